@@ -1,0 +1,25 @@
+"""Set-up for all tests, the docstrings' examples included."""
+
+import os
+
+os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "2")
+
+import keras
+import numpy as np
+import pytest
+import tensorflow as tf
+
+# Logical devices must be made before TensorFlow first runs an operation.
+tf.config.set_logical_device_configuration(
+    tf.config.list_physical_devices("CPU")[0], [tf.config.LogicalDeviceConfiguration()] * 4
+)
+
+import keras_kgan as kgan  # noqa: E402
+
+
+@pytest.fixture(autouse=True)
+def isolated(doctest_namespace, tmp_path, monkeypatch):
+    """Each test runs seeded, in an empty folder."""
+    doctest_namespace.update(kgan=kgan, keras=keras, np=np)
+    monkeypatch.chdir(tmp_path)
+    keras.utils.set_random_seed(0)

@@ -1,0 +1,22 @@
+"""Kernel GANs for Keras: MMD GAN and OKGAN, from your data to a served generator."""
+
+import sys as _sys
+from importlib import metadata as _metadata
+from pathlib import Path as _Path
+
+__version__ = _metadata.version("keras-kgan")
+__all__ = ["Sampler", "data", "kernels", "layers", "losses", "metrics", "models", "networks"]
+
+
+def _is_command_line() -> bool:
+    program = _sys.argv[0] if _sys.argv else ""
+    if program == "-m":
+        return _sys.orig_argv[-len(_sys.argv)] in ("keras_kgan", "-mkeras_kgan")
+    return _Path(program).name in ("kgan", "kgan.exe")
+
+
+# Importing the package must register its classes for `keras.models.load_model`, and that
+# imports TensorFlow. The command line waits until a command needs it, so that --help is instant.
+if not _is_command_line():
+    from keras_kgan import data, kernels, layers, losses, metrics, models, networks
+    from keras_kgan.sampler import Sampler

@@ -1,0 +1,21 @@
+"""Keras serialisation for this package's objects."""
+
+from typing import Any, Self
+
+import keras
+
+register = keras.saving.register_keras_serializable(package="keras_kgan")
+
+
+def serialize(parts: dict[str, Any]) -> dict[str, Any]:
+    """Constructor arguments as JSON values."""
+    return {name: keras.saving.serialize_keras_object(part) for name, part in parts.items()}
+
+
+class Composite:
+    """Mixin for a class whose constructor takes other serialisable objects."""
+
+    @classmethod
+    def from_config(cls, config: dict[str, Any]) -> Self:
+        load = keras.saving.deserialize_keras_object
+        return cls(**{name: load(part) for name, part in config.items()})

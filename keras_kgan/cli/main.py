@@ -1,0 +1,52 @@
+"""Parses the command line, and turns errors into messages and exit codes."""
+
+import sys
+import warnings
+from collections.abc import Sequence
+
+from absl.flags import argparse_flags
+
+from keras_kgan import __version__
+from keras_kgan.cli import compare, evaluate, export, listing, sample, train
+from keras_kgan.cli.console import say
+
+_COMMANDS = {
+    "list": listing,
+    "train": train,
+    "sample": sample,
+    "evaluate": evaluate,
+    "compare": compare,
+    "export": export,
+}
+
+
+def run(argv: Sequence[str]) -> int:
+    """Runs one command. Returns 0, 1 for a run that failed, or 2 for bad input."""
+    parser = argparse_flags.ArgumentParser(
+        prog="kgan",
+        description="Train, sample, score and serve kernel GANs.",
+        inherited_absl_flags=None,
+    )
+    parser.add_argument("--version", action="version", version=__version__)
+    commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
+    for name, module in _COMMANDS.items():
+        module.configure(
+            commands.add_parser(
+                name, help=module.__doc__, description=module.__doc__, inherited_absl_flags=None
+            )
+        )
+    arguments = parser.parse_args(argv)
+    try:
+        return _COMMANDS[arguments.command].run(arguments) or 0
+    except (ValueError, OSError, MemoryError) as error:
+        say(f"kgan {arguments.command}: {error}")
+        wrong_path = FileNotFoundError | IsADirectoryError | NotADirectoryError | FileExistsError
+        return 2 if isinstance(error, ValueError | PermissionError | wrong_path) else 1
+    except KeyboardInterrupt:
+        return 130
+
+
+def main() -> None:
+    """The `kgan` program."""
+    warnings.formatwarning = lambda message, *details, **more: f"Warning: {message}\n"
+    sys.exit(run(sys.argv[1:]))

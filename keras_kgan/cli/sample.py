@@ -1,0 +1,42 @@
+"""Write samples as a picture, an array, a table or a folder of images."""
+
+import argparse
+import re
+from pathlib import Path
+
+from keras_kgan.cli import console
+
+
+def _seeds(text: str) -> list[int]:
+    seeds: list[int] = []
+    for part in text.split(","):
+        found = re.fullmatch(r"\s*(-?\d+)\s*(?:-\s*(-?\d+)\s*)?", part)
+        first, last = (int(found[1]), int(found[2] or found[1])) if found else (0, -1)
+        if not 0 <= last - first < 10**7:
+            raise argparse.ArgumentTypeError(
+                f"{part!r} is neither a seed nor a rising range of up to ten million, like 0-63"
+            )
+        seeds += range(first, last + 1)
+    return seeds
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    console.add_model(parser)
+    add = parser.add_argument
+    add("--out", type=Path, required=True, metavar="FILE", help=".png, .npy, .csv, or a folder")
+    add("--n", type=int, help="how many (default: 64 images, or 2,500 points or rows)")
+    seeds = parser.add_mutually_exclusive_group()
+    seeds.add_argument("--seed", type=int, default=0, help="one seed for all the samples")
+    seeds.add_argument("--seeds", type=_seeds, help="a seed for each sample, such as 0-63,99")
+
+
+def run(arguments: argparse.Namespace) -> None:
+    if arguments.seeds is not None and arguments.n is not None:
+        raise ValueError("--seeds already says how many samples there are. Leave out --n.")
+    console.start_tensorflow()
+    from keras_kgan.training import sample_files
+
+    count = sample_files.write(
+        arguments.model, arguments.out, arguments.n, arguments.seed, arguments.seeds
+    )
+    print(f"Wrote {count:,} samples to {arguments.out}")

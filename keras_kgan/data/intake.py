@@ -1,0 +1,229 @@
+"""The door of `fit`: from whatever Keras users pass to equal batches in the networks' units."""
+
+import contextlib
+import itertools
+import re
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import keras
+import numpy as np
+import tensorflow as tf
+
+from keras_kgan import _checks
+from keras_kgan.data import stream
+from keras_kgan.data.arrays import check_numbers
+from keras_kgan.sampling.units import SLACK, Ranged, Units
+
+_DEFAULT_BATCH = 64
+MAX_BATCH = 65_536
+_PREVIEW_ROWS = 512
+_MARK = "Bad data: "
+
+
+def _squeezed(shape: Any) -> tuple[Any, ...]:
+    """`shape` without a last axis of 1, which grey images and single columns may lack."""
+    shape = tuple(shape)
+    return shape[:-1] if shape[-1:] == (1,) else shape
+
+
+def _examples_of(element: Any) -> Any:
+    """The examples in an `(examples, labels)` pair or a dict."""
+    if isinstance(element, tuple):
+        return _examples_of(element[0])
+    if not isinstance(element, Mapping):
+        return element
+    if "image" in element:
+        return element["image"]
+    names = [name for name in element if name != "label" and _is_numeric(element[name])]
+    if len(names) != 1:
+        raise ValueError(
+            f"The data has the keys {list(element)}, and it is not clear which holds the examples. "
+            "Choose with `dataset.map(lambda element: element[KEY])`."
+        )
+    return element[names[0]]
+
+
+def _is_numeric(part: Any) -> bool:
+    dtype = part.dtype.as_numpy_dtype if tf.is_tensor(part) else np.asarray(part).dtype
+    return np.dtype(dtype).kind in "biuf"
+
+
+def _from_python(x: Any) -> tf.data.Dataset:
+    """A `PyDataset` or an iterator as a data set of its examples."""
+    if isinstance(x, Iterator):
+        # An iterator cannot rewind, so what is previewed is kept and given again.
+        head = list(itertools.islice(x, 16))
+
+    def elements() -> Iterator[np.ndarray]:
+        if isinstance(x, Iterator):
+            parts: Any = itertools.chain(head, x)
+        else:
+            parts = (x[index] for index in itertools.islice(itertools.count(), x.num_batches))
+        yield from (np.asarray(_examples_of(part)) for part in parts)
+        if not isinstance(x, Iterator):
+            x.on_epoch_end()
+
+    first = next(elements(), None)
+    if first is None:
+        raise ValueError("The data is empty.")
+    spec = tf.TensorSpec((None, *first.shape[1:]), first.dtype)
+    return tf.data.Dataset.from_generator(elements, output_signature=spec)
+
+
+class Source:
+    """A user's data, checked against the shape that the generator makes.
+
+    Attributes:
+        preview: All the examples of an array, or the first of a data set.
+        rows: The number of examples, for an array.
+    """
+
+    def __init__(self, x: Any, shape: tuple[int, ...]) -> None:
+        self._shape = shape
+        self._dataset: tf.data.Dataset | None = None
+        self.rows: int | None = None
+        if x is None:
+            raise ValueError("There is no data: `x` is None.")
+        once = isinstance(x, Iterator)
+        if once or isinstance(x, keras.utils.PyDataset):
+            x = _from_python(x)
+        if isinstance(x, tf.data.Dataset):
+            self._read_dataset(x.map(lambda *element: _examples_of(element)), once)
+        else:
+            self.preview = np.asarray(_examples_of(x))
+            self._check_shape(self.preview.shape[1:])
+            self.rows = len(self.preview)
+        check_numbers(self.preview, "The data")
+        if len(self.preview) < 2:
+            raise ValueError(f"Training needs at least 2 examples, but has {len(self.preview)}.")
+
+    def _fits(self, shape: Any) -> bool:
+        return tuple(shape) == self._shape or _squeezed(shape) == _squeezed(self._shape)
+
+    def _check_shape(self, shape: Any) -> None:
+        if not self._fits(shape):
+            raise ValueError(
+                f"The generator makes examples of shape {self._shape}, but the data's have the "
+                f"shape {tuple(shape)}. Resize the data, or change the generator."
+            )
+
+    def _read_dataset(self, dataset: tf.data.Dataset, once: bool) -> None:
+        head: list[np.ndarray] = []
+        for element in dataset.take(16 if once else _PREVIEW_ROWS).as_numpy_iterator():
+            element = np.asarray(element)
+            if not head:
+                unknown_length = dataset.element_spec.shape[:1].as_list() == [None]
+                self._batched = element.ndim > 0 and self._fits(element.shape[1:])
+                if not self._batched:
+                    self._batched = unknown_length and not self._fits(element.shape)
+            head.append(element if self._batched else element[None])
+            self._check_shape(head[-1].shape[1:])
+            if sum(map(len, head)) >= _PREVIEW_ROWS:
+                break
+        if not head:
+            raise ValueError(
+                "The data set is empty. If it is smaller than a batch, leave out `drop_remainder`."
+            )
+        self._dataset, self._own_batch, self.preview = dataset, len(head[0]), np.concatenate(head)
+
+    def split(self, share: float) -> tuple["Source", np.ndarray]:
+        """The first rows as a source, and the last `share` of them."""
+        if self.rows is None:
+            raise ValueError("`validation_split` needs an array. Pass `validation_data` instead.")
+        cut = int(self.rows * (1 - _checks.number("validation_split", share, 0, 1)))
+        return Source(self.preview[:cut], self._shape), self.preview[cut:]
+
+    def batches(self, size: int | None, seed: int | None, start: int) -> tf.data.Dataset:
+        """Batches of one size. An array's are endless; a data set's keep its order and its end."""
+        if size is not None:
+            _checks.whole("batch_size", size, 2, MAX_BATCH)
+        if self._dataset is None:
+            return stream.batches(self.preview, size or _DEFAULT_BATCH, seed, start)
+        dataset = self._dataset
+        if not self._batched:
+            size = size or _DEFAULT_BATCH
+            dataset = dataset.batch(size)
+        else:
+            size = size or (self._own_batch if self._own_batch > 1 else _DEFAULT_BATCH)
+            if size != self._own_batch or dataset.cardinality() == tf.data.UNKNOWN_CARDINALITY:
+                dataset = dataset.rebatch(size)
+        # A short last batch is filled with the first rows. Dropping it would hide some rows from
+        # every epoch, and an MMD of one row is not defined.
+        filler = np.resize(self.preview, (size, *self.preview.shape[1:]))
+
+        def filled(batch: tf.Tensor) -> tf.Tensor:
+            message = f"{_MARK}A batch is larger than the first. Give `fit` a `batch_size`."
+            tf.debugging.assert_less_equal(tf.shape(batch)[0], size, message + "\n")
+            return tf.ensure_shape(tf.concat([batch, filler], axis=0)[:size], filler.shape)
+
+        return dataset.map(filled)
+
+
+def check_units(examples: np.ndarray, units: Units) -> None:
+    """Refuses data in other units than the model's."""
+    if not isinstance(units, Ranged):
+        return
+    low, high = float(examples.min()), float(examples.max())
+    slack = SLACK * (units.high - units.low)
+    shrunk = examples.dtype.kind == "f" and 0 < high <= 1 and units.high >= 255
+    if low < units.low - slack or high > units.high + slack or shrunk:
+        raise ValueError(
+            f"The data runs from {low:g} to {high:g}, but this model's range is {units.low:g} to "
+            f"{units.high:g}. Convert the data, or make a new model with another `value_range`."
+        )
+
+
+def for_networks(batches: tf.data.Dataset, units: Units, shape: tuple[int, ...]) -> tf.data.Dataset:
+    """Batches in the networks' units and shape, each checked as it passes."""
+    if isinstance(units, Ranged):
+        limit = 1 + 4 * SLACK
+        fault = f"NaN, or outside {units.low:g} to {units.high:g}. Set `value_range` to the data's."
+    else:
+        limit, fault = np.finfo(np.float32).max, "NaN or infinite."
+
+    def converted(batch: tf.Tensor) -> tf.Tensor:
+        values = tf.reshape(units.encode(batch), [batch.shape[0], *shape])
+        tf.Assert(tf.reduce_all(tf.abs(values) <= limit), [f"{_MARK}A value is {fault}\n"])
+        return values
+
+    return batches.map(converted).prefetch(2)
+
+
+def check_divides(size: int, replicas: int) -> None:
+    """Refuses a batch size that would give replicas unequal parts."""
+    if size % replicas:
+        raise ValueError(
+            f"A batch of {size} does not divide among {replicas} replicas. "
+            f"Use a `batch_size` such as {size + -size % replicas}."
+        )
+
+
+def distributed(batches: tf.data.Dataset, strategy: tf.distribute.Strategy) -> Any:
+    """Each replica's rows of each global batch, with static shapes.
+
+    Left to Keras, a worker might get other files or batches, and not its part of the same batch.
+    """
+    size, *shape = batches.element_spec.shape
+    replicas = strategy.num_replicas_in_sync
+    check_divides(size, replicas)
+    if replicas == 1:
+        return batches
+
+    def for_worker(context: tf.distribute.InputContext) -> tf.data.Dataset:
+        layout = [context.num_input_pipelines, -1, size // replicas, *shape]
+        return batches.map(lambda b: tf.reshape(b, layout)[context.input_pipeline_id]).unbatch()
+
+    return strategy.distribute_datasets_from_function(for_worker)
+
+
+@contextlib.contextmanager
+def plain_errors() -> Iterator[None]:
+    """Turns a check that failed inside the input pipeline into a `ValueError`."""
+    try:
+        yield
+    except tf.errors.InvalidArgumentError as error:
+        found = re.search(f"{_MARK}(.*)", error.message)
+        if found is None:
+            raise
+        raise ValueError(found[1].split("\\n")[0]) from None

@@ -1,0 +1,137 @@
+"""The one place where a kernel meets pairs of rows.
+
+Everything here takes float32 matrices and is compiled by XLA. `matrix` gives a Gram matrix.
+`row_sums` gives its product with a vector without ever holding all of it, and has its gradient
+in closed form.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import tensorflow as tf
+
+# Up to this width, differences are both exact and faster than a matrix product.
+_DIRECT_WIDTH = 4
+# Entries in one tile of a Gram matrix: few enough to stay in the cache.
+_TILE = 2**18
+
+
+class Term(NamedTuple):
+    """An elementwise formula, of squared distances if `radial` and else of inner products."""
+
+    formula: Callable[[tf.Tensor], tf.Tensor]
+    radial: bool
+
+
+def _is_narrow(x: tf.Tensor) -> bool:
+    return x.shape[1] is not None and x.shape[1] <= _DIRECT_WIDTH
+
+
+def _centred(x: tf.Tensor, y: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+    # Far from the origin ‖x‖² + ‖y‖² − 2⟨x, y⟩ cancels to nonsense; distances ignore a shift.
+    centre = tf.stop_gradient(tf.reduce_mean(x, axis=0))
+    return x - centre, y - centre
+
+
+def _differences(x: tf.Tensor, y: tf.Tensor) -> list[tf.Tensor]:
+    return [x[:, column, None] - y[:, column] for column in range(x.shape[1])]
+
+
+def squared_distances(x: tf.Tensor, y: tf.Tensor) -> tf.Tensor:
+    """‖xᵢ − yⱼ‖² for all pairs."""
+    if _is_narrow(x):
+        return sum(tf.square(difference) for difference in _differences(x, y))
+    x, y = _centred(x, y)
+    lengths = tf.reduce_sum(tf.square(x), axis=1)[:, None] + tf.reduce_sum(tf.square(y), axis=1)
+    distances = lengths - tf.matmul(2 * x, y, transpose_b=True)
+    # Only the value is clamped: `maximum` would zero the second derivative at equal rows.
+    return distances - tf.stop_gradient(tf.minimum(distances, 0))
+
+
+def _argument(term: Term, x: tf.Tensor, y: tf.Tensor) -> tf.Tensor:
+    return squared_distances(x, y) if term.radial else tf.matmul(x, y, transpose_b=True)
+
+
+def matrix(terms: Sequence[Term], x: tf.Tensor, y: tf.Tensor) -> tf.Tensor:
+    """k(xᵢ, yⱼ) for all pairs. XLA merges the distances that several terms share."""
+    return sum(term.formula(_argument(term, x, y)) for term in terms)
+
+
+def diagonal(terms: Sequence[Term], x: tf.Tensor) -> tf.Tensor:
+    """k(xᵢ, xᵢ), exactly."""
+    lengths = tf.reduce_sum(tf.square(x), axis=1)
+    return sum(term.formula(tf.zeros_like(lengths) if term.radial else lengths) for term in terms)
+
+
+def _tile(
+    terms: Sequence[Term], x: tf.Tensor, y: tf.Tensor, weights: tf.Tensor, with_slopes: bool
+) -> list[tf.Tensor]:
+    sums, slopes = 0.0, 0.0
+    for term in terms:
+        argument = _argument(term, x, y)
+        with tf.GradientTape(watch_accessed_variables=False) as tape:
+            tape.watch(argument)
+            values = term.formula(argument)
+        sums += tf.reduce_sum(values * weights, axis=1)
+        if not with_slopes:
+            continue
+        rates = tape.gradient(values, argument) * weights
+        if not term.radial:
+            slopes += tf.matmul(rates, y)
+        elif _is_narrow(x):
+            slopes += 2 * tf.stack([tf.reduce_sum(rates * d, 1) for d in _differences(x, y)], 1)
+        else:
+            near_x, near_y = _centred(x, y)
+            slopes += 2 * (tf.reduce_sum(rates, 1)[:, None] * near_x - tf.matmul(rates, near_y))
+    return [sums, slopes] if with_slopes else [sums]
+
+
+def tiled_sums(
+    terms: Sequence[Term],
+    x: tf.Tensor,
+    y: tf.Tensor,
+    weights: tf.Tensor,
+    skip_diagonal: bool,
+    with_slopes: bool,
+) -> list[tf.Tensor]:
+    """Σⱼ weightsⱼ k(xᵢ, yⱼ), and if asked its gradient in xᵢ, a few rows of x at a time."""
+
+    def some_rows(indices: tf.Tensor, rows: tf.Tensor) -> list[tf.Tensor]:
+        kept = weights
+        if skip_diagonal:
+            kept = tf.where(indices[:, None] == tf.range(tf.shape(y)[0]), 0.0, weights)
+        return _tile(terms, rows, y, kept, with_slopes)
+
+    count, columns = x.shape[0], y.shape[0]
+    if count is None or columns is None or count * columns <= 8 * _TILE or count <= 128:
+        return some_rows(tf.range(tf.shape(x)[0]), x)
+    height = max(_TILE // columns, 128)
+    tiles = -(-count // height)
+    indices = tf.minimum(tf.reshape(tf.range(tiles * height), [tiles, height]), count - 1)
+    results = tf.map_fn(
+        lambda tile: some_rows(*tile),
+        (indices, tf.gather(x, indices)),
+        fn_output_signature=[tf.float32] * (1 + with_slopes),
+    )
+    return [tf.reshape(result, [-1, *result.shape[2:]])[:count] for result in results]
+
+
+def row_sums(
+    tiled: Callable[..., list[tf.Tensor]], x: tf.Tensor, y: tf.Tensor, weights: tf.Tensor
+) -> tf.Tensor:
+    """Σⱼ weightsⱼ k(xᵢ, yⱼ), given a kernel's compiled `tiled_sums`.
+
+    Automatic differentiation would keep several whole Gram matrices. But a kernel is symmetric,
+    so each gradient is again such a sum, and can itself be differentiated.
+    """
+
+    @tf.custom_gradient
+    def sums(x: tf.Tensor, y: tf.Tensor, weights: tf.Tensor) -> tuple[tf.Tensor, Callable]:
+        def gradient(upstream: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
+            _, x_slopes = tiled(x, y, weights, with_slopes=True)
+            column_sums, y_slopes = tiled(y, x, upstream, with_slopes=True)
+            return x_slopes * upstream[:, None], y_slopes * weights[:, None], column_sums
+
+        return tiled(x, y, weights, with_slopes=False)[0], gradient
+
+    return sums(x, y, weights)

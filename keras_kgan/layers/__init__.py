@@ -1,0 +1,16 @@
+"""The online kernel classifier, and layers that shape a critic or a generator."""
+
+from keras_kgan.layers.augmentation import Augmentation
+from keras_kgan.layers.jitter import Jitter
+from keras_kgan.layers.lipschitz import SpectralNorm, WeightClipping
+from keras_kgan.layers.online_kernel import OnlineKernelDiscriminator
+from keras_kgan.layers.packing import Packing
+
+__all__ = [
+    "Augmentation",
+    "Jitter",
+    "OnlineKernelDiscriminator",
+    "Packing",
+    "SpectralNorm",
+    "WeightClipping",
+]

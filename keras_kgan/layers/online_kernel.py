@@ -1,0 +1,237 @@
+"""OKGAN's critic: a kernel classifier that learns online, within a budget."""
+
+from typing import Any, NamedTuple
+
+import keras
+import numpy as np
+import tensorflow as tf
+
+from keras_kgan import _checks, replicas
+from keras_kgan._config import Composite, register, serialize
+from keras_kgan.kernels.base import Kernel, as_rows, checked
+
+Schedule = keras.optimizers.schedules.LearningRateSchedule
+_MAX_BUDGET = 2**24
+
+
+class _Ring(NamedTuple):
+    """The classifier between two updates. `sources` is each key's row in the batch, or −1."""
+
+    keys: tf.Tensor
+    coefficients: tf.Tensor
+    offset: tf.Tensor
+    position: tf.Tensor
+    sources: tf.Tensor
+
+
+def overwritten(buffer: tf.Tensor, rows: tf.Tensor, sources: tf.Tensor) -> tf.Tensor:
+    """`buffer`, with `rows[sources[i]]` in each slot i whose source is not negative."""
+    written = tf.reshape(sources >= 0, [-1] + [1] * (rows.shape.rank - 1))
+    return tf.where(written, tf.gather(rows, tf.maximum(sources, 0)), buffer)
+
+
+@register
+class OnlineKernelDiscriminator(Composite, keras.layers.Layer):
+    """The classifier f(x) = Σᵢ αᵢ k(E(wᵢ), E(x)) + ρ over the newest examples wᵢ.
+
+    Calling the layer gives f, a score a row. Its state is in the weights `keys` (the E(wᵢ)),
+    `coefficients` (the αᵢ), `offset` (ρ) and `position`, the slot that is written next. A slot
+    that was never written has a coefficient of 0.
+
+    Args:
+        kernel: The kernel k.
+        budget: How many examples are kept (B).
+        step_size: The size of an online step (η).
+        regularization: λ. Each update multiplies the coefficients by 1 − ηλ.
+        loss: `"hinge"` or `"logistic"`.
+        encoder: The Keras model E, or `None` for the identity.
+        store: What the budget holds when there is an encoder. `"features"` keeps E(wᵢ) as it was
+            when wᵢ came, which is far cheaper. `"examples"` keeps wᵢ and encodes it anew, as the
+            paper does.
+        bandwidth: A factor on the kernel's bandwidth: features are divided by it. A number, or a
+            Keras schedule of the number of updates so far. The weight `bandwidth` holds its value.
+
+    Example:
+    >>> critic = kgan.layers.OnlineKernelDiscriminator(
+    ...     kgan.kernels.Gaussian(gamma=0.5), budget=3, step_size=0.5, loss="logistic")
+    >>> critic.update([[0.0], [2.0]], [1, -1])
+    >>> round(float(critic(np.zeros((1, 1)))[0]), 4)
+    0.2162
+    """
+
+    def __init__(
+        self,
+        kernel: Kernel,
+        budget: int = 4096,
+        step_size: float = 0.05,
+        regularization: float = 0.1,
+        loss: str = "hinge",
+        encoder: keras.layers.Layer | None = None,
+        store: str = "features",
+        bandwidth: float | Schedule = 1.0,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(**{**kwargs, "dtype": "float32"})
+        self.kernel = checked(kernel)
+        self.budget = _checks.whole("budget", budget, high=_MAX_BUDGET)
+        self.step_size = _checks.positive("step_size", step_size)
+        self.regularization = _checks.number("regularization", regularization, 0, 1 / step_size)
+        self.loss = _checks.one_of("loss", loss, ["hinge", "logistic"])
+        self.encoder = encoder
+        self.store = _checks.one_of("store", store, ["features", "examples"])
+        self.keeps_examples = store == "examples" and encoder is not None
+        self._bandwidth = (
+            bandwidth
+            if isinstance(bandwidth, Schedule)
+            else _checks.positive("bandwidth", bandwidth)
+        )
+
+    def build(self, input_shape: tuple[int | None, ...]) -> None:
+        def state(name: str, shape: tuple, dtype: str = "float32", value: float = 0) -> Any:
+            return self.add_weight(
+                name=name,
+                shape=shape,
+                dtype=dtype,
+                initializer=keras.initializers.Constant(value),
+                trainable=False,
+                # Replicas write the same gathered batch; this keeps rounding from parting them.
+                aggregation="only_first_replica",
+            )
+
+        example = tuple(input_shape[1:])
+        features = keras.KerasTensor((None, *example))
+        if self.encoder is not None:
+            features = self.encoder(features)
+        self.keys = state("keys", (self.budget, int(np.prod(features.shape[1:]))))
+        self.coefficients = state("coefficients", (self.budget,))
+        self.offset = state("offset", ())
+        self.position = state("position", (), "int64")
+        self.updates = state("updates", (), "int64")
+        first = self._bandwidth(0) if isinstance(self._bandwidth, Schedule) else self._bandwidth
+        self.bandwidth = state("bandwidth", (), value=float(first))
+        if self.keeps_examples:
+            self.examples = state("examples", (self.budget, *example))
+
+    def compute_output_shape(self, input_shape: tuple[int | None, ...]) -> tuple[int | None]:
+        return (input_shape[0],)
+
+    def call(self, x: tf.Tensor, training: bool = False) -> tf.Tensor:
+        keys = self._encode_budget(training) if self.keeps_examples else self.keys.value
+        return self._score(self._encode(x, training), keys)
+
+    def update(self, x: Any, labels: Any) -> None:
+        """Makes one online step. Under a strategy, it learns from all replicas' rows.
+
+        Args:
+            x: A batch of examples. If it is larger than the budget, its last rows are kept.
+            labels: For each row, +1 if it is real and −1 if it is generated.
+        """
+        x, labels = tf.cast(x, tf.float32), tf.reshape(tf.cast(labels, tf.float32), [-1])
+        if tf.executing_eagerly():
+            _check_batch(x.numpy(), labels.numpy())
+        if not self.built:
+            with tf.init_scope():
+                self.build(tuple(x.shape))
+        if self.keeps_examples:
+            self.keys.assign(self._encode_budget(training=False))
+        features = replicas.gather(self._encode(x, training=False))
+        examples = replicas.gather(x) if self.keeps_examples else None
+        self._learn(examples, features, replicas.gather(labels))
+
+    def _encode(self, x: tf.Tensor, training: bool) -> tf.Tensor:
+        return as_rows(x if self.encoder is None else self.encoder(x, training=training))
+
+    def _encode_budget(self, training: bool) -> tf.Tensor:
+        examples = tf.convert_to_tensor(self.examples)
+        if self.budget % replicas.count():
+            return self._encode(examples, training)
+        return replicas.gather(self._encode(replicas.share(examples), training))
+
+    def _expansion(self, features: tf.Tensor, keys: tf.Tensor, weights: tf.Tensor) -> tf.Tensor:
+        scale = 1 / self.bandwidth.value
+        return self.kernel.row_sums(features * scale, keys * scale, tf.convert_to_tensor(weights))
+
+    def _score(self, features: tf.Tensor, keys: tf.Tensor) -> tf.Tensor:
+        return self._expansion(features, keys, self.coefficients.value) + self.offset.value
+
+    def _margin_loss(self, margins: tf.Tensor) -> tf.Tensor:
+        return tf.nn.relu(1 - margins) if self.loss == "hinge" else tf.nn.softplus(-margins)
+
+    def _step(
+        self, ring: _Ring, features: tf.Tensor, labels: tf.Tensor, rows: tf.Tensor
+    ) -> _Ring:
+        """The paper's update on the given rows, of which trailing negative ones are padding."""
+        present = rows >= 0
+        count = tf.reduce_sum(tf.cast(present, tf.int32))
+        x, y = (tf.gather(part, tf.maximum(rows, 0)) for part in (features, labels))
+
+        margins = y * (self._expansion(x, ring.keys, ring.coefficients) + ring.offset)
+        slopes = tf.cast(margins <= 1, tf.float32) if self.loss == "hinge" else tf.sigmoid(-margins)
+        new = tf.where(present, self.step_size * y * slopes, 0.0)
+        decayed = (1 - self.step_size * self.regularization) * ring.coefficients
+
+        # Each slot takes the last row that lands on it, so a batch may exceed the budget.
+        first = (tf.range(self.budget) - ring.position) % self.budget
+        last = tf.where(first < count, count - 1 - (count - 1 - first) % self.budget, -1)
+        return _Ring(
+            keys=overwritten(ring.keys, x, last),
+            coefficients=overwritten(decayed, new, last),
+            offset=ring.offset + tf.reduce_sum(new) / tf.cast(count, tf.float32),
+            position=(ring.position + count) % self.budget,
+            sources=overwritten(ring.sources, rows, last),
+        )
+
+    def _learn(
+        self,
+        examples: tf.Tensor | None,
+        features: tf.Tensor,
+        labels: tf.Tensor,
+        chunks: tf.Tensor | None = None,
+    ) -> tf.Tensor:
+        """Steps through `chunks`, a matrix of row numbers, or else once over all rows.
+
+        The arguments are the global batch. Returns, for each slot, the row that it now holds or −1.
+        """
+        if isinstance(self._bandwidth, Schedule):
+            self.bandwidth.assign(self._bandwidth(self.updates.value))
+        self.updates.assign_add(1)
+        features = tf.stop_gradient(features)
+        ring = _Ring(
+            *(tf.convert_to_tensor(part) for part in (self.keys, self.coefficients, self.offset)),
+            position=tf.cast(self.position, tf.int32),
+            sources=tf.fill([self.budget], -1),
+        )
+        if chunks is None:
+            ring = self._step(ring, features, labels, tf.range(tf.shape(labels)[0]))
+        else:
+            _, ring = tf.while_loop(
+                lambda index, _: index < chunks.shape[0],
+                lambda index, ring: (index + 1, self._step(ring, features, labels, chunks[index])),
+                (0, ring),
+                maximum_iterations=chunks.shape[0],
+            )
+        self.keys.assign(ring.keys)
+        self.coefficients.assign(ring.coefficients)
+        self.offset.assign(ring.offset)
+        self.position.assign(tf.cast(ring.position, tf.int64))
+        if self.keeps_examples:
+            self.examples.assign(overwritten(self.examples.value, examples, ring.sources))
+        return ring.sources
+
+    def get_config(self) -> dict[str, Any]:
+        names = ("kernel", "budget", "step_size", "regularization", "loss", "encoder", "store")
+        parts = {name: getattr(self, name) for name in names}
+        return super().get_config() | serialize(parts | {"bandwidth": self._bandwidth})
+
+
+def _check_batch(x: np.ndarray, labels: np.ndarray) -> None:
+    if x.ndim == 0 or len(x) != len(labels) or not len(labels):
+        raise ValueError(
+            f"`update` needs a label for each of one or more rows, but `x` has shape {x.shape} "
+            f"and there are {len(labels)} labels."
+        )
+    if (np.abs(labels) != 1).any():
+        wrong = labels[np.abs(labels) != 1][0]
+        raise ValueError(f"`labels` must be +1 (real) or -1 (generated), but one is {wrong:g}.")
+    if not np.isfinite(x).all():
+        raise ValueError(f"Row {np.argwhere(~np.isfinite(x))[0][0]} of `x` is NaN or infinite.")

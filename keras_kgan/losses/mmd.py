@@ -1,0 +1,124 @@
+"""The maximum mean discrepancy as a Keras loss."""
+
+import base64
+import io
+import math
+from typing import Any, Self
+
+import keras
+import numpy as np
+import tensorflow as tf
+
+from keras_kgan import _checks, replicas
+from keras_kgan._config import Composite, register, serialize
+from keras_kgan.kernels import discrepancy
+from keras_kgan.kernels.base import Kernel, as_rows, checked
+
+
+@register
+class MMDLoss(Composite, keras.losses.Loss):
+    """The squared MMD between two batches, in the features of an encoder if there is one.
+
+    `MMDGAN` trains the encoder. Given to another model as `compile(loss=...)`, the encoder is
+    saved with that model but not trained. Under a strategy the loss is that of the global batch.
+
+    The unbiased estimate leaves out each example's likeness to itself. Its mean is 0 when the
+    distributions agree, so it is then often negative.
+
+    Args:
+        kernel: The kernel.
+        encoder: A Keras model from examples to features, or `None` to compare the examples.
+        estimator: `"unbiased"`, which needs two rows a side, or `"biased"`.
+        root: Whether to return the square root of the biased estimate, as MMD GAN's authors do.
+
+    Example:
+    >>> loss = kgan.losses.MMDLoss(kgan.kernels.Gaussian(sigma=1))
+    >>> round(float(loss(np.array([[0.0], [1.0]]), np.array([[0.0], [2.0], [4.0]]))), 4)
+    -0.0897
+    """
+
+    def __init__(
+        self,
+        kernel: Kernel,
+        encoder: keras.layers.Layer | None = None,
+        estimator: str = "unbiased",
+        root: bool = False,
+        name: str = "mmd",
+    ) -> None:
+        super().__init__(name=name, dtype="float32")
+        self.kernel = checked(kernel)
+        self.encoder = encoder
+        self.estimator = _checks.one_of("estimator", estimator, discrepancy.ESTIMATORS)
+        if root and estimator == "unbiased":
+            raise ValueError('`root` needs estimator="biased": the unbiased one can be negative.')
+        self.root = root
+
+    def __call__(self, y_true: Any, y_pred: Any, sample_weight: Any = None) -> tf.Tensor:
+        if sample_weight is not None:
+            raise ValueError("MMDLoss takes no `sample_weight`: it is not a sum over examples.")
+        sides = [tf.cast(side, tf.float32) for side in (y_true, y_pred)]
+        if self.encoder is not None:
+            sides = [self.encoder(side, training=False) for side in sides]
+        x, y = (replicas.gather(as_rows(side)) for side in sides)
+        if x.shape[1] != y.shape[1]:
+            raise ValueError(f"The sides differ in width: {x.shape[1]} and {y.shape[1]} values.")
+        least = 2 if self.estimator == "unbiased" else 1
+        if tf.executing_eagerly() and min(len(x), len(y)) < least:
+            raise ValueError(
+                f"The {self.estimator} estimate needs {least} or more rows a side, "
+                f"but got {len(x)} and {len(y)}."
+            )
+        # Every replica holds the whole loss, and their gradients are summed.
+        return self._between(x, y) / replicas.count()
+
+    def _between(self, x: tf.Tensor, y: tf.Tensor) -> tf.Tensor:
+        squared = discrepancy.squared_mmd(self.kernel, x, y, self.estimator)
+        # The root is infinitely steep at 0.
+        return tf.sqrt(tf.maximum(squared, 1e-12)) if self.root else squared
+
+    def _repulsion(self, real: tf.Tensor, generated: tf.Tensor) -> tf.Tensor:
+        """The bounded repulsive loss of Wang, Sun and Halgamuge (2019), for a radial kernel.
+
+        Their bounds on d², 4 and 1/4 at σ = 1, are applied to the kernel's values, so that they
+        hold for any bandwidth.
+        """
+        peak = self.kernel.diagonal(real)[0]
+        among_real = tf.maximum(self.kernel(real, real), peak * math.exp(-2))
+        among_generated = tf.minimum(self.kernel(generated, generated), peak * math.exp(-1 / 8))
+        return _mean_off_diagonal(among_real) - _mean_off_diagonal(among_generated)
+
+    def _arguments(self) -> dict[str, Any]:
+        names = ("kernel", "encoder", "estimator", "root", "name")
+        return serialize({name: getattr(self, name) for name in names})
+
+    def _without_weights(self) -> dict[str, Any]:
+        """This loss serialised for a model that saves the encoder's weights itself."""
+        return {
+            "module": __name__,
+            "class_name": type(self).__name__,
+            "registered_name": keras.saving.get_registered_name(type(self)),
+            "config": self._arguments(),
+        }
+
+    def get_config(self) -> dict[str, Any]:
+        config = self._arguments()
+        if self.encoder is not None:
+            # Keras saves no weights for a loss, so they travel in its configuration.
+            buffer = io.BytesIO()
+            np.savez(buffer, *self.encoder.get_weights())
+            config["encoder_weights"] = base64.b64encode(buffer.getvalue()).decode()
+        return config
+
+    @classmethod
+    def from_config(cls, config: dict[str, Any]) -> Self:
+        config = dict(config)
+        weights = config.pop("encoder_weights", None)
+        loss = super().from_config(config)
+        if loss.encoder is not None and weights is not None:
+            loss.encoder.set_weights(list(np.load(io.BytesIO(base64.b64decode(weights))).values()))
+        return loss
+
+
+def _mean_off_diagonal(matrix: tf.Tensor) -> tf.Tensor:
+    count = matrix.shape[0]
+    return tf.reduce_sum(matrix * (1 - tf.eye(count))) / (count * (count - 1))

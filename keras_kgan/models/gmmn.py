@@ -1,0 +1,66 @@
+"""Generative moment matching networks (Li, Swersky and Zemel, 2015)."""
+
+from typing import Any
+
+import keras
+import tensorflow as tf
+
+from keras_kgan import replicas
+from keras_kgan._config import register, serialize
+from keras_kgan.kernels.base import as_rows
+from keras_kgan.losses import MMDLoss
+from keras_kgan.losses.batch import Batch
+from keras_kgan.losses.penalties import check_decoder, reconstruction_error
+from keras_kgan.models.base import GAN
+from keras_kgan.models.schedules import Alternating
+
+
+@register
+class GMMN(GAN):
+    """The generator lowers a fixed MMD: on the data (GMMN-D), or on an autoencoder's codes (GMMN-C).
+
+    Args:
+        generator: A Keras model from a vector of noise to an example.
+        loss: An `MMDLoss`. For GMMN-C it has the autoencoder's encoder.
+        decoder: The autoencoder's decoder. `fit` first trains the autoencoder, and then freezes it.
+        pretraining: How many batches the autoencoder trains for.
+        **options: As for `GAN`: `augmentation`, `average`, `value_range` and `seed`.
+
+    Example:
+    >>> loss = kgan.losses.MMDLoss(kgan.kernels.Gaussian(sigma=[0.1, 1]))
+    >>> gan = kgan.models.GMMN(kgan.networks.mlp_generator((2,)), loss)
+    """
+
+    def __init__(
+        self,
+        generator: keras.Model,
+        loss: MMDLoss,
+        decoder: keras.Model | None = None,
+        pretraining: int = 2000,
+        **options: Any,
+    ) -> None:
+        if not isinstance(loss, MMDLoss):
+            raise ValueError(f"`loss` must be an MMDLoss, but is {loss!r}.")
+        if (loss.encoder is None) != (decoder is None):
+            raise ValueError("GMMN-C needs both the loss's `encoder` and a `decoder`; GMMN-D neither.")
+        if decoder is not None:
+            options["schedule"] = Alternating(0, long_updates=pretraining, long_first=1)
+        super().__init__(generator, loss.encoder, **{"lipschitz": None, **options})
+        self.mmd, self.decoder, self.pretraining = loss, decoder, pretraining
+        if decoder is not None:
+            check_decoder(self.encoder, decoder, self.example_shape)
+
+    def encode(self, examples: tf.Tensor) -> tf.Tensor:
+        # Frozen means in inference mode too.
+        return as_rows(examples if self.encoder is None else self.encoder(examples, training=False))
+
+    def generator_loss(self, batch: Batch) -> tf.Tensor:
+        return self.mmd._between(batch.real_features, batch.generated_features)
+
+    def critic_loss(self, batch: Batch) -> tf.Tensor:
+        codes = replicas.gather(super().encode(batch.real))
+        return reconstruction_error(self.decoder, batch.real, codes)
+
+    def _method_config(self) -> dict[str, Any]:
+        parts = {"decoder": self.decoder, "pretraining": self.pretraining}
+        return serialize(parts) | {"loss": self.mmd._without_weights()}

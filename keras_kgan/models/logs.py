@@ -1,0 +1,39 @@
+"""A GAN's logs, and the stop when they turn NaN."""
+
+import math
+from typing import Any
+
+import keras
+import tensorflow as tf
+
+
+class ReplicatedMean(keras.metrics.Metric):
+    """The mean of values that are the same on all replicas.
+
+    Keras's own metrics are summed over replicas when read, so one worker could not read or save
+    them without all the others.
+    """
+
+    def __init__(self, name: str) -> None:
+        super().__init__(name=name, dtype="float32")
+        self.total = keras.Variable(0.0, dtype="float32", trainable=False, name="total")
+        self.count = keras.Variable(0.0, dtype="float32", trainable=False, name="count")
+
+    def update_state(self, value: tf.Tensor) -> None:
+        self.total.assign_add(value)
+        self.count.assign_add(1.0)
+
+    def result(self) -> tf.Tensor:
+        return tf.math.divide_no_nan(self.total.value, self.count.value)
+
+
+class StopOnNaN(keras.callbacks.Callback):
+    """Raises, so that no later callback saves the broken weights over good ones."""
+
+    def on_train_batch_end(self, batch: int, logs: dict[str, Any] | None = None) -> None:
+        for name, value in (logs or {}).items():
+            if not math.isfinite(value):
+                raise FloatingPointError(
+                    f"`{name}` turned {value} at step {self.model.step:,}. Try a lower learning "
+                    "rate, and check that the data holds no extreme values."
+                )

@@ -1,0 +1,94 @@
+"""MMD GAN (Li, Chang, Cheng, Yang and Póczos, 2017), and its later forms."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import keras
+import tensorflow as tf
+
+from keras_kgan import _checks
+from keras_kgan._config import register, serialize
+from keras_kgan.kernels import Gaussian
+from keras_kgan.losses import MMDLoss, Penalty
+from keras_kgan.losses.batch import Batch
+from keras_kgan.models.base import GAN
+
+
+@register
+class MMDGAN(GAN):
+    """The generator lowers an MMD that an encoder learns to raise.
+
+    With no options it uses the bounded repulsive loss, spectral norm and an averaged generator.
+
+    Args:
+        generator: A Keras model from a vector of noise to an example.
+        loss: An `MMDLoss` with its encoder, or just an encoder, for a Gaussian kernel of σ = 1.
+        objective: What the critic minimises: `"attractive"` is the negative MMD, as in the paper;
+            `"repulsive"` is the bounded loss of Wang, Sun and Halgamuge (2019). The default is
+            repulsive if the kernel is radial and there are no penalties.
+        penalties: Any of `FeasibleSet`, `Reconstruction`, `GradientPenalty`, `GradientScaling`.
+        **options: As for `GAN`: `lipschitz`, `schedule`, `augmentation`, `average`, `value_range`
+            and `seed`.
+
+    Example, the paper in full:
+    >>> shape = (32, 32, 3)
+    >>> encoder = kgan.networks.dcgan_encoder(shape, features=128, batch_norm=True)
+    >>> decoder = kgan.networks.dcgan_generator(shape, noise_size=128)
+    >>> kernel = kgan.kernels.Gaussian(sigma=[1, 2, 4, 8, 16])
+    >>> gan = kgan.models.MMDGAN(
+    ...     kgan.networks.dcgan_generator(shape, noise_size=128),
+    ...     kgan.losses.MMDLoss(kernel, encoder, estimator="biased", root=True),
+    ...     penalties=[kgan.losses.FeasibleSet(), kgan.losses.Reconstruction(decoder)],
+    ...     lipschitz=kgan.layers.WeightClipping(0.01),
+    ...     schedule=kgan.models.Alternating(5, long_updates=100, long_first=25, long_every=500),
+    ...     average=0)
+    >>> gan.compile(keras.optimizers.RMSprop(5e-5, rho=0.99, epsilon=1e-16))
+    """
+
+    def __init__(
+        self,
+        generator: keras.Model,
+        loss: MMDLoss | keras.layers.Layer,
+        *,
+        objective: str | None = None,
+        penalties: Sequence[Penalty] = (),
+        **options: Any,
+    ) -> None:
+        if not isinstance(loss, MMDLoss):
+            loss = MMDLoss(Gaussian(sigma=1), encoder=loss)
+        if loss.encoder is None:
+            raise ValueError("MMDGAN needs an MMDLoss with an `encoder`. Without one, use GMMN.")
+        super().__init__(generator, loss.encoder, **options)
+        self.mmd = loss
+        if not isinstance(penalties, Sequence) or not all(isinstance(p, Penalty) for p in penalties):
+            raise ValueError(f"`penalties` must be a list of penalties, but is {penalties!r}.")
+        self.penalties = list(penalties)
+        for penalty in self.penalties:
+            penalty.check(self.encoder, self.example_shape)
+        if objective is None:
+            objective = "repulsive" if loss.kernel.radial and not penalties else "attractive"
+        self.objective = _checks.one_of("objective", objective, ["attractive", "repulsive"])
+        if objective == "repulsive" and not loss.kernel.radial:
+            raise ValueError(f"The repulsive objective needs a radial kernel, not {loss.kernel}.")
+
+    def generator_loss(self, batch: Batch) -> tf.Tensor:
+        distance = self.mmd._between(batch.real_features, batch.generated_features)
+        return self._adjusted(distance, batch)
+
+    def critic_loss(self, batch: Batch) -> tf.Tensor:
+        if self.objective == "repulsive":
+            repulsion = self.mmd._repulsion(batch.real_features, batch.generated_features)
+            gain = self._adjusted(-repulsion, batch)
+        else:
+            gain = self.generator_loss(batch)
+        return sum(penalty.cost(self.mmd.kernel, batch) for penalty in self.penalties) - gain
+
+    def _adjusted(self, distance: tf.Tensor, batch: Batch) -> tf.Tensor:
+        for penalty in self.penalties:
+            distance = penalty.adjust(distance, batch)
+        return distance
+
+    def _method_config(self) -> dict[str, Any]:
+        parts = {"objective": self.objective, "penalties": list(self.penalties)}
+        # The encoder's weights are the model's, so the loss does not carry a second copy.
+        return serialize(parts) | {"loss": self.mmd._without_weights()}

@@ -1,0 +1,102 @@
+"""OKGAN (Online Kernel based Generative Adversarial Networks, 2020)."""
+
+from typing import Any
+
+import keras
+import tensorflow as tf
+
+from keras_kgan import _checks, noise, replicas
+from keras_kgan._config import register, serialize
+from keras_kgan.layers.online_kernel import OnlineKernelDiscriminator, overwritten
+from keras_kgan.losses.batch import Batch
+from keras_kgan.models.base import GAN
+
+
+@register
+class OKGAN(GAN):
+    """A GAN whose critic is an online kernel classifier f, with or without an encoder.
+
+    With ℓ the classifier's loss, the generator minimises ℓ(f(generated)), and the encoder
+    ℓ(f(real)) + ℓ(−f(generated)).
+
+    Args:
+        generator: A Keras model from a vector of noise to an example.
+        critic: An `OnlineKernelDiscriminator`.
+        passes: How often the classifier goes over a batch's real and generated examples.
+        chunk_size: How many examples make one of its updates, in shuffled order. By default a
+            pass is one update. The paper makes 3 passes in chunks of 64.
+        **options: As for `GAN`: `lipschitz`, `schedule`, `augmentation`, `average`, `value_range`
+            and `seed`.
+
+    Example:
+    >>> critic = kgan.layers.OnlineKernelDiscriminator(kgan.kernels.Gaussian(gamma=1), budget=512)
+    >>> gan = kgan.models.OKGAN(kgan.networks.mlp_generator((2,)), critic)
+    >>> gan.compile()
+    >>> _ = gan.fit(kgan.data.ring().points(), verbose=0)
+    >>> gan.sample(10).shape
+    (10, 2)
+    """
+
+    def __init__(
+        self,
+        generator: keras.Model,
+        critic: OnlineKernelDiscriminator,
+        *,
+        passes: int = 1,
+        chunk_size: int | None = None,
+        **options: Any,
+    ) -> None:
+        if not isinstance(critic, OnlineKernelDiscriminator):
+            raise ValueError(f"`critic` must be an OnlineKernelDiscriminator, but is {critic!r}.")
+        super().__init__(generator, critic.encoder, **options)
+        self.critic = critic
+        if not critic.built:
+            critic.build((None, *self.example_shape))
+        self.passes = _checks.whole("passes", passes, high=100)
+        self.chunk_size = None if chunk_size is None else _checks.whole("chunk_size", chunk_size)
+
+    def observe(self, batch: Batch) -> None:
+        critic = self.critic
+        features = _in_turns(batch.real_features, batch.generated_features)
+        labels = tf.tile([1.0, -1.0], [features.shape[0] // 2])
+        examples = None
+        if critic.keeps_examples:
+            # Once a round is enough, since the encoder stands still until the round's end.
+            critic.keys.assign(critic._encode_budget(training=True))
+            examples = _in_turns(replicas.gather(batch.real), replicas.gather(batch.generated))
+        chunks = self._chunks(features.shape[0], batch.seed)
+        batch.key_sources = critic._learn(examples, features, labels, chunks)
+
+    def generator_loss(self, batch: Batch) -> tf.Tensor:
+        scores = self.critic._score(batch.generated_features, self.critic.keys.value)
+        return tf.reduce_mean(self.critic._margin_loss(scores))
+
+    def critic_loss(self, batch: Batch) -> tf.Tensor:
+        critic = self.critic
+        features = _in_turns(batch.real_features, batch.generated_features)
+        # The encoder's gradient flows through every key whose example is still at hand.
+        keys = tf.convert_to_tensor(critic.keys)
+        if critic.keeps_examples:
+            keys = critic._encode_budget(training=True)
+        elif batch.key_sources is not None:
+            keys = overwritten(keys, features, batch.key_sources)
+        margins = tf.reshape(critic._score(features, keys), [-1, 2]) * [1.0, -1.0]
+        return tf.reduce_sum(tf.reduce_mean(critic._margin_loss(margins), axis=0))
+
+    def _chunks(self, rows: int, seed: tf.Tensor) -> tf.Tensor | None:
+        """Row numbers for each of the classifier's updates, padded with −1."""
+        size = min(self.chunk_size or rows, rows)
+        if self.passes == 1 and size == rows:
+            return None
+        orders = tf.argsort(noise.uniform(noise.split(seed, self.passes), rows), stable=True)
+        padded = tf.pad(orders, [[0, 0], [0, -rows % size]], constant_values=-1)
+        return tf.reshape(padded, [-1, size])
+
+    def _method_config(self) -> dict[str, Any]:
+        names = ("critic", "passes", "chunk_size")
+        return serialize({name: getattr(self, name) for name in names})
+
+
+def _in_turns(real: tf.Tensor, generated: tf.Tensor) -> tf.Tensor:
+    """Real and generated rows alternately, so that a small budget keeps both."""
+    return tf.reshape(tf.stack([real, generated], axis=1), [2 * real.shape[0], *real.shape[1:]])

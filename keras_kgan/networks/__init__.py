@@ -1,0 +1,6 @@
+"""Ready-made generators and encoders. Any Keras model of the right shapes does as well."""
+
+from keras_kgan.networks.dcgan import dcgan_encoder, dcgan_generator
+from keras_kgan.networks.mlp import mlp_encoder, mlp_generator
+
+__all__ = ["dcgan_encoder", "dcgan_generator", "mlp_encoder", "mlp_generator"]

@@ -1,0 +1,88 @@
+"""What a GAN needs to know of a user's own networks."""
+
+import warnings
+
+import keras
+import numpy as np
+
+from keras_kgan.layers.lipschitz import all_layers
+
+_REACH = {
+    "sigmoid": (0.0, 1.0),
+    "hard_sigmoid": (0.0, 1.0),
+    "softmax": (0.0, 1.0),
+    "tanh": (-1.0, 1.0),
+    "relu": (0.0, np.inf),
+    "softplus": (0.0, np.inf),
+}
+
+
+def noise_size(generator: keras.Model) -> int:
+    """The length of the vector that `generator` takes."""
+    if not isinstance(generator, keras.Model):
+        raise ValueError(f"The generator must be a Keras model, but is {generator!r}.")
+    shape = getattr(generator, "input_shape", None)
+    shape = shape or (generator.get_build_config() or {}).get("input_shape")
+    if shape is None:
+        raise ValueError(
+            "The size of the noise is read from the generator, which has no input yet. Start it "
+            "with keras.Input((noise_size,)), or call it once on a batch of noise."
+        )
+    if len(shape) != 2 or not isinstance(shape[1], int):
+        raise ValueError(
+            f"The generator must take one vector of noise, of shape (None, noise_size), but takes "
+            f"{shape}. Start it with keras.Input((noise_size,)) and a Reshape."
+        )
+    return shape[1]
+
+
+def example_shape(generator: keras.Model) -> tuple[int, ...]:
+    """The shape of one example that `generator` makes."""
+    return tuple(generator(keras.KerasTensor((None, noise_size(generator)))).shape[1:])
+
+
+def reach(generator: keras.Model) -> tuple[str, float, float]:
+    """The name of the generator's last activation, and the bounds of what it can give."""
+    last = generator
+    while isinstance(last, keras.Model) and last.layers:
+        shaping = (keras.layers.Reshape, keras.layers.Cropping2D, keras.layers.Flatten)
+        steps = getattr(last, "operations", last.layers)
+        last = next((step for step in reversed(steps) if not isinstance(step, shaping)), None)
+    name = getattr(getattr(last, "activation", None), "__name__", type(last).__name__).lower()
+    if getattr(last, "negative_slope", 0):
+        name = "leaky_relu"
+    return name, *_REACH.get(name, (-np.inf, np.inf))
+
+
+def copy(network: keras.Model) -> keras.Model:
+    """A generator of the same architecture, with weights of its own."""
+
+    def copy_layer(layer: keras.layers.Layer) -> keras.layers.Layer:
+        # Layers without weights are shared, so a Lambda needs no serialising.
+        return type(layer).from_config(layer.get_config()) if getattr(layer, "weights", []) else layer
+
+    if hasattr(network, "input_shape"):
+        twin = keras.models.clone_model(network, clone_function=copy_layer, recursive=True)
+    else:
+        twin = copy_layer(network)
+    twin(np.zeros((1, noise_size(network)), np.float32))
+    return twin
+
+
+def warn_of_unequal_replicas(model: keras.Model, optimizers: list[keras.Optimizer]) -> None:
+    """Names what makes several devices train another model than one device."""
+    culprits = [
+        f"{layer.name} ({type(layer).__name__})"
+        for layer in all_layers(model)
+        if hasattr(layer, "seed_generator")
+        or (isinstance(layer, keras.layers.BatchNormalization) and not layer.synchronized)
+    ]
+    if any(each.global_clipnorm or each.clipnorm or each.clipvalue for each in optimizers):
+        culprits.append("gradient clipping, which Keras does before replicas' gradients are summed")
+    if culprits:
+        warnings.warn(
+            f"Several devices will not train the same model as one, because of "
+            f"{', '.join(culprits)}. Give batch norm `synchronized=True`, and do without layers "
+            "that draw their own random numbers.",
+            stacklevel=3,
+        )

@@ -1,0 +1,70 @@
+"""What a user keeps of a trained GAN."""
+
+from pathlib import Path
+from typing import Any
+
+import keras
+import tensorflow as tf
+
+from keras_kgan import noise
+from keras_kgan._files import PathLike
+from keras_kgan.networks import inspection
+from keras_kgan.sampling import generation
+from keras_kgan.sampling.seeded import SeededSource
+from keras_kgan.sampling.units import Scaled, Units
+from keras_kgan.serving import export
+from keras_kgan.zoo import locate, preset
+
+
+class Sampler(SeededSource):
+    """A generator, its standard normal prior, and the way back to the user's units.
+
+    Get one from `gan.sampler()` or `Sampler.from_preset`.
+
+    Args:
+        generator: A Keras model from a vector of noise to an example.
+        units: The way back. By default samples are the generator's outputs.
+        metadata: JSON values about the generator, such as its data, licence, recipe and scores.
+
+    Example:
+    >>> sampler = kgan.Sampler(kgan.networks.mlp_generator((2,)))
+    >>> sampler.sample(5, seed=0).shape
+    (5, 2)
+    >>> np.allclose(sampler.from_seeds([7, 8])[1], sampler.from_seeds([8])[0], atol=1e-5)
+    True
+    """
+
+    def __init__(
+        self,
+        generator: keras.Model,
+        units: Units | None = None,
+        metadata: dict[str, Any] | None = None,
+    ) -> None:
+        self.generator = generator
+        self.noise_size = inspection.noise_size(generator)
+        self.units = units or Scaled(inspection.example_shape(generator))
+        self.metadata = dict(metadata or {})
+        self._generate = tf.function(
+            lambda seeds: self.units.decode(
+                generation.outputs(generator, noise.normal(seeds, self.noise_size))
+            ),
+            input_signature=[tf.TensorSpec([None], tf.int64)],
+            autograph=False,
+        )
+
+    @classmethod
+    def from_preset(cls, preset_name: PathLike) -> "Sampler":
+        """Loads a preset, and runs no code from it.
+
+        Args:
+            preset_name: A preset folder or a run folder.
+        """
+        return cls(*preset.read(locate.folder(preset_name)))
+
+    def save_to_preset(self, folder: PathLike) -> None:
+        """Writes a folder that `from_preset` loads. A preset that is there is replaced."""
+        preset.write(Path(folder), self.generator, self.units, self.metadata)
+
+    def export(self, folder: PathLike) -> Path:
+        """Writes a SavedModel as the next version, `folder/<integer>/`, and returns its path."""
+        return export.write(Path(folder), self.generator, self.units)

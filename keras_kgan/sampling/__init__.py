@@ -1,0 +1,1 @@
+"""The way between a user's units and the networks', and pictures of samples."""

@@ -1,0 +1,58 @@
+"""Running a generator for its samples."""
+
+import math
+
+import keras
+import tensorflow as tf
+
+from keras_kgan import noise
+from keras_kgan.layers.lipschitz import all_layers
+from keras_kgan.networks import inspection
+
+
+def rows_at_once(shape: tuple[int, ...]) -> int:
+    """How many examples of this shape to generate in one pass."""
+    return min(max(2**17 // math.prod(shape), 8), 4096)
+
+
+def outputs(generator: keras.Model, latents: tf.Tensor) -> tf.Tensor:
+    """The generator's float32 outputs, each a function of its own latent vector alone."""
+    return tf.cast(generator(latents, training=False), tf.float32)
+
+
+class Recalibration:
+    """Sets a generator's batch norm statistics to those of its present weights.
+
+    An average of weights has statistics of its own, which are not the average of the statistics.
+    """
+
+    _PASSES = 16
+
+    def __init__(self, generator: keras.Model) -> None:
+        norms = [
+            layer
+            for layer in all_layers(generator)
+            if isinstance(layer, keras.layers.BatchNormalization) and layer.trainable
+        ]
+        self._statistics = [v for norm in norms for v in (norm.moving_mean, norm.moving_variance)]
+        size = inspection.noise_size(generator)
+        rows = rows_at_once(inspection.example_shape(generator))
+
+        @tf.function(autograph=False)
+        def measure(seed: tf.Tensor) -> list[tf.Tensor]:
+            momenta = [norm.momentum for norm in norms]
+            for norm in norms:
+                norm.momentum = 0.0
+            with keras.StatelessScope() as scope:
+                generator(noise.normal(noise.split(seed, rows), size), training=True)
+            for norm, momentum in zip(norms, momenta, strict=True):
+                norm.momentum = momentum
+            return [scope.get_current_value(statistic) for statistic in self._statistics]
+
+        self._measure = measure
+
+    def __call__(self) -> None:
+        if self._statistics:
+            passes = [self._measure(tf.constant(seed, tf.int64)) for seed in range(self._PASSES)]
+            for statistic, values in zip(self._statistics, zip(*passes, strict=True), strict=True):
+                statistic.assign(tf.add_n(values) / self._PASSES)

@@ -1,0 +1,130 @@
+"""The way between a user's units and the networks'."""
+
+from collections.abc import Sequence
+from typing import Any, ClassVar
+
+import numpy as np
+import tensorflow as tf
+
+from keras_kgan import _checks
+
+# Resizing and rescaling leave values a rounding error outside their range.
+SLACK = 1e-3
+
+
+class Units:
+    """A mapping that is fixed when training starts, and stored with the generator.
+
+    Attributes:
+        shape: The shape of one example as the user has it.
+    """
+
+    kind: ClassVar[str]
+    shape: tuple[int, ...]
+
+    def encode(self, batch: tf.Tensor) -> tf.Tensor:
+        """From the user's units to the networks', as float32."""
+        raise NotImplementedError
+
+    def decode(self, outputs: tf.Tensor) -> dict[str, tf.Tensor]:
+        """From a generator's outputs to the named tensors that an export returns."""
+        raise NotImplementedError
+
+    def collect(self, decoded: dict[str, np.ndarray]) -> Any:
+        """From those tensors to what `sample` returns."""
+        return decoded["samples"]
+
+    def comparable(self, samples: Any) -> np.ndarray:
+        """Samples as a matrix in which the distances between rows mean something."""
+        return self.encode(np.reshape(samples, (-1, *self.shape))).numpy().reshape(len(samples), -1)
+
+    def config(self) -> dict[str, Any]:
+        """The kind and the constructor's arguments, as JSON values."""
+        return {"kind": self.kind, **vars(self), "shape": list(self.shape)}
+
+    @staticmethod
+    def from_config(config: dict[str, Any]) -> "Units":
+        """The inverse of `config`."""
+        kinds = {cls.kind: cls for cls in Units.__subclasses__()}
+        arguments = dict(config)
+        return kinds[_checks.one_of("kind", arguments.pop("kind"), kinds)](**arguments)
+
+
+class Ranged(Units):
+    """Values from `low` to `high`, such as pixels, which networks see from −1 to 1."""
+
+    kind = "ranged"
+
+    def __init__(self, shape: Sequence[int], low: float, high: float, dtype: str) -> None:
+        self.shape, self.low, self.high, self.dtype = tuple(shape), low, high, dtype
+
+    def encode(self, batch: tf.Tensor) -> tf.Tensor:
+        return (tf.cast(batch, tf.float32) - self.low) * (2 / (self.high - self.low)) - 1
+
+    def decode(self, outputs: tf.Tensor) -> dict[str, tf.Tensor]:
+        outputs = tf.reshape(outputs, [-1, *self.shape])
+        values = (tf.clip_by_value(outputs, -1, 1) + 1) * ((self.high - self.low) / 2) + self.low
+        rounded = tf.round(values) if tf.as_dtype(self.dtype).is_integer else values
+        return {"samples": tf.cast(rounded, self.dtype)}
+
+
+class Scaled(Units):
+    """Points, which networks see as (x − centre) / scale. By default they see them as they are."""
+
+    kind = "scaled"
+
+    def __init__(
+        self, shape: Sequence[int], centre: Any = 0.0, scale: Any = 1.0, dtype: str = "float32"
+    ) -> None:
+        self.shape, self.centre, self.scale, self.dtype = tuple(shape), centre, scale, dtype
+
+    @classmethod
+    def fitted(cls, points: np.ndarray) -> "Scaled":
+        """The units in which each column of `points` has mean 0 and standard deviation 1."""
+        centre, scale = points.mean(0, dtype=np.float64), points.std(0, dtype=np.float64)
+        # float32 keeps seven digits, too few for a narrow column far from 0, such as a timestamp.
+        far = (np.abs(centre) > 1e3 * scale).any() and points.dtype.itemsize > 4
+        return cls(points.shape[1:], centre.tolist(), scale.tolist(), "float64" if far else "float32")
+
+    def encode(self, batch: tf.Tensor) -> tf.Tensor:
+        centre, scale = (tf.constant(part, tf.float64) for part in (self.centre, self.scale))
+        return tf.cast(tf.math.divide_no_nan(tf.cast(batch, tf.float64) - centre, scale), tf.float32)
+
+    def decode(self, outputs: tf.Tensor) -> dict[str, tf.Tensor]:
+        centre, scale = (tf.constant(part, self.dtype) for part in (self.centre, self.scale))
+        outputs = tf.cast(tf.reshape(outputs, [-1, *self.shape]), self.dtype)
+        return {"samples": outputs * scale + centre}
+
+
+def is_image_shape(shape: Sequence[int]) -> bool:
+    """Whether examples of this shape are taken for images: grey, or with 1 to 4 channels."""
+    return (len(shape) == 3 and shape[2] <= 4) or (len(shape) == 2 and min(shape) >= 4)
+
+
+def holds_images(units: Units) -> bool:
+    """Whether samples in these units can be shown as pictures."""
+    return isinstance(units, Ranged) and is_image_shape(units.shape)
+
+
+def infer(examples: np.ndarray, value_range: Sequence[float] | None, images: bool) -> Units:
+    """The units of a user's examples, or an error that names `value_range`."""
+    shape, low, high = examples.shape[1:], float(examples.min()), float(examples.max())
+    if value_range is None and not images:
+        return Scaled(shape)
+    if value_range is None:
+        if examples.dtype == np.uint8:
+            value_range = (0, 255)
+        elif low >= -SLACK and high <= 1 + SLACK:
+            value_range = (0, 1)
+        elif low >= -1 - SLACK and high <= 1 + SLACK:
+            value_range = (-1, 1)
+        elif low >= 0 and 127 < high <= 255:
+            value_range = (0, 255)
+        else:
+            raise ValueError(
+                f"The images are {examples.dtype} from {low:g} to {high:g}, which is none of the "
+                "usual ranges. Say which values are black and white with `value_range=(low, high)`."
+            )
+    dtype = {"f": "float32", "b": "uint8"}.get(examples.dtype.kind, examples.dtype.name)
+    return Ranged(shape, float(value_range[0]), float(value_range[1]), dtype)
+

@@ -1,0 +1,1 @@
+"""SavedModel exports, and the local server."""

@@ -1,0 +1,38 @@
+"""Opening an export."""
+
+from pathlib import Path
+
+import tensorflow as tf
+
+from keras_kgan import _checks, _files
+from keras_kgan.sampling.seeded import SeededSource
+from keras_kgan.sampling.units import Units
+from keras_kgan.serving.export import DESCRIPTION, FORMAT_VERSION, versions
+
+
+def is_export(path: Path) -> bool:
+    """Whether `path` is an export's folder, or one version in it."""
+    return any((each / "saved_model.pb").is_file() for each in _candidates(path))
+
+
+def _candidates(path: Path) -> list[Path]:
+    return [path, *(path / str(version) for version in reversed(versions(path)))]
+
+
+class ExportedSampler(SeededSource):
+    """Samples from one version of an export: the one named, or else the newest."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = next(each for each in _candidates(path) if (each / "saved_model.pb").is_file())
+        if not (self.path / DESCRIPTION).is_file():
+            raise ValueError(f"{self.path} was not written by `kgan export`: it has no {DESCRIPTION}.")
+        self.description = _files.read_json(self.path / DESCRIPTION)
+        version = self.description.get("format_version")
+        _checks.format_version(f"The export {self.path}", version, FORMAT_VERSION)
+        self.units = Units.from_config(self.description["units"])
+        try:
+            self._module = tf.saved_model.load(str(self.path))
+        except (OSError, tf.errors.OpError, RuntimeError, IndexError) as error:
+            raise ValueError(f"The export {self.path} is damaged: {error}") from error
+        self.signatures = self._module.signatures
+        self._generate = lambda seeds: self.signatures["serving_default"](seeds=seeds)

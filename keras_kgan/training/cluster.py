@@ -1,0 +1,80 @@
+"""The devices and the machines that a run uses."""
+
+import json
+import os
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+
+from keras_kgan import _checks
+
+
+class Cluster:
+    """Chooses a strategy, and lets workers agree. Make it before TensorFlow runs anything.
+
+    Args:
+        devices: How many local devices to use: GPUs, or logical CPU devices if there is no GPU.
+            By default all GPUs, or the one CPU.
+    """
+
+    def __init__(self, devices: int | None = None) -> None:
+        gpus = tf.config.list_physical_devices("GPU")
+        count = len(gpus) if devices is None else _checks.whole("devices", devices, 1, len(gpus) or 64)
+        if gpus:
+            tf.config.set_visible_devices(gpus[:count], "GPU")
+            # Without it, a resumed run would drift from one that was never stopped.
+            tf.config.experimental.enable_op_determinism()
+        elif count > 1:
+            logical = [tf.config.LogicalDeviceConfiguration()] * count
+            tf.config.set_logical_device_configuration(tf.config.list_physical_devices("CPU")[0], logical)
+        self.workers, self.is_chief = 1, True
+        self.strategy = tf.distribute.get_strategy()
+        if os.environ.get("TF_CONFIG"):
+            self._join()
+        elif count > 1:
+            kind = "GPU" if gpus else "CPU"
+            self.strategy = tf.distribute.MirroredStrategy([f"{kind}:{i}" for i in range(count)])
+
+    def _join(self) -> None:
+        try:
+            resolver = tf.distribute.cluster_resolver.TFConfigClusterResolver()
+            jobs = resolver.cluster_spec().as_dict()
+            jobs[resolver.task_type][resolver.task_id]
+        except (ValueError, LookupError, AttributeError, TypeError) as error:
+            raise ValueError(
+                'TF_CONFIG must be JSON such as {"cluster": {"worker": ["HOST:PORT", ...]}, '
+                f'"task": {{"type": "worker", "index": 0}}}}, but reading it gave {error!r}.'
+            ) from None
+        self.workers = sum(len(jobs.get(job, [])) for job in ("chief", "worker"))
+        self.strategy = tf.distribute.MultiWorkerMirroredStrategy(resolver)
+        self.is_chief = self.strategy.extended.should_checkpoint
+
+    def _sum(self, values: np.ndarray) -> np.ndarray:
+        """The sum of the workers' float32 `values`."""
+        local = len(self.strategy.extended.worker_devices)
+        spread = self.strategy.experimental_distribute_values_from_function(
+            lambda context: tf.constant(values * (context.replica_id_in_sync_group % local == 0))
+        )
+        return self.strategy.reduce("SUM", spread, axis=None).numpy()
+
+    def anyone(self, condition: bool) -> bool:
+        """Whether `condition` holds on any worker. All must call it."""
+        if self.workers == 1:
+            return condition
+        return bool(self._sum(np.array([condition], np.float32))[0])
+
+    def from_chief(self, content: bytes) -> bytes:
+        """The chief's `content`, so that workers need no shared disk. All must call it."""
+        if self.workers == 1:
+            return content
+
+        def sent(part: bytes, length: int) -> bytes:
+            values = np.frombuffer(part if self.is_chief else bytes(length), np.uint8)
+            return self._sum(values.astype(np.float32)).astype(np.uint8).tobytes() if length else b""
+
+        return sent(content, int.from_bytes(sent(len(content).to_bytes(8), 8)))
+
+    def json_from_chief(self, value: Any) -> Any:
+        """The chief's JSON `value`. All must call it."""
+        return json.loads(self.from_chief(json.dumps(value).encode()))

@@ -1,0 +1,133 @@
+"""The callback that logs, saves and shows a run."""
+
+import signal
+import sys
+import time
+from typing import Any
+
+import keras
+import numpy as np
+import tensorflow as tf
+import tqdm
+
+from keras_kgan.kernels import discrepancy
+from keras_kgan.sampling import pictures
+from keras_kgan.training import plots
+from keras_kgan.training.cluster import Cluster
+from keras_kgan.training.run_folder import RunFolder
+from keras_kgan.training.sources import Data
+
+_VALIDATIONS = 20
+_VALIDATION_ROWS = 1000
+
+
+class Monitor(keras.callbacks.Callback):
+    """After each call of the training function it logs a row, and saves if it is time.
+
+    A row holds the means of one call, and checkpoints fall between calls. So a resumed run writes
+    the same rows as one that was never stopped.
+
+    Attributes:
+        stopped_by: The signal that ended training early, or 0.
+    """
+
+    def __init__(
+        self,
+        folder: RunFolder,
+        cluster: Cluster,
+        data: Data,
+        validation: Data | None,
+        steps: int,
+        metadata: dict[str, Any],
+        checkpoint_seconds: float,
+    ) -> None:
+        super().__init__()
+        self._folder, self._cluster, self._steps = folder, cluster, steps
+        self._metadata, self._checkpoint_seconds = metadata, checkpoint_seconds
+        self._real = data.some(2500) if data.kind != "images" else None
+        self._held_out = None if validation is None else validation.some(_VALIDATION_ROWS)
+        self.stopped_by = 0
+
+    def on_signal(self, number: int, frame: Any) -> None:
+        """Asks for a stop once the current call is saved. A second signal stops at once."""
+        self.stopped_by = number
+        signal.signal(number, signal.SIG_DFL)
+
+    def on_train_begin(self, logs: Any = None) -> None:
+        rows = self._folder.stats() if self._cluster.is_chief else []
+        self._seconds = rows[-1]["seconds"] if rows else 0.0
+        self._last_call = self._last_save = time.monotonic()
+        self._batches = self._saved_batches = int(self.model._batches.numpy())
+        self._total = self.model.schedule.batches(self._steps)
+        self._bar = tqdm.tqdm(
+            total=self._total,
+            initial=self._batches,
+            disable=not self._cluster.is_chief,
+            mininterval=0.5 if sys.stderr.isatty() else 20,
+            maxinterval=60,
+            bar_format="{percentage:3.0f}%|{bar}| {elapsed} done, {remaining} left{postfix}",
+        )
+
+    def on_train_batch_end(self, batch: int, logs: Any = None) -> None:
+        self.model.reset_metrics()
+        before, self._batches = self._batches, int(self.model._batches.numpy())
+        stopping = self._cluster.anyone(bool(self.stopped_by))
+        if self._cluster.is_chief:
+            self._log(dict(logs), before)
+            if stopping or time.monotonic() - self._last_save >= self._checkpoint_seconds:
+                self._save()
+        if stopping:
+            self.stopped_by = self.stopped_by or signal.SIGTERM
+            self.model.stop_training = True
+
+    def on_train_end(self, logs: Any = None) -> None:
+        self._bar.close()
+        if self._cluster.is_chief and self._saved_batches != self._batches:
+            self._save()
+
+    def close(self) -> None:
+        """Ends the progress bar's line, also after an error."""
+        if hasattr(self, "_bar"):
+            self._bar.close()
+
+    def _log(self, losses: dict[str, float], before: int) -> None:
+        due = before * _VALIDATIONS // self._total < self._batches * _VALIDATIONS // self._total
+        if self._held_out is not None and due:
+            losses["val_loss"] = self._validation_loss(self._held_out)
+        now = time.monotonic()
+        self._seconds, self._last_call = self._seconds + now - self._last_call, now
+        place = {"step": self.model.step, "batches": self._batches}
+        self._folder.log(place | {"seconds": round(self._seconds, 2)} | losses)
+        status = f"step {place['step']:,} of {self._steps:,}, loss {losses['loss']:.4g}"
+        self._bar.set_postfix_str(status, refresh=False)
+        self._bar.update(self._batches - before)
+
+    def _validation_loss(self, held_out: np.ndarray) -> float:
+        sampler = self.model._live_sampler()
+        real, made = (
+            sampler.units.comparable(side) for side in (held_out, sampler.sample(len(held_out)))
+        )
+        return float(discrepancy.spread_scaled(tf.constant(real), tf.constant(made)))
+
+    def _save(self) -> None:
+        # A gradient can turn NaN one step before any loss does.
+        if not all(np.isfinite(weight.numpy()).all() for weight in self.model.weights):
+            raise FloatingPointError(
+                f"The weights turned NaN by step {self.model.step:,}. Try a lower learning rate."
+            )
+        self._last_save = time.monotonic()
+        self._folder.save_checkpoint(self.model, self._batches)
+        self._saved_batches = self._batches
+        self.publish()
+
+    def publish(self) -> None:
+        """Writes the preset and the pictures of the model as it stands."""
+        sampler, rows = self.model._live_sampler(), self._folder.stats()
+        seconds = rows[-1]["seconds"] if rows else 0.0
+        sampler.metadata = self._metadata | {"step": self.model.step, "seconds": seconds}
+        sampler.save_to_preset(self._folder.preset)
+        samples = sampler.from_seeds(range(plots.usual_count(sampler)))
+        picture = plots.of_samples(sampler, samples, self._real)
+        pictures.save(picture, self._folder.path / "samples.png")
+        if rows:
+            plots.save_curves(rows, self._folder.path / "losses.png")

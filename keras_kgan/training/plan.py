@@ -1,0 +1,185 @@
+"""From a request to a recipe, data and a model, with every check made and nothing written."""
+
+import dataclasses
+import json
+from collections.abc import Sequence
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+import tensorflow as tf
+
+from keras_kgan import _checks, models
+from keras_kgan.data import intake
+from keras_kgan.layers import Packing
+from keras_kgan.layers.lipschitz import all_layers
+from keras_kgan.training import parts, recipe, sources
+from keras_kgan.training.cluster import Cluster
+
+_DEFAULT_RECIPES = {"images": "mmdgan-images", "points": "okgan-points", "rows": "mmdgan-table"}
+
+
+@dataclasses.dataclass(frozen=True)
+class Request:
+    """What `kgan train` was asked for. Its --help describes each field."""
+
+    out: Path
+    recipe: str | None = None
+    data: str | None = None
+    validation: str | None = None
+    steps: int | None = None
+    minutes: float | None = None
+    seed: int | None = None
+    settings: Sequence[str] = ()
+    devices: int | None = None
+    checkpoint_seconds: float = 40.0
+    dry_run: bool = False
+
+    def __post_init__(self) -> None:
+        _checks.number("--checkpoint-seconds", self.checkpoint_seconds)
+        if self.minutes is not None:
+            _checks.positive("--minutes", self.minutes)
+
+    def overrides(self) -> list[str]:
+        """All that the request changes in its recipe, as KEY=VALUE."""
+        flags = {"data.source": self.data, "seed": self.seed, "steps": self.steps}
+        given = [f"{key}={json.dumps(value)}" for key, value in flags.items() if value is not None]
+        return [*self.settings, *given]
+
+
+class Plan:
+    """A checked request. `stored` is the recipe.json of the run to go on with, if there is one.
+
+    Attributes:
+        recipe: Every setting, spelled out.
+        gan: The compiled, untrained model.
+        schedule_steps: The step at which schedules end. It stays when a run is extended.
+    """
+
+    def __init__(self, request: Request, cluster: Cluster, stored: dict[str, Any] | None) -> None:
+        self._cluster = cluster
+        overrides = request.overrides()
+        if request.recipe is None:
+            self.data = sources.load(recipe.data_settings(overrides))
+            self.name = _DEFAULT_RECIPES[self.data.kind]
+            self.recipe = recipe.load(self.name, overrides)
+        else:
+            self.name, self.recipe = request.recipe, recipe.load(request.recipe, overrides)
+            self.data = sources.load(self.recipe.data)
+        self._fingerprint = self.data.fingerprint()
+        self._changes = [o for o in overrides if not o.startswith(("steps=", "data.source="))]
+        if self.data.count < self.recipe.augment_below:
+            self.recipe.model.setdefault("augmentation", {"type": "Augmentation"})
+        self.validation = None
+        if request.validation is not None:
+            self.validation = sources.load_like(request.validation, self.recipe.data, self.data.units)
+        self.schedule_steps = self.recipe.steps
+        if stored is None:
+            self.gan = self.build()
+        else:
+            self._continue(stored, request, any(o.startswith("steps=") for o in overrides))
+        self._check_batch_size()
+
+    def _check_batch_size(self) -> None:
+        size, replicas = self.recipe.batch_size, self._cluster.strategy.num_replicas_in_sync
+        intake.check_divides(size, replicas)
+        if self.gan.encoder is not None:
+            for layer in all_layers(self.gan.encoder):
+                if isinstance(layer, Packing):
+                    layer.check_rows(size // replicas)
+
+    def build(self) -> models.GAN:
+        """A fresh model."""
+        with self._cluster.strategy.scope():
+            gan, self.recipe = parts.build(
+                self.recipe, self.data.shape, self.data.units, self.schedule_steps
+            )
+        return gan
+
+    def _continue(self, stored: dict[str, Any], request: Request, steps_given: bool) -> None:
+        run = stored["run"]
+        if run["data_fingerprint"] != self._fingerprint:
+            raise ValueError(
+                f"{request.out} holds a run on other data: {run['data']} from "
+                f"{stored['data']['source']}. Choose another folder for --out."
+            )
+        earlier = recipe.Recipe.model_validate({k: v for k, v in stored.items() if k != "run"})
+        steps = self.recipe.steps if steps_given else earlier.steps
+        if steps < run["schedule_steps"]:
+            raise ValueError(
+                f"The run in {request.out} is planned for {run['schedule_steps']:,} steps. "
+                f"--steps can extend it, but not cut it to {steps:,}."
+            )
+        self.schedule_steps = run["schedule_steps"]
+        # A shipped recipe may have improved since; the same command still means the same run.
+        if self.name in recipe.shipped() and [self.name, self._changes] == run["request"]:
+            self.recipe = earlier.model_copy(update={"data": self.recipe.data})
+        self.gan = self.build()
+        difference = _difference(earlier.model_dump(), self.recipe.model_dump())
+        if difference:
+            raise ValueError(
+                f"{request.out} holds a run of another recipe: {difference}. Give the command that "
+                "started it, or choose another folder for --out."
+            )
+        self.recipe = self.recipe.model_copy(update={"steps": steps})
+
+    def fix_steps(self, steps: int) -> None:
+        """Sets the length of a run that has not begun."""
+        self.schedule_steps = steps
+        self.recipe = self.recipe.model_copy(update={"steps": steps})
+        self.gan = self.build()
+
+    def announcement(self) -> list[str]:
+        """What was found and what was chosen, for the user."""
+        augmented = ", with augmentation" if self.gan.augmentation is not None else ""
+        replicas = self._cluster.strategy.num_replicas_in_sync
+        devices = f", on {replicas} devices" if replicas > 1 else ""
+        return [
+            f"Found {self.data.summary()} in {self.recipe.data.source}.",
+            *self.data.notices,
+            f"Recipe: {self.name}{augmented}{devices}.",
+        ]
+
+    def identity(self) -> str:
+        """A text that is the same for workers that would train the same model."""
+        return self._fingerprint + self.recipe.model_dump_json(exclude={"data"})
+
+    def metadata(self) -> dict[str, Any]:
+        """What a preset says of where it came from. Presets travel, so it holds no path."""
+        content = self.recipe.model_dump()
+        source = content["data"]["source"] = Path(content["data"]["source"]).name
+        if str(self.recipe.data.source).startswith("tfds:"):
+            source = content["data"]["source"] = self.recipe.data.source
+        return {
+            "method": type(self.gan).__name__,
+            "data": f"{self.data.summary()} from {source}",
+            "licence": None,
+            "recipe": content,
+            "scores": {},
+        }
+
+    def record(self) -> dict[str, Any]:
+        """The content of recipe.json."""
+        libraries = ("keras-kgan", "keras", "numpy")
+        run = {
+            "request": [self.name, self._changes],
+            "data": self.data.summary(),
+            "data_fingerprint": self._fingerprint,
+            "schedule_steps": self.schedule_steps,
+            "versions": {name: metadata.version(name) for name in libraries}
+            | {"tensorflow": tf.__version__},
+        }
+        content = self.recipe.model_dump() | {"run": run}
+        content["data"]["source"] = sources.absolute(self.recipe.data.source)
+        return content
+
+
+def _difference(old: Any, new: Any, path: str = "") -> str | None:
+    """The first setting in which two recipes differ, leaving aside what may change."""
+    if path in ("description", "steps", "data.source", "format_version"):
+        return None
+    if isinstance(old, dict) and isinstance(new, dict):
+        paths = {key: f"{path}.{key}".lstrip(".") for key in old | new}
+        found = (_difference(old.get(key), new.get(key), inner) for key, inner in paths.items())
+        return next(filter(None, found), None)
+    return None if old == new else f"its `{path}` is {json.dumps(old)}, not {json.dumps(new)}"

@@ -1,0 +1,1 @@
+"""Presets: saving, finding and checking them."""

@@ -1,0 +1,65 @@
+"""The preset format: `preset.json`, and the weights file that it names."""
+
+import hashlib
+import io
+import re
+from pathlib import Path
+from typing import Any
+
+import keras
+import numpy as np
+
+from keras_kgan import _checks, _files
+from keras_kgan.sampling.units import Units
+from keras_kgan.zoo import vetting
+from keras_kgan.zoo.locate import CONFIG
+
+FORMAT_VERSION = 1
+
+
+def weights_name(digest: str) -> str:
+    """The name of the weights file with this SHA-256."""
+    if not re.fullmatch("[0-9a-f]{64}", str(digest)):
+        raise ValueError(f"{digest!r} is not a SHA-256.")
+    return f"weights-{digest[:12]}.npz"
+
+
+def write(folder: Path, generator: keras.Model, units: Units, metadata: dict[str, Any]) -> None:
+    """Saves a preset. Until `preset.json` is replaced, the one that was there stays whole."""
+    architecture = keras.saving.serialize_keras_object(generator)
+    architecture.pop("compile_config", None)
+    vetting.check(architecture)
+    if folder.exists() and not folder.is_dir():
+        raise ValueError(f"{folder} is a file. A preset is a folder.")
+    buffer = io.BytesIO()
+    np.savez(buffer, *generator.get_weights())
+    digest = hashlib.sha256(buffer.getvalue()).hexdigest()
+    with _files.replacing(folder / weights_name(digest)) as partial:
+        partial.write_bytes(buffer.getvalue())
+    content = {
+        "format_version": FORMAT_VERSION,
+        "metadata": metadata,
+        "units": units.config(),
+        "weights_sha256": digest,
+        "generator": architecture,
+    }
+    _files.write_json(folder / CONFIG, content)
+    for stale in folder.glob(f"weights-{'[0-9a-f]' * 12}.npz"):
+        if stale.name != weights_name(digest):
+            stale.unlink()
+
+
+def read(folder: Path) -> tuple[keras.Model, Units, dict[str, Any]]:
+    """Loads the generator, its units and its metadata."""
+    content = _files.read_json(folder / CONFIG)
+    _checks.format_version(f"The preset {folder}", content.get("format_version"), FORMAT_VERSION)
+    try:
+        weights = (folder / weights_name(content["weights_sha256"])).read_bytes()
+        if hashlib.sha256(weights).hexdigest() != content["weights_sha256"]:
+            raise ValueError(f"The preset {folder} is damaged: its weights have another SHA-256.")
+        vetting.check(content["generator"])
+        generator = keras.saving.deserialize_keras_object(content["generator"], safe_mode=True)
+        generator.set_weights(list(np.load(io.BytesIO(weights), allow_pickle=False).values()))
+        return generator, Units.from_config(content["units"]), content["metadata"]
+    except (KeyError, TypeError, AttributeError, FileNotFoundError) as error:
+        raise ValueError(f"The preset {folder} is damaged: {error!r}.") from error

@@ -1,0 +1,61 @@
+"""Checks that a generator's configuration builds layers and does nothing else."""
+
+from typing import Any
+
+import keras
+
+# These built-in layers run code, or read files, that their configuration names.
+_UNSAFE = {
+    "FlaxLayer",
+    "IntegerLookup",
+    "JaxLayer",
+    "Lambda",
+    "StringLookup",
+    "TFSMLayer",
+    "TextVectorization",
+    "TorchModuleWrapper",
+}
+_CLASS_HOMES = (keras.layers, keras.initializers, keras.regularizers, keras.constraints)
+_PLAIN = {
+    "DTypePolicy",
+    "Functional",
+    "Sequential",
+    "__ellipsis__",
+    "__keras_tensor__",
+    "__numpy__",
+    "__slice__",
+    "__tensor__",
+    "__tuple__",
+}
+
+
+def _is_allowed(node: dict[str, Any]) -> bool:
+    kind, module = node["class_name"], node.get("module") or "keras"
+    registered = keras.saving.get_custom_objects()
+    if kind == "function":
+        name = str(node.get("config"))
+        return name in registered or (module.startswith("keras") and hasattr(keras.activations, name))
+    if node.get("registered_name") in registered:
+        return True
+    if module.split(".")[0] != "keras" or kind in _UNSAFE:
+        return False
+    return (
+        kind in _PLAIN
+        or module.startswith("keras.src.ops.")
+        or any(isinstance(getattr(home, kind, None), type) for home in _CLASS_HOMES)
+    )
+
+
+def check(config: Any) -> None:
+    """Raises an error that names the first part that is not built into Keras or registered."""
+    if isinstance(config, dict) and "class_name" in config and not _is_allowed(config):
+        inner = config.get("config")
+        name = inner.get("name", "") if isinstance(inner, dict) else inner
+        raise ValueError(
+            f"A preset holds no code, so it cannot hold the {config['class_name']} {name!r}. Use "
+            "Keras's own layers, or a class under @keras.saving.register_keras_serializable that "
+            "is imported before the preset is saved or loaded."
+        )
+    if isinstance(config, dict | list | tuple):
+        for child in config.values() if isinstance(config, dict) else config:
+            check(child)
