@@ -42,6 +42,18 @@ def add_json(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print one JSON object")
 
 
+def add_scoring(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--seed", type=int, default=0, help="fixes what is drawn at random")
+    networks = parser.add_mutually_exclusive_group()
+    networks.add_argument(
+        "--inception", type=Path, metavar="DIR", help="the standard Inception SavedModel, for FID"
+    )
+    networks.add_argument(
+        "--extractor", type=Path, metavar="PATH", help="any .keras or SavedModel image network"
+    )
+    add_json(parser)
+
+
 def add_settings(parser: argparse.ArgumentParser, example: str) -> None:
     parser.add_argument(
         "--set",

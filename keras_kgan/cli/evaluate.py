@@ -1,2 +1,24 @@
-"""x"""
-def configure(p): pass
+"""Score a generator against data."""
+
+import argparse
+
+from keras_kgan.cli import console
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    console.add_model(parser)
+    parser.add_argument("--data", help="held-out data (default: the data that it trained on)")
+    parser.add_argument("--n", type=int, help="samples (default: 10,000; 50,000 for a 2D mixture)")
+    console.add_scoring(parser)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    console.start_tensorflow()
+    from keras_kgan.training import evaluation, verdict
+
+    a = arguments
+    result = evaluation.evaluate(a.model, a.data, a.n, a.seed, a.inception, a.extractor)
+    if arguments.json:
+        console.print_json(result.scores)
+    else:
+        print(verdict.text(result.scores))

@@ -23,24 +23,16 @@ class Term(NamedTuple):
     radial: bool
 
 
-def _is_narrow(x: tf.Tensor) -> bool:
-    return x.shape[1] is not None and x.shape[1] <= _DIRECT_WIDTH
-
-
 def _centred(x: tf.Tensor, y: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
     # Far from the origin ‖x‖² + ‖y‖² − 2⟨x, y⟩ cancels to nonsense; distances ignore a shift.
     centre = tf.stop_gradient(tf.reduce_mean(x, axis=0))
     return x - centre, y - centre
 
 
-def _differences(x: tf.Tensor, y: tf.Tensor) -> list[tf.Tensor]:
-    return [x[:, column, None] - y[:, column] for column in range(x.shape[1])]
-
-
 def squared_distances(x: tf.Tensor, y: tf.Tensor) -> tf.Tensor:
     """‖xᵢ − yⱼ‖² for all pairs."""
-    if _is_narrow(x):
-        return sum(tf.square(difference) for difference in _differences(x, y))
+    if x.shape[1] is not None and x.shape[1] <= _DIRECT_WIDTH:
+        return sum(tf.square(x[:, i, None] - y[:, i]) for i in range(x.shape[1]))
     x, y = _centred(x, y)
     lengths = tf.reduce_sum(tf.square(x), axis=1)[:, None] + tf.reduce_sum(tf.square(y), axis=1)
     distances = lengths - tf.matmul(2 * x, y, transpose_b=True)
@@ -64,25 +56,34 @@ def diagonal(terms: Sequence[Term], x: tf.Tensor) -> tf.Tensor:
 
 
 def _tile(
-    terms: Sequence[Term], x: tf.Tensor, y: tf.Tensor, weights: tf.Tensor, with_slopes: bool
+    terms: Sequence[Term],
+    x: tf.Tensor,
+    y: tf.Tensor,
+    weights: tf.Tensor,
+    skipped: tf.Tensor | None,
+    with_slopes: bool,
 ) -> list[tf.Tensor]:
-    sums, slopes = 0.0, 0.0
+    def times(values: tf.Tensor, right: tf.Tensor) -> tf.Tensor:
+        # On a CPU, XLA's matrix product is several times faster than its sum over an axis.
+        return tf.matmul(values if skipped is None else tf.where(skipped, 0.0, values), right)
+
+    weights = weights[:, None]
+    sums, slopes = tf.zeros_like(x[:, 0]), tf.zeros_like(x)
     for term in terms:
         argument = _argument(term, x, y)
         with tf.GradientTape(watch_accessed_variables=False) as tape:
             tape.watch(argument)
             values = term.formula(argument)
-        sums += tf.reduce_sum(values * weights, axis=1)
+        sums += times(values, weights)[:, 0]
         if not with_slopes:
             continue
-        rates = tape.gradient(values, argument) * weights
-        if not term.radial:
-            slopes += tf.matmul(rates, y)
-        elif _is_narrow(x):
-            slopes += 2 * tf.stack([tf.reduce_sum(rates * d, 1) for d in _differences(x, y)], 1)
-        else:
+        rates = tape.gradient(values, argument)
+        if term.radial:
             near_x, near_y = _centred(x, y)
-            slopes += 2 * (tf.reduce_sum(rates, 1)[:, None] * near_x - tf.matmul(rates, near_y))
+            moments = times(rates, tf.concat([weights, weights * near_y], axis=1))
+            slopes += 2 * (moments[:, :1] * near_x - moments[:, 1:])
+        else:
+            slopes += times(rates, weights * y)
     return [sums, slopes] if with_slopes else [sums]
 
 
@@ -97,10 +98,8 @@ def tiled_sums(
     """Σⱼ weightsⱼ k(xᵢ, yⱼ), and if asked its gradient in xᵢ, a few rows of x at a time."""
 
     def some_rows(indices: tf.Tensor, rows: tf.Tensor) -> list[tf.Tensor]:
-        kept = weights
-        if skip_diagonal:
-            kept = tf.where(indices[:, None] == tf.range(tf.shape(y)[0]), 0.0, weights)
-        return _tile(terms, rows, y, kept, with_slopes)
+        skipped = indices[:, None] == tf.range(tf.shape(y)[0]) if skip_diagonal else None
+        return _tile(terms, rows, y, weights, skipped, with_slopes)
 
     count, columns = x.shape[0], y.shape[0]
     if count is None or columns is None or count * columns <= 8 * _TILE or count <= 128:

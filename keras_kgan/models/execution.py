@@ -32,24 +32,41 @@ def over_batches(
         logs = strategy.run(step, args=(batch,))
         return {name: strategy.experimental_local_results(logs[name])[0] for name in names}
 
-    def several(iterator: Any) -> tuple[tf.Tensor, Logs]:
+    def repeat(next_logs: Callable[[tf.Tensor, Logs], Any], most: Any) -> tuple[tf.Tensor, Logs]:
+        """Steps until the data ends, or a loss turns NaN so that the step can be named."""
+
         def advance(done: tf.Tensor, _: tf.Tensor, logs: Logs) -> Any:
-            batch = iterator.get_next_as_optional()
-            logs = tf.cond(batch.has_value(), lambda: one(batch.get_value()), lambda: logs)
+            stepped, logs = next_logs(done, logs)
             healthy = tf.math.is_finite(tf.add_n(list(logs.values())))
-            return done + tf.cast(batch.has_value(), tf.int32), batch.has_value() & healthy, logs
+            return done + tf.cast(stepped, tf.int32), stepped & healthy, logs
 
         done, _, logs = tf.while_loop(
-            lambda done, go_on, _: go_on & (done < model.steps_per_execution),
+            lambda done, go_on, _: go_on & (done < most),
             advance,
             (tf.constant(0), tf.constant(True), dict.fromkeys(names, tf.constant(0.0))),
             parallel_iterations=1,
         )
         return done, logs
 
+    def several(iterator: Any) -> tuple[tf.Tensor, Logs]:
+        def next_logs(_: tf.Tensor, logs: Logs) -> Any:
+            batch = iterator.get_next_as_optional()
+            stepped = batch.has_value()
+            return stepped, tf.cond(stepped, lambda: one(batch.get_value()), lambda: logs)
+
+        return repeat(next_logs, model.steps_per_execution)
+
+    @tf.function(jit_compile=True, autograph=False)
+    def compiled_loop(batches: tf.Tensor, count: tf.Tensor) -> tuple[tf.Tensor, Logs]:
+        return repeat(lambda index, _: (tf.constant(True), one(tf.gather(batches, index))), count)
+
+    def several_compiled(iterator: Any) -> tuple[tf.Tensor, Logs]:
+        # XLA cannot read an iterator, and entering it for each batch costs as much as a small step.
+        return compiled_loop(*_stacked(iterator, model.steps_per_execution))
+
     if not model.run_eagerly:
         one = tf.function(one, jit_compile=model.jit_compile, autograph=False)
-        several = tf.function(several, autograph=False)
+        several = tf.function(several_compiled if model.jit_compile else several, autograph=False)
 
     def function(iterator: Any) -> Logs:
         if model.steps_per_execution == 1:
@@ -60,3 +77,21 @@ def over_batches(
         return logs
 
     return function
+
+
+def _stacked(iterator: Any, most: int) -> tuple[tf.Tensor, tf.Tensor]:
+    """Up to `most` batches in a stack of that height, and how many there were."""
+    spec = iterator.element_spec
+
+    def add(count: tf.Tensor, _: tf.Tensor, stack: tf.TensorArray) -> Any:
+        batch = iterator.get_next_as_optional()
+        value = tf.cond(batch.has_value(), batch.get_value, lambda: tf.zeros(spec.shape, spec.dtype))
+        added = batch.has_value()
+        return count + tf.cast(added, tf.int32), added, stack.write(count, value)
+
+    count, _, stack = tf.while_loop(
+        lambda count, more, _: more & (count < most),
+        add,
+        (tf.constant(0), tf.constant(True), tf.TensorArray(spec.dtype, most, element_shape=spec.shape)),
+    )
+    return stack.stack(), count

@@ -16,9 +16,14 @@ class Cluster:
     Args:
         devices: How many local devices to use: GPUs, or logical CPU devices if there is no GPU.
             By default all GPUs, or the one CPU.
+        threads: CPU threads for one operation, or 0 for one a core. Small networks are faster
+            with 1, since handing work between cores costs more than it saves.
     """
 
-    def __init__(self, devices: int | None = None) -> None:
+    def __init__(self, devices: int | None, threads: int) -> None:
+        if threads:
+            # Unlike `tf.config.threading`, this is no error once TensorFlow has started.
+            os.environ.setdefault("TF_NUM_INTRAOP_THREADS", str(threads))
         gpus = tf.config.list_physical_devices("GPU")
         count = len(gpus) if devices is None else _checks.whole("devices", devices, 1, len(gpus) or 64)
         if gpus:

@@ -40,6 +40,10 @@ class Request:
         if self.minutes is not None:
             _checks.positive("--minutes", self.minutes)
 
+    def threads(self) -> int:
+        """The recipe's `threads`. It is fixed before data is read, so only a named recipe has any."""
+        return 0 if self.recipe is None else recipe.load(self.recipe, self.overrides()).threads
+
     def overrides(self) -> list[str]:
         """All that the request changes in its recipe, as KEY=VALUE."""
         flags = {"data.source": self.data, "seed": self.seed, "steps": self.steps}
@@ -147,9 +151,8 @@ class Plan:
     def metadata(self) -> dict[str, Any]:
         """What a preset says of where it came from. Presets travel, so it holds no path."""
         content = self.recipe.model_dump()
-        source = content["data"]["source"] = Path(content["data"]["source"]).name
-        if str(self.recipe.data.source).startswith("tfds:"):
-            source = content["data"]["source"] = self.recipe.data.source
+        source = str(self.recipe.data.source)
+        source = content["data"]["source"] = source if sources.is_named(source) else Path(source).name
         return {
             "method": type(self.gan).__name__,
             "data": f"{self.data.summary()} from {source}",

@@ -44,6 +44,7 @@ class Recipe(_Strict):
     batches_per_call: int = pydantic.Field(10, ge=1, le=10_000)
     seed: int = pydantic.Field(0, ge=0, lt=2**32)
     precision: Literal["float32", "mixed_float16", "mixed_bfloat16"] = "float32"
+    threads: int = pydantic.Field(0, ge=0, le=1024)
     augment_below: int = pydantic.Field(0, ge=0)
     model: Part
     generator_optimizer: Part

@@ -35,7 +35,7 @@ def train(request: Request, say: Say) -> dict[str, Any]:
     """Trains, or goes on training, in `request.out`. Returns the content of its recipe.json."""
     started = time.monotonic()
     folder = RunFolder(request.out)
-    cluster = Cluster(request.devices)
+    cluster = Cluster(request.devices, request.threads())
     say = say if cluster.is_chief else lambda message: None
     with _explained_failures(folder, cluster), contextlib.ExitStack() as claim:
         stored = _from_chief(cluster, folder.stored)

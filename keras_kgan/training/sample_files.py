@@ -47,7 +47,9 @@ def write(model: str, out: Path, n: int | None, seed: int, seeds: Sequence[int] 
             if suffix == ".npy":
                 np.save(file, samples)
             else:
-                np.savetxt(file, samples.reshape(count, -1), fmt="%s", delimiter=",")
+                rows = samples.reshape(count, -1)
+                header = ",".join(f"x{column}" for column in range(rows.shape[1]))
+                np.savetxt(file, rows, "%s", ",", header=header, comments="")
     return count
 
 

@@ -141,8 +141,13 @@ def load_like(source: str, settings: DataSettings, model_units: units.Units) -> 
     return Data(data.examples, model_units, data.notices)
 
 
+def is_named(source: str | None) -> bool:
+    """Whether `source` is a data set's name, and not a path."""
+    return source is not None and (source in MIXTURES or source.startswith("tfds:"))
+
+
 def absolute(source: str | None) -> str | None:
     """`source` as it can be found from any folder."""
-    if source is None or source in MIXTURES or source.startswith("tfds:"):
+    if source is None or is_named(source):
         return source
     return str(Path(source).expanduser().absolute())

@@ -1,0 +1,136 @@
+"""The squared MMD between two samples, and the test of whether they differ."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import tensorflow as tf
+
+from keras_kgan import _checks
+from keras_kgan.kernels import Gaussian, Kernel, discrepancy, gram
+from keras_kgan.kernels.base import checked
+from keras_kgan.metrics import inputs
+
+# The rows are scaled in place of the bandwidth, so that this is compiled once for each shape.
+_UNIT_GAUSSIAN = Gaussian(sigma=1)
+_MEDIAN_ROWS = 2000
+_BLOCK = 1024
+_MAX_LABELS = 2**29
+
+
+class TwoSampleResult(NamedTuple):
+    """The unbiased squared MMD, and how often chance alone gives one as large."""
+
+    statistic: float
+    pvalue: float
+
+
+def _median_distance(x: np.ndarray, y: np.ndarray) -> float:
+    total = len(x) + len(y)
+    chosen = np.random.default_rng(0).permutation(total)[:_MEDIAN_ROWS]
+    pooled = np.concatenate([x[chosen[chosen < len(x)]], y[chosen[chosen >= len(x)] - len(x)]])
+    squares = gram.squared_distances(*[tf.constant(pooled)] * 2).numpy()
+    squares = squares[np.tri(len(pooled), k=-1, dtype=bool)]
+    # Where most pairs are equal rows, the median is 0 and the pairs that differ must decide.
+    apart = squares[squares > 1e-6 * squares.max()]
+    squares = squares if 2 * len(apart) > len(squares) else apart
+    return float(np.median(np.sqrt(squares))) if len(squares) else 1.0
+
+
+def _prepared(x: Any, y: Any, kernel: Kernel | None, least: int) -> tuple[Any, Any, Kernel]:
+    x, y = inputs.matrices(least, x=x, y=y)
+    if kernel is not None and not checked(kernel).radial:
+        return x.astype(np.float32), y.astype(np.float32), kernel
+    x, y = inputs.centred(x, y)
+    if kernel is None:
+        kernel, median = _UNIT_GAUSSIAN, _median_distance(x, y)
+        x /= median
+        y /= median
+    return x, y, kernel
+
+
+def squared_mmd(x: Any, y: Any, kernel: Kernel | None = None, estimator: str = "unbiased") -> float:
+    """The squared maximum mean discrepancy, in memory linear in the rows.
+
+    The unbiased estimate has a mean of 0 when the distributions agree, so it is then often
+    negative. It is returned as it is: clipping it would bias it.
+
+    Args:
+        x: Examples, one a row.
+        y: Examples of the same shape, in any number.
+        kernel: By default a Gaussian whose σ is the median distance in the pooled rows (in 2,000
+            of them, if there are more).
+        estimator: `"unbiased"` or `"biased"`.
+
+    Example:
+    >>> kernel = kgan.kernels.Gaussian(sigma=1)
+    >>> round(kgan.metrics.squared_mmd([0, 1], [0, 2, 4], kernel=kernel, estimator="biased"), 4)
+    0.4102
+    """
+    _checks.one_of("estimator", estimator, discrepancy.ESTIMATORS)
+    x, y, kernel = _prepared(x, y, kernel, least=2 if estimator == "unbiased" else 1)
+    return float(discrepancy.squared_mmd(kernel, tf.constant(x), tf.constant(y), estimator))
+
+
+def _quadratic_forms(kernel: Kernel, rows: np.ndarray, weights: np.ndarray) -> Any:
+    """wᵀKw for each column w of `weights`, and K's row sums, for K without its diagonal."""
+    forms, sums = np.zeros(weights.shape[1]), np.zeros(len(rows))
+    blocks = [slice(start, start + _BLOCK) for start in range(0, len(rows), _BLOCK)]
+    for index, left in enumerate(blocks):
+        # K is symmetric, so only the blocks on and above its diagonal are computed.
+        products = np.zeros_like(weights[left])
+        for right in blocks[index:]:
+            block = kernel(rows[left], rows[right]).numpy()
+            if right == left:
+                np.fill_diagonal(block, 0)
+                block *= 0.5
+            sums[left] += block.sum(axis=1, dtype=np.float64)
+            sums[right] += block.sum(axis=0, dtype=np.float64)
+            products += tf.matmul(block, weights[right]).numpy()
+        forms += 2 * (products * weights[left]).sum(axis=0, dtype=np.float64)
+    return forms, sums
+
+
+def two_sample_test(
+    x: Any, y: Any, kernel: Kernel | None = None, permutations: int = 1000, seed: int = 0
+) -> TwoSampleResult:
+    """Tests whether two samples come from one distribution, by permuting the pooled rows.
+
+    Args:
+        x: Examples, one a row.
+        y: Examples of the same shape, in any number.
+        kernel: As for `squared_mmd`.
+        permutations: The p-value is at least 1 / (1 + permutations).
+        seed: Fixes the permutations.
+
+    Example:
+    >>> x = np.random.default_rng(0).normal(size=(100, 2))
+    >>> kgan.metrics.two_sample_test(x[:50], x[50:] + 5, permutations=99).pvalue
+    0.01
+    """
+    _checks.whole("permutations", permutations)
+    x, y, kernel = _prepared(x, y, kernel, least=2)
+    n, m = len(x), len(y)
+    if (n + m) * permutations > _MAX_LABELS:
+        raise ValueError(
+            f"{n + m:,} rows times {permutations:,} permutations is past the limit of "
+            f"{_MAX_LABELS:,}. Use fewer of either."
+        )
+    # Column 0 is the split as given. Each column is a − p, where a marks the rows counted as x:
+    # with a mean of 0, the large common part of the kernel cancels before it is rounded.
+    share = n / (n + m)
+    splits = np.full((permutations + 1, n + m), -share, np.float32)
+    splits[0, :n] = 1 - share
+    random = np.random.default_rng(_checks.seed(seed) % 2**64)
+    for split in splits[1:]:
+        split[random.choice(n + m, n, replace=False, shuffle=False)] = 1 - share
+    forms, sums = _quadratic_forms(kernel, np.concatenate([x, y]), np.ascontiguousarray(splits.T))
+
+    total, linear = sums.sum(), splits @ (sums - sums.mean()).astype(np.float32)
+    within_x = forms + 2 * share * linear + share**2 * total
+    within_y = forms - 2 * (1 - share) * linear + (1 - share) ** 2 * total
+    across = (total - within_x - within_y) / 2
+    statistics = within_x / (n * (n - 1)) + within_y / (m * (m - 1)) - 2 * across / (n * m)
+    # Splits that tie with the given one must count, whatever the rounding.
+    rounding = 1e-5 * np.abs(forms).max() / min(n, m) ** 2
+    as_large = int((statistics[1:] >= statistics[0] - rounding).sum())
+    return TwoSampleResult(float(statistics[0]), (1 + as_large) / (1 + permutations))

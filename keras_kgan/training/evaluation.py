@@ -1,0 +1,129 @@
+"""Scores a generator against data, or two data sets against each other."""
+
+import dataclasses
+import math
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from keras_kgan import _checks, _files, metrics
+from keras_kgan.data.mixtures import MIXTURES
+from keras_kgan.sampler import Sampler
+from keras_kgan.sampling import pictures
+from keras_kgan.sampling.units import Ranged
+from keras_kgan.training import recipe, sources
+
+_TEST_ROWS = 2000
+_COMPARED_ROWS = 10_000
+# Pixels are compared in full, so large images are taken in smaller numbers.
+_MAX_VALUES = 2**28
+
+
+@dataclasses.dataclass
+class Evaluation:
+    """The scores, and the examples that they were computed from."""
+
+    scores: dict[str, Any]
+    sampler: Sampler
+    real: Any
+    generated: Any
+    training: Any = None
+
+
+def _rows(most: int, data: sources.Data) -> int:
+    return max(min(most, _MAX_VALUES // math.prod(data.shape)), 10)
+
+
+def _training_settings(model: str, sampler: Sampler) -> recipe.DataSettings:
+    """How the model's data was read. Only a run folder knows where a file of it lies."""
+    stored = Path(model, "recipe.json")
+    if stored.is_file():
+        return recipe.data_settings([], _files.read_json(stored)["data"])
+    settings = recipe.data_settings([], sampler.metadata.get("recipe", {}).get("data"))
+    return settings if sources.is_named(settings.source) else settings.model_copy(update={"source": None})
+
+
+def _extractor(inception: Path | None, extractor: Path | None) -> metrics.Extractor | None:
+    if inception is not None:
+        return metrics.Inception(inception)
+    return None if extractor is None else metrics.Extractor(extractor)
+
+
+def _image_scores(real: Any, other: Any, units: Any, extractor: Any) -> dict[str, Any]:
+    assert isinstance(units, Ranged)
+    return metrics.image_scores(*(pictures.as_pixels(side, units) for side in (real, other)), extractor)
+
+
+def _test(x: np.ndarray, y: np.ndarray, seed: int) -> dict[str, Any]:
+    result = metrics.two_sample_test(x, y, seed=seed)
+    return {"squared_mmd": result.statistic, "p_value": result.pvalue, "test_rows": [len(x), len(y)]}
+
+
+def evaluate(
+    model: str,
+    source: str | None = None,
+    n: int | None = None,
+    seed: int = 0,
+    inception: Path | None = None,
+    extractor: Path | None = None,
+) -> Evaluation:
+    """Scores `n` samples against `source`, or else against the data that the model trained on."""
+    sampler = Sampler.from_preset(model)
+    settings, units = _training_settings(model, sampler), sampler.units
+    source = source or settings.source
+    if source is None:
+        raise ValueError("This model does not know where its data is. Name some with --data.")
+    data = sources.load_like(source, settings, units)
+    network = _extractor(inception, extractor)
+    if network is not None and data.kind != "images":
+        raise ValueError(f"--inception and --extractor are for images, not {data.kind}.")
+    usual = 50_000 if source in MIXTURES else _rows(10_000, data)
+    n = usual if n is None else _checks.whole("--n", n, 10, metrics.inputs.MAX_ROWS)
+    generated, real = sampler.sample(n, seed), data.some(n)
+    scores: dict[str, Any] = {"data": source, "samples": n}
+    if source in MIXTURES:
+        scores |= metrics.mode_coverage(generated, MIXTURES[source]())
+    if data.kind == "images":
+        scores |= _image_scores(real, generated, units, network)
+    rows = _rows(_TEST_ROWS, data)
+    held_out, made = units.comparable(data.some(rows)), units.comparable(generated[:rows])
+    scores |= _test(held_out, made, seed)
+
+    training = None
+    scores["on_training_data"] = sources.absolute(source) == settings.source
+    findable = settings.source and (sources.is_named(settings.source) or Path(settings.source).exists())
+    if findable and not scores["on_training_data"]:
+        seen = sources.load_like(str(settings.source), settings, units)
+        training = seen.some(_rows(200_000, seen))
+        ratio = metrics.copying_ratio(made, units.comparable(training), held_out)
+        scores["on_training_data"] = math.isnan(ratio)
+        scores["copying_ratio"] = None if math.isnan(ratio) else ratio
+    return Evaluation(scores, sampler, real, generated, training)
+
+
+def compare(
+    first: str,
+    second: str,
+    n: int | None = None,
+    seed: int = 0,
+    settings: Sequence[str] = (),
+    inception: Path | None = None,
+    extractor: Path | None = None,
+) -> dict[str, Any]:
+    """The two-sample test between two data sets, on up to `n` examples of each."""
+    reading = recipe.data_settings(settings, {"source": first, "standardize": False})
+    one = sources.load(reading)
+    other = sources.load_like(second, reading, one.units)
+    network = _extractor(inception, extractor)
+    n = _rows(_COMPARED_ROWS, one) if n is None else _checks.whole("--n", n, 2)
+    x, y = one.some(n), other.some(n)
+    # Points are passed as they are, since float32 may be too coarse for them before centring.
+    sides = [side if one.kind == "points" else one.units.comparable(side) for side in (x, y)]
+    scores = _test(sides[0], sides[1], seed)
+    if network is not None:
+        if one.kind != "images":
+            raise ValueError(f"--inception and --extractor are for images, not {one.kind}.")
+        scores |= _image_scores(x, y, one.units, network)
+    return scores

@@ -1,0 +1,34 @@
+import io
+import json
+
+import numpy as np
+import small
+import tensorflow as tf
+from PIL import Image
+
+SEEDS = [7, -1, 2**63 - 1, -(2**63)]
+
+
+def test_an_export_runs_with_tensorflow_alone():
+    gan = small.image_gan((8, 8, 3))
+    gan.fit(small.pictures(shape=(8, 8, 3)), verbose=0)
+    assert [gan.export("exports").name for _ in range(2)] == ["1", "2"]
+    code = f"""
+import sys
+sys.modules["keras_kgan"] = None
+import tensorflow as tf
+model = tf.saved_model.load("exports/2")
+print(model.signatures["serving_default"](seeds=tf.constant({SEEDS}, tf.int64))["samples"].numpy().tolist())
+"""
+    samples = np.array(json.loads(small.python(code)))
+    np.testing.assert_allclose(samples, gan.sampler().from_seeds(SEEDS), atol=1)
+
+    model = tf.saved_model.load("exports/1")
+    assert len(model.weights) == len(gan.generator.weights)
+    assert b"_XlaMustCompile" not in tf.io.read_file("exports/1/saved_model.pb").numpy()
+    seeds = tf.constant(SEEDS[1:2], tf.int64)
+    latents = model.signatures["latents"](seeds=seeds)
+    np.testing.assert_allclose(model.signatures["from_latents"](**latents)["samples"], samples[1:2], atol=1)
+    for outputs in (model.signatures["png"](seeds=seeds), model.signatures["png_from_latents"](**latents)):
+        image = Image.open(io.BytesIO(outputs["png_bytes"][0].numpy()))
+        np.testing.assert_allclose(np.asarray(image), samples[1], atol=1)

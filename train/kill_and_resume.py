@@ -1,0 +1,89 @@
+"""Kills `kgan train` at seeded random moments, and checks that it ends as if it never was.
+
+Each model's run is killed again and again, and goes on each time with the same command. It saves
+after every call, so most kills land in the middle of a save.
+"""
+
+import argparse
+import random
+import subprocess
+import sys
+import tempfile
+import time
+import zipfile
+from pathlib import Path
+
+import h5py
+import numpy as np
+
+_CALL = 2
+_SETTINGS = {
+    "mmdgan-images": ["model.loss.encoder.width=4", 'model.schedule={"type": "Alternating"}'],
+    "okgan-images": ["model.critic.encoder.width=4", "model.critic.budget=40"],
+}
+
+
+def state(run: Path) -> dict[str, bytes]:
+    """Every array of the newest checkpoint, and the log without its times."""
+    arrays = {}
+
+    def keep(name: str, item: object) -> None:
+        if isinstance(item, h5py.Dataset):
+            arrays[name] = np.asarray(item).tobytes()
+
+    with zipfile.ZipFile(max(run.glob("checkpoints/0*.keras"))) as archive:
+        h5py.File(archive.open("model.weights.h5")).visititems(keep)
+    rows = [line.split(b",") for line in (run / "stats.jsonl").read_bytes().splitlines()]
+    log = b"".join(cell for row in rows for cell in row if b"seconds" not in cell)
+    return arrays | {"log": log, "preset": next(run.glob("preset/*.npz")).read_bytes()}
+
+
+def rows_logged(run: Path) -> int:
+    path = run / "stats.jsonl"
+    return path.read_bytes().count(b"\n") if path.exists() else 0
+
+
+def survives(recipe: str, kills: int, chance: random.Random, folder: Path) -> bool:
+    settings = ["model.generator.width=4", "batch_size=8", f"batches_per_call={_CALL}"]
+    command = [sys.executable, "-m", "keras_kgan", "train", recipe, "--data", str(folder / "data.npy")]
+    command += ["--steps", str(_CALL * (4 * kills + 2))]
+    command += [word for setting in settings + _SETTINGS[recipe] for word in ("--set", setting)]
+    whole, broken = folder / f"{recipe}-whole", folder / f"{recipe}-broken"
+    subprocess.run([*command, "--out", whole], check=True, capture_output=True)
+    for kill in range(kills):
+        furthest = rows_logged(broken)
+        with subprocess.Popen(
+            [*command, "--out", broken, "--checkpoint-seconds", "0"], stderr=subprocess.PIPE
+        ) as process:
+            # One kill in five comes during start-up; the others once the run is on new ground.
+            early = kill % 5 == 4
+            while not early and rows_logged(broken) <= furthest and process.poll() is None:
+                time.sleep(0.01)
+            time.sleep(chance.uniform(0, 8 if early else 1.5))
+            process.kill()
+        if process.returncode >= 0:
+            print(f"{recipe}: the run ended with {process.returncode} before kill {kill + 1}")
+            return False
+        writing = [path.name.split("-", 2)[2] for path in broken.rglob(".partial-*")]
+        print(f"{recipe}: kill {kill + 1} at row {rows_logged(broken)}, writing {writing}", flush=True)
+    subprocess.run([*command, "--out", broken], check=True, capture_output=True)
+    same = state(whole) == state(broken)
+    print(f"{recipe}: weights, optimisers, log and preset {'are the same' if same else 'DIFFER'}")
+    return same
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--kills", type=int, default=20, help="for each model")
+    parser.add_argument("--seed", type=int, default=0)
+    arguments = parser.parse_args()
+    chance = random.Random(arguments.seed)
+    with tempfile.TemporaryDirectory() as folder:
+        images = np.random.default_rng(0).integers(0, 256, (50, 8, 8, 3), np.uint8)
+        np.save(Path(folder, "data.npy"), images)
+        results = [survives(recipe, arguments.kills, chance, Path(folder)) for recipe in _SETTINGS]
+    sys.exit(not all(results))
+
+
+if __name__ == "__main__":
+    main()
