@@ -23,3 +23,14 @@ def isolated(doctest_namespace, tmp_path, monkeypatch):
     doctest_namespace.update(kgan=kgan, keras=keras, np=np)
     monkeypatch.chdir(tmp_path)
     keras.utils.set_random_seed(0)
+
+
+@pytest.fixture
+def offline(monkeypatch):
+    """TFDS asks Google Cloud Storage before it reads anything, and tests reach loopback only."""
+    import tensorflow_datasets as tfds
+
+    monkeypatch.setattr(tfds.core.utils.gcs_utils, "_is_gcs_disabled", True)
+    monkeypatch.setenv("NO_GCE_CHECK", "true")
+    with tfds.testing.mock_data(num_examples=8, data_dir="tfds"):
+        yield

@@ -39,7 +39,10 @@ class Classifier:
         self.kept, self.offset = [], 0.0
 
     def __call__(self, x):
-        return np.array([sum(a * self.kernel(w, row) for w, a in self.kept) for row in x]) + self.offset
+        return (
+            np.array([sum(a * self.kernel(w, row) for w, a in self.kept) for row in x])
+            + self.offset
+        )
 
     def update(self, x, labels):
         new = []

@@ -15,7 +15,9 @@ from keras_kgan import kernels, layers, losses, models
 def blobs(n=512, seed=0):
     random = np.random.default_rng(seed)
     centres = np.array([[1.5, 1.0], [0.0, 2.0]])
-    return (centres[random.integers(2, size=n)] + 0.2 * random.normal(size=(n, 2))).astype("float32")
+    return (centres[random.integers(2, size=n)] + 0.2 * random.normal(size=(n, 2))).astype(
+        "float32"
+    )
 
 
 def pictures(n=24, shape=(8, 8, 1)):
@@ -33,19 +35,25 @@ def encoder(features=4, size=2):
 def own_network(inputs, outputs, activation=None):
     """A network as a user would write it."""
     hidden = keras.layers.Dense(32, "relu")
-    return keras.Sequential([keras.Input((inputs,)), hidden, keras.layers.Dense(outputs, activation)])
+    return keras.Sequential(
+        [keras.Input((inputs,)), hidden, keras.layers.Dense(outputs, activation)]
+    )
 
 
 def image_gan(shape=(8, 8, 1), **options):
     gan = models.MMDGAN(
-        kgan.networks.dcgan_generator(shape, 4, 4), kgan.networks.dcgan_encoder(shape, 4, 4), **options
+        kgan.networks.dcgan_generator(shape, 4, 4),
+        kgan.networks.dcgan_encoder(shape, 4, 4),
+        **options,
     )
     gan.compile()
     return gan
 
 
 def classifier(**options):
-    return layers.OnlineKernelDiscriminator(kernels.Gaussian(gamma=0.5), **{"budget": 256} | options)
+    return layers.OnlineKernelDiscriminator(
+        kernels.Gaussian(gamma=0.5), **{"budget": 256} | options
+    )
 
 
 def paper_mmdgan(g, schedule=None):
@@ -74,7 +82,9 @@ SYSTEMS = {
     ),
     "scaled-mmd": lambda g: models.MMDGAN(g, encoder(1), penalties=[losses.GradientScaling()]),
     "okgan": lambda g: models.OKGAN(g, classifier()),
-    "okgan-encoder": lambda g: models.OKGAN(g, classifier(encoder=own_network(2, 4), loss="logistic")),
+    "okgan-encoder": lambda g: models.OKGAN(
+        g, classifier(encoder=own_network(2, 4), loss="logistic")
+    ),
     "okgan-paper": lambda g: models.OKGAN(
         g,
         classifier(encoder=encoder(), store="examples", bandwidth=models.Ramp(1.5, 1, 100)),

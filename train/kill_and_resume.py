@@ -45,7 +45,15 @@ def rows_logged(run: Path) -> int:
 
 def survives(recipe: str, kills: int, chance: random.Random, folder: Path) -> bool:
     settings = ["model.generator.width=4", "batch_size=8", f"batches_per_call={_CALL}"]
-    command = [sys.executable, "-m", "keras_kgan", "train", recipe, "--data", str(folder / "data.npy")]
+    command = [
+        sys.executable,
+        "-m",
+        "keras_kgan",
+        "train",
+        recipe,
+        "--data",
+        str(folder / "data.npy"),
+    ]
     command += ["--steps", str(_CALL * (4 * kills + 2))]
     command += [word for setting in settings + _SETTINGS[recipe] for word in ("--set", setting)]
     whole, broken = folder / f"{recipe}-whole", folder / f"{recipe}-broken"
@@ -65,7 +73,9 @@ def survives(recipe: str, kills: int, chance: random.Random, folder: Path) -> bo
             print(f"{recipe}: the run ended with {process.returncode} before kill {kill + 1}")
             return False
         writing = [path.name.split("-", 2)[2] for path in broken.rglob(".partial-*")]
-        print(f"{recipe}: kill {kill + 1} at row {rows_logged(broken)}, writing {writing}", flush=True)
+        print(
+            f"{recipe}: kill {kill + 1} at row {rows_logged(broken)}, writing {writing}", flush=True
+        )
     subprocess.run([*command, "--out", broken], check=True, capture_output=True)
     same = state(whole) == state(broken)
     print(f"{recipe}: weights, optimisers, log and preset {'are the same' if same else 'DIFFER'}")

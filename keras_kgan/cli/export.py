@@ -8,7 +8,9 @@ from keras_kgan.cli import console
 
 def configure(parser: argparse.ArgumentParser) -> None:
     console.add_model(parser)
-    parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="gets DIR/<integer>/")
+    parser.add_argument(
+        "--out", type=Path, required=True, metavar="DIR", help="gets DIR/<integer>/"
+    )
 
 
 def run(arguments: argparse.Namespace) -> None:

@@ -1,5 +1,6 @@
 """Parses the command line, and turns errors into messages and exit codes."""
 
+import argparse
 import sys
 import warnings
 from collections.abc import Sequence
@@ -20,8 +21,8 @@ _COMMANDS = {
 }
 
 
-def run(argv: Sequence[str]) -> int:
-    """Runs one command. Returns 0, 1 for a run that failed, or 2 for bad input."""
+def parse(argv: Sequence[str]) -> argparse.Namespace:
+    """The arguments of one command."""
     parser = argparse_flags.ArgumentParser(
         prog="kgan",
         description="Train, sample, score and serve kernel GANs.",
@@ -35,7 +36,12 @@ def run(argv: Sequence[str]) -> int:
                 name, help=module.__doc__, description=module.__doc__, inherited_absl_flags=None
             )
         )
-    arguments = parser.parse_args(argv)
+    return parser.parse_args(argv)
+
+
+def run(argv: Sequence[str]) -> int:
+    """Runs one command. Returns 0, 1 for a run that failed, or 2 for bad input."""
+    arguments = parse(argv)
     try:
         return _COMMANDS[arguments.command].run(arguments) or 0
     except (ValueError, OSError, MemoryError) as error:

@@ -48,7 +48,9 @@ class Mixture:
         Independent draws would be out of balance by as much as a good generator is.
         """
         seeds = noise.split(seed, int(self.counts.sum()))
-        points = np.repeat(self.centres, self.counts, 0) + self.sigma * noise.normal(seeds, 2).numpy()
+        points = (
+            np.repeat(self.centres, self.counts, 0) + self.sigma * noise.normal(seeds, 2).numpy()
+        )
         return points[np.argsort(seeds.numpy())].astype(np.float32)
 
     def sample(self, n: int, seed: int = 0) -> np.ndarray:

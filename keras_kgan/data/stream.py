@@ -1,13 +1,12 @@
 """Batches of an array as a function of (seed, batch number)."""
 
 import functools
+import itertools
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 import tensorflow as tf
-
-from keras_kgan import noise
 
 # Python hands over many batches at a time, since each handover costs as much as a small step.
 _BLOCK_BYTES = 2**21
@@ -45,19 +44,27 @@ def batches(examples: Any, size: int, seed: int | None, start: int = 0) -> tf.da
             position += block
 
     spec = tf.TensorSpec((block // size, size, *shape), examples.dtype)
-    dataset = tf.data.Dataset.from_generator(blocks, output_signature=spec).unbatch()
-    return dataset.apply(tf.data.experimental.assert_cardinality(tf.data.INFINITE_CARDINALITY))
+    return _endless(tf.data.Dataset.from_generator(blocks, output_signature=spec).unbatch())
 
 
-def shuffled_batches(examples: tf.data.Dataset, size: int, seed: int, start: int) -> tf.data.Dataset:
+def shuffled_batches(
+    examples: tf.data.Dataset, size: int, seed: int, start: int
+) -> tf.data.Dataset:
     """The same for a data set too large for memory, shuffled within a window.
 
     Starting in the middle of a pass reads that pass up to there.
     """
     first, skipped = divmod(start, int(examples.cardinality()) // size)
 
-    def lap(number: tf.Tensor) -> tf.data.Dataset:
-        mixed = examples.shuffle(_WINDOW, noise.derive(seed, number), reshuffle_each_iteration=False)
-        return mixed.batch(size, drop_remainder=True)
+    def laps() -> Iterator[np.ndarray]:
+        for lap in itertools.count(first):
+            order = int(np.random.default_rng([seed, lap]).integers(1, 2**31))
+            mixed = examples.shuffle(_WINDOW, order).batch(size, drop_remainder=True)
+            yield from mixed.skip(skipped if lap == first else 0).prefetch(4).as_numpy_iterator()
 
-    return tf.data.Dataset.counter(first).flat_map(lap).skip(skipped)
+    spec = tf.TensorSpec((size, *examples.element_spec.shape), examples.element_spec.dtype)
+    return _endless(tf.data.Dataset.from_generator(laps, output_signature=spec))
+
+
+def _endless(dataset: tf.data.Dataset) -> tf.data.Dataset:
+    return dataset.apply(tf.data.experimental.assert_cardinality(tf.data.INFINITE_CARDINALITY))

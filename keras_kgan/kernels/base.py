@@ -12,7 +12,7 @@ from keras_kgan.kernels import gram
 
 def as_rows(x: Any) -> tf.Tensor:
     """`x` as a float32 matrix with one flattened example a row."""
-    x = tf.cast(x, tf.float32)
+    x = tf.cast(tf.convert_to_tensor(x), tf.float32)
     if x.shape.rank == 0:
         raise ValueError("A kernel takes arrays with one example a row, but got a scalar.")
     return x if x.shape.rank == 2 else tf.reshape(x, [-1, x.shape[1:].num_elements()])
@@ -50,8 +50,7 @@ class Kernel(Composite):
         self, x: tf.Tensor, y: tf.Tensor, weights: tf.Tensor, skip_diagonal: bool = False
     ) -> tf.Tensor:
         """`self(x, y) @ weights` for float32 matrices, in memory linear in the rows."""
-        tiled = functools.partial(self._tiled_sums, skip_diagonal=skip_diagonal)
-        return gram.row_sums(tiled, x, y, weights)
+        return gram.row_sums(self._terms(), self._tiled_sums, (x, y, weights), skip_diagonal)
 
     def diagonal(self, x: tf.Tensor) -> tf.Tensor:
         """k(xᵢ, xᵢ) for each row of a float32 matrix."""
@@ -70,7 +69,7 @@ class Kernel(Composite):
     def _compiled(self, function: Callable[..., Any]) -> Callable[..., Any]:
         terms = self._terms()
         return tf.function(
-            lambda *arrays, **options: function(terms, *arrays, **options),
+            lambda *arguments: function(terms, *arguments),
             jit_compile=True,
             autograph=False,
         )

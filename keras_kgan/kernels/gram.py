@@ -55,6 +55,10 @@ def diagonal(terms: Sequence[Term], x: tf.Tensor) -> tf.Tensor:
     return sum(term.formula(tf.zeros_like(lengths) if term.radial else lengths) for term in terms)
 
 
+def _is_diagonal(indices: tf.Tensor, y: tf.Tensor) -> tf.Tensor:
+    return indices[:, None] == tf.range(tf.shape(y)[0])
+
+
 def _tile(
     terms: Sequence[Term],
     x: tf.Tensor,
@@ -98,7 +102,7 @@ def tiled_sums(
     """Σⱼ weightsⱼ k(xᵢ, yⱼ), and if asked its gradient in xᵢ, a few rows of x at a time."""
 
     def some_rows(indices: tf.Tensor, rows: tf.Tensor) -> list[tf.Tensor]:
-        skipped = indices[:, None] == tf.range(tf.shape(y)[0]) if skip_diagonal else None
+        skipped = _is_diagonal(indices, y) if skip_diagonal else None
         return _tile(terms, rows, y, weights, skipped, with_slopes)
 
     count, columns = x.shape[0], y.shape[0]
@@ -116,21 +120,41 @@ def tiled_sums(
 
 
 def row_sums(
-    tiled: Callable[..., list[tf.Tensor]], x: tf.Tensor, y: tf.Tensor, weights: tf.Tensor
+    terms: Sequence[Term],
+    compiled: Callable[..., list[tf.Tensor]],
+    arrays: Sequence[tf.Tensor],
+    skip_diagonal: bool,
 ) -> tf.Tensor:
-    """Σⱼ weightsⱼ k(xᵢ, yⱼ), given a kernel's compiled `tiled_sums`.
+    """Σⱼ weightsⱼ k(xᵢ, yⱼ) for `arrays` = (x, y, weights), given the compiled `tiled_sums`.
 
     Automatic differentiation would keep several whole Gram matrices. But a kernel is symmetric,
-    so each gradient is again such a sum, and can itself be differentiated.
+    so each gradient is again such a sum.
     """
+
+    def tiled(arrays: Sequence[tf.Tensor], with_slopes: bool) -> list[tf.Tensor]:
+        # Under a tape XLA would be asked for its loop's intermediate values, and cannot give them.
+        return compiled(*map(tf.stop_gradient, arrays), skip_diagonal, with_slopes)
+
+    @tf.custom_gradient
+    def sums_and_slopes(*arrays: tf.Tensor) -> tuple[list[tf.Tensor], Callable]:
+        def second_derivative(*upstream: tf.Tensor) -> list[tf.Tensor]:
+            # Copies, since x and y may be one tensor, whose gradient would be counted twice.
+            x, y, weights = copies = [tf.identity(array) for array in arrays]
+            with tf.GradientTape(watch_accessed_variables=False) as tape:
+                tape.watch(copies)
+                skipped = _is_diagonal(tf.range(tf.shape(x)[0]), y) if skip_diagonal else None
+                results = _tile(terms, x, y, weights, skipped, with_slopes=True)
+            return tape.gradient(results, copies, list(upstream))
+
+        return tiled(arrays, with_slopes=True), second_derivative
 
     @tf.custom_gradient
     def sums(x: tf.Tensor, y: tf.Tensor, weights: tf.Tensor) -> tuple[tf.Tensor, Callable]:
         def gradient(upstream: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
-            _, x_slopes = tiled(x, y, weights, with_slopes=True)
-            column_sums, y_slopes = tiled(y, x, upstream, with_slopes=True)
+            _, x_slopes = sums_and_slopes(x, y, weights)
+            column_sums, y_slopes = sums_and_slopes(y, x, upstream)
             return x_slopes * upstream[:, None], y_slopes * weights[:, None], column_sums
 
-        return tiled(x, y, weights, with_slopes=False)[0], gradient
+        return tiled((x, y, weights), with_slopes=False)[0], gradient
 
-    return sums(x, y, weights)
+    return sums(*map(tf.convert_to_tensor, arrays))

@@ -157,9 +157,7 @@ class OnlineKernelDiscriminator(Composite, keras.layers.Layer):
     def _margin_loss(self, margins: tf.Tensor) -> tf.Tensor:
         return tf.nn.relu(1 - margins) if self.loss == "hinge" else tf.nn.softplus(-margins)
 
-    def _step(
-        self, ring: _Ring, features: tf.Tensor, labels: tf.Tensor, rows: tf.Tensor
-    ) -> _Ring:
+    def _step(self, ring: _Ring, features: tf.Tensor, labels: tf.Tensor, rows: tf.Tensor) -> _Ring:
         """The paper's update on the given rows, of which trailing negative ones are padding."""
         present = rows >= 0
         count = tf.reduce_sum(tf.cast(present, tf.int32))

@@ -93,7 +93,9 @@ class Reconstruction(Penalty):
         return super().get_config() | serialize({"decoder": self.decoder})
 
 
-def check_decoder(encoder: keras.layers.Layer, decoder: keras.Model, shape: tuple[int, ...]) -> None:
+def check_decoder(
+    encoder: keras.layers.Layer, decoder: keras.Model, shape: tuple[int, ...]
+) -> None:
     """Builds `decoder`, and refuses one that does not lead from the features back to `shape`."""
     features = math.prod(encoder(keras.KerasTensor((None, *shape))).shape[1:])
     try:

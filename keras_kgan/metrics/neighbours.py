@@ -38,6 +38,8 @@ def copying_ratio(generated: Any, training: Any, held_out: Any) -> float:
     >>> kgan.metrics.copying_ratio(training[:50], training, held_out)
     0.0
     """
-    made, seen, unseen = inputs.matrices(1, generated=generated, training=training, held_out=held_out)
+    made, seen, unseen = inputs.matrices(
+        1, generated=generated, training=training, held_out=held_out
+    )
     usual = nearest(unseen, seen)[1].mean()
     return float(nearest(made, seen)[1].mean() / usual) if usual else float("nan")

@@ -54,7 +54,9 @@ class AveragedModel(Composite, keras.Model):
         self._units: Units | None = None
         self._snapshot: _Snapshot | None = None
         self._steps, self._batches = (
-            self.add_weight(name=name, shape=(), dtype="int64", initializer="zeros", trainable=False)
+            self.add_weight(
+                name=name, shape=(), dtype="int64", initializer="zeros", trainable=False
+            )
             for name in ("steps", "batches")
         )
         self._averages = [

@@ -85,13 +85,19 @@ def _stacked(iterator: Any, most: int) -> tuple[tf.Tensor, tf.Tensor]:
 
     def add(count: tf.Tensor, _: tf.Tensor, stack: tf.TensorArray) -> Any:
         batch = iterator.get_next_as_optional()
-        value = tf.cond(batch.has_value(), batch.get_value, lambda: tf.zeros(spec.shape, spec.dtype))
+        value = tf.cond(
+            batch.has_value(), batch.get_value, lambda: tf.zeros(spec.shape, spec.dtype)
+        )
         added = batch.has_value()
         return count + tf.cast(added, tf.int32), added, stack.write(count, value)
 
     count, _, stack = tf.while_loop(
         lambda count, more, _: more & (count < most),
         add,
-        (tf.constant(0), tf.constant(True), tf.TensorArray(spec.dtype, most, element_shape=spec.shape)),
+        (
+            tf.constant(0),
+            tf.constant(True),
+            tf.TensorArray(spec.dtype, most, element_shape=spec.shape),
+        ),
     )
     return stack.stack(), count

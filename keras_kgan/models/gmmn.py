@@ -42,7 +42,9 @@ class GMMN(GAN):
         if not isinstance(loss, MMDLoss):
             raise ValueError(f"`loss` must be an MMDLoss, but is {loss!r}.")
         if (loss.encoder is None) != (decoder is None):
-            raise ValueError("GMMN-C needs both the loss's `encoder` and a `decoder`; GMMN-D neither.")
+            raise ValueError(
+                "GMMN-C needs both the loss's `encoder` and a `decoder`; GMMN-D neither."
+            )
         if decoder is not None:
             options["schedule"] = Alternating(0, long_updates=pretraining, long_first=1)
         super().__init__(generator, loss.encoder, **{"lipschitz": None, **options})

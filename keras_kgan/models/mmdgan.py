@@ -60,7 +60,9 @@ class MMDGAN(GAN):
             raise ValueError("MMDGAN needs an MMDLoss with an `encoder`. Without one, use GMMN.")
         super().__init__(generator, loss.encoder, **options)
         self.mmd = loss
-        if not isinstance(penalties, Sequence) or not all(isinstance(p, Penalty) for p in penalties):
+        if not isinstance(penalties, Sequence) or not all(
+            isinstance(p, Penalty) for p in penalties
+        ):
             raise ValueError(f"`penalties` must be a list of penalties, but is {penalties!r}.")
         self.penalties = list(penalties)
         for penalty in self.penalties:

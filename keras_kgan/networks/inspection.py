@@ -59,7 +59,9 @@ def copy(network: keras.Model) -> keras.Model:
 
     def copy_layer(layer: keras.layers.Layer) -> keras.layers.Layer:
         # Layers without weights are shared, so a Lambda needs no serialising.
-        return type(layer).from_config(layer.get_config()) if getattr(layer, "weights", []) else layer
+        return (
+            type(layer).from_config(layer.get_config()) if getattr(layer, "weights", []) else layer
+        )
 
     if hasattr(network, "input_shape"):
         twin = keras.models.clone_model(network, clone_function=copy_layer, recursive=True)

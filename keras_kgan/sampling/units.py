@@ -84,11 +84,15 @@ class Scaled(Units):
         centre, scale = points.mean(0, dtype=np.float64), points.std(0, dtype=np.float64)
         # float32 keeps seven digits, too few for a narrow column far from 0, such as a timestamp.
         far = (np.abs(centre) > 1e3 * scale).any() and points.dtype.itemsize > 4
-        return cls(points.shape[1:], centre.tolist(), scale.tolist(), "float64" if far else "float32")
+        return cls(
+            points.shape[1:], centre.tolist(), scale.tolist(), "float64" if far else "float32"
+        )
 
     def encode(self, batch: tf.Tensor) -> tf.Tensor:
         centre, scale = (tf.constant(part, tf.float64) for part in (self.centre, self.scale))
-        return tf.cast(tf.math.divide_no_nan(tf.cast(batch, tf.float64) - centre, scale), tf.float32)
+        return tf.cast(
+            tf.math.divide_no_nan(tf.cast(batch, tf.float64) - centre, scale), tf.float32
+        )
 
     def decode(self, outputs: tf.Tensor) -> dict[str, tf.Tensor]:
         centre, scale = (tf.constant(part, self.dtype) for part in (self.centre, self.scale))
@@ -127,4 +131,3 @@ def infer(examples: np.ndarray, value_range: Sequence[float] | None, images: boo
             )
     dtype = {"f": "float32", "b": "uint8"}.get(examples.dtype.kind, examples.dtype.name)
     return Ranged(shape, float(value_range[0]), float(value_range[1]), dtype)
-

@@ -25,7 +25,9 @@ class ExportedSampler(SeededSource):
     def __init__(self, path: Path) -> None:
         self.path = next(each for each in _candidates(path) if (each / "saved_model.pb").is_file())
         if not (self.path / DESCRIPTION).is_file():
-            raise ValueError(f"{self.path} was not written by `kgan export`: it has no {DESCRIPTION}.")
+            raise ValueError(
+                f"{self.path} was not written by `kgan export`: it has no {DESCRIPTION}."
+            )
         self.description = _files.read_json(self.path / DESCRIPTION)
         version = self.description.get("format_version")
         _checks.format_version(f"The export {self.path}", version, FORMAT_VERSION)

@@ -25,14 +25,18 @@ class Cluster:
             # Unlike `tf.config.threading`, this is no error once TensorFlow has started.
             os.environ.setdefault("TF_NUM_INTRAOP_THREADS", str(threads))
         gpus = tf.config.list_physical_devices("GPU")
-        count = len(gpus) if devices is None else _checks.whole("devices", devices, 1, len(gpus) or 64)
+        count = (
+            len(gpus) if devices is None else _checks.whole("devices", devices, 1, len(gpus) or 64)
+        )
         if gpus:
             tf.config.set_visible_devices(gpus[:count], "GPU")
             # Without it, a resumed run would drift from one that was never stopped.
             tf.config.experimental.enable_op_determinism()
         elif count > 1:
             logical = [tf.config.LogicalDeviceConfiguration()] * count
-            tf.config.set_logical_device_configuration(tf.config.list_physical_devices("CPU")[0], logical)
+            tf.config.set_logical_device_configuration(
+                tf.config.list_physical_devices("CPU")[0], logical
+            )
         self.workers, self.is_chief = 1, True
         self.strategy = tf.distribute.get_strategy()
         if os.environ.get("TF_CONFIG"):
@@ -76,7 +80,9 @@ class Cluster:
 
         def sent(part: bytes, length: int) -> bytes:
             values = np.frombuffer(part if self.is_chief else bytes(length), np.uint8)
-            return self._sum(values.astype(np.float32)).astype(np.uint8).tobytes() if length else b""
+            return (
+                self._sum(values.astype(np.float32)).astype(np.uint8).tobytes() if length else b""
+            )
 
         return sent(content, int.from_bytes(sent(len(content).to_bytes(8), 8)))
 

@@ -42,7 +42,11 @@ def _training_settings(model: str, sampler: Sampler) -> recipe.DataSettings:
     if stored.is_file():
         return recipe.data_settings([], _files.read_json(stored)["data"])
     settings = recipe.data_settings([], sampler.metadata.get("recipe", {}).get("data"))
-    return settings if sources.is_named(settings.source) else settings.model_copy(update={"source": None})
+    return (
+        settings
+        if sources.is_named(settings.source)
+        else settings.model_copy(update={"source": None})
+    )
 
 
 def _extractor(inception: Path | None, extractor: Path | None) -> metrics.Extractor | None:
@@ -53,12 +57,18 @@ def _extractor(inception: Path | None, extractor: Path | None) -> metrics.Extrac
 
 def _image_scores(real: Any, other: Any, units: Any, extractor: Any) -> dict[str, Any]:
     assert isinstance(units, Ranged)
-    return metrics.image_scores(*(pictures.as_pixels(side, units) for side in (real, other)), extractor)
+    return metrics.image_scores(
+        *(pictures.as_pixels(side, units) for side in (real, other)), extractor
+    )
 
 
 def _test(x: np.ndarray, y: np.ndarray, seed: int) -> dict[str, Any]:
     result = metrics.two_sample_test(x, y, seed=seed)
-    return {"squared_mmd": result.statistic, "p_value": result.pvalue, "test_rows": [len(x), len(y)]}
+    return {
+        "squared_mmd": result.statistic,
+        "p_value": result.pvalue,
+        "test_rows": [len(x), len(y)],
+    }
 
 
 def evaluate(
@@ -93,7 +103,9 @@ def evaluate(
 
     training = None
     scores["on_training_data"] = sources.absolute(source) == settings.source
-    findable = settings.source and (sources.is_named(settings.source) or Path(settings.source).exists())
+    findable = settings.source and (
+        sources.is_named(settings.source) or Path(settings.source).exists()
+    )
     if findable and not scores["on_training_data"]:
         seen = sources.load_like(str(settings.source), settings, units)
         training = seen.some(_rows(200_000, seen))

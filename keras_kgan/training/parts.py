@@ -116,10 +116,15 @@ def build(
     if not isinstance(gan, models.GAN):
         raise ValueError(f"`model.type` must be a GAN, such as MMDGAN, but is {model['type']}.")
     if gan.example_shape != shape:
-        raise ValueError(f"The recipe makes the shape {gan.example_shape}, but the data has {shape}.")
+        raise ValueError(
+            f"The recipe makes the shape {gan.example_shape}, but the data has {shape}."
+        )
     gan._units = units
     optimizers, resolved = {}, {"model": model}
-    for name, who in (("generator_optimizer", Update.GENERATOR), ("critic_optimizer", Update.CRITIC)):
+    for name, who in (
+        ("generator_optimizer", Update.GENERATOR),
+        ("critic_optimizer", Update.CRITIC),
+    ):
         node = getattr(recipe, name) or recipe.generator_optimizer
         updates = max(gan.schedule.updates(steps, who), 1)
         optimizers[name], resolved[name] = _build(node, name, {"steps": updates})

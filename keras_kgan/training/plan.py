@@ -76,7 +76,9 @@ class Plan:
             self.recipe.model.setdefault("augmentation", {"type": "Augmentation"})
         self.validation = None
         if request.validation is not None:
-            self.validation = sources.load_like(request.validation, self.recipe.data, self.data.units)
+            self.validation = sources.load_like(
+                request.validation, self.recipe.data, self.data.units
+            )
         self.schedule_steps = self.recipe.steps
         if stored is None:
             self.gan = self.build()
@@ -152,7 +154,9 @@ class Plan:
         """What a preset says of where it came from. Presets travel, so it holds no path."""
         content = self.recipe.model_dump()
         source = str(self.recipe.data.source)
-        source = content["data"]["source"] = source if sources.is_named(source) else Path(source).name
+        source = content["data"]["source"] = (
+            source if sources.is_named(source) else Path(source).name
+        )
         return {
             "method": type(self.gan).__name__,
             "data": f"{self.data.summary()} from {source}",

@@ -54,7 +54,9 @@ class Recipe(_Strict):
 def shipped() -> dict[str, Path]:
     """The recipes that come with the package, by name."""
     root = _files.shipped("train/recipes")
-    paths = {path.relative_to(root).with_suffix("").as_posix(): path for path in root.rglob("*.json")}
+    paths = {
+        path.relative_to(root).with_suffix("").as_posix(): path for path in root.rglob("*.json")
+    }
     return dict(sorted(paths.items(), key=lambda item: ("/" in item[0], item[0])))
 
 

@@ -84,7 +84,7 @@ def _steps_in(seconds: float, started: float, plan: Plan, cluster: Cluster) -> i
 
     def tick(batch: int, logs: Any) -> None:
         times.append(time.monotonic())
-        enough = len(times) > 2 and times[-1] - times[1] > min(seconds / 30, 5)
+        enough = len(times) > 2 and times[-1] - times[1] > min(seconds / 30, 15)
         gan.stop_training = cluster.anyone(enough)
 
     gan.fit(

@@ -33,7 +33,11 @@ def write(model: str, out: Path, n: int | None, seed: int, seeds: Sequence[int] 
     if suffix == ("" if not images else ".csv"):
         right = ".png, .npy or a folder" if images else ".png, .npy or .csv"
         raise ValueError(f"This model's samples cannot be written to {out}. Use {right}.")
-    count = len(seeds) if seeds else _checks.whole("--n", plots.usual_count(sampler) if n is None else n)
+    count = (
+        len(seeds)
+        if seeds
+        else _checks.whole("--n", plots.usual_count(sampler) if n is None else n)
+    )
     if images and suffix == ".png" and count * np.prod(sampler.units.shape[:2]) > _SHEET_PIXELS:
         raise ValueError(f"{count:,} images are too many for one sheet. Write to a folder or .npy.")
     samples = sampler.from_seeds(seeds) if seeds else sampler.sample(count, seed)

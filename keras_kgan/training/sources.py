@@ -80,7 +80,9 @@ def _from_array(array: np.ndarray, settings: DataSettings) -> Data:
         )
     images = units.is_image_shape(shape)
     if not images and settings.value_range is None:
-        return Data(array, units.Scaled.fitted(array) if settings.standardize else units.Scaled(shape))
+        return Data(
+            array, units.Scaled.fitted(array) if settings.standardize else units.Scaled(shape)
+        )
     if images and settings.size and shape[:2] != (settings.size, settings.size):
         array = _resized(array, settings.size)
     try:

@@ -40,7 +40,9 @@ def sentences(scores: dict[str, Any]) -> list[str]:
     """What the figures mean."""
     lines = []
     if "extractor" in scores:
-        comparable = "" if "fid" in scores else " They are not FID, and compare only with their like."
+        comparable = (
+            "" if "fid" in scores else " They are not FID, and compare only with their like."
+        )
         lines.append(
             f"Image scores are in the features of {scores['extractor']}, on {scores['real_count']:,} "
             f"and {scores['generated_count']:,} images, with kernel subsets of "

@@ -34,7 +34,9 @@ def _is_allowed(node: dict[str, Any]) -> bool:
     registered = keras.saving.get_custom_objects()
     if kind == "function":
         name = str(node.get("config"))
-        return name in registered or (module.startswith("keras") and hasattr(keras.activations, name))
+        return name in registered or (
+            module.startswith("keras") and hasattr(keras.activations, name)
+        )
     if node.get("registered_name") in registered:
         return True
     if module.split(".")[0] != "keras" or kind in _UNSAFE:

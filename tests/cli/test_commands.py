@@ -44,7 +44,14 @@ def test_from_points_to_an_export(capsys):
 
 def test_from_images_to_sheets_in_a_given_time(capsys):
     np.savez("images.npz", images=small.pictures(30, (8, 8)))
-    narrow = ["--set", "model.generator.width=4", "--set", "batches_per_call=2", "--set", "batch_size=8"]
+    narrow = [
+        "--set",
+        "model.generator.width=4",
+        "--set",
+        "batches_per_call=2",
+        "--set",
+        "batch_size=8",
+    ]
     command = ["train", "--data", "images.npz", "--out", "run", "--minutes", "0.02", *narrow]
     assert run(command) == 0
     steps = json.loads(Path("run/recipe.json").read_text())["steps"]
@@ -91,12 +98,16 @@ def test_dry_run_and_list(capsys):
     plan = answer(capsys, "train", "okgan-ring", "--out", "run", "--dry-run", "--seed", "4")
     assert plan["seed"] == 4 and plan["model"]["critic"]["loss"] == "hinge"
     assert not Path("run").exists()
-    assert "paper/okgan-grid" in [entry["name"] for entry in answer(capsys, "list", "--json")["recipes"]]
+    assert "paper/okgan-grid" in [
+        entry["name"] for entry in answer(capsys, "list", "--json")["recipes"]
+    ]
 
 
 def test_help_needs_no_tensorflow_and_errors_are_one_line():
     command = [sys.executable, "-X", "importtime", "-m", "keras_kgan", "--help"]
     done = subprocess.run(command, capture_output=True, text=True, check=True)
     assert "train" in done.stdout and "tensorflow" not in done.stderr
-    done = subprocess.run([*small.KGAN, "sample", "absent", "--out", "a.png"], capture_output=True, text=True)
+    done = subprocess.run(
+        [*small.KGAN, "sample", "absent", "--out", "a.png"], capture_output=True, text=True
+    )
     assert done.returncode == 2 and len(done.stderr.splitlines()) == 1

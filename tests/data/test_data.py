@@ -70,17 +70,23 @@ def test_batches_depend_on_the_seed_and_their_number_alone():
 @pytest.fixture
 def fashion_files():
     command = ["dpkg", "-L", "dataset-fashion-mnist"]
-    listed = subprocess.run(command, capture_output=True, text=True).stdout if shutil.which("dpkg") else ""
+    listed = (
+        subprocess.run(command, capture_output=True, text=True).stdout
+        if shutil.which("dpkg")
+        else ""
+    )
     files = {Path(line).name: Path(line) for line in listed.split() if line.endswith("ubyte.gz")}
     return files or small.missing("needs Debian's dataset-fashion-mnist")
 
 
 def test_the_score_without_an_extractor_sees_blur_noise_and_missing_kinds(fashion_files):
     images = read_array(fashion_files["t10k-images-idx3-ubyte.gz"])
-    labels = np.frombuffer(gzip.decompress(fashion_files["t10k-labels-idx1-ubyte.gz"].read_bytes())[8:], np.uint8)
+    labels = np.frombuffer(
+        gzip.decompress(fashion_files["t10k-labels-idx1-ubyte.gz"].read_bytes())[8:], np.uint8
+    )
     assert images.shape == (10_000, 28, 28)
     extractor = kgan.metrics.extractors.RandomFeatures()
-    real, other = extractor(images[:1000, ..., None])["features"], images[1000:2000]
+    real, other = extractor(images[:4000, ..., None])["features"], images[4000:8000]
 
     def score(changed):
         features = extractor(changed.clip(0, 255).astype(np.uint8)[..., None])["features"]
@@ -88,5 +94,5 @@ def test_the_score_without_an_extractor_sees_blur_noise_and_missing_kinds(fashio
 
     blurred = sum(np.roll(other / 9, (i, j), (1, 2)) for i in (-1, 0, 1) for j in (-1, 0, 1))
     noisy = other + np.random.default_rng(0).normal(0, 30, other.shape)
-    for spoiled in (blurred, noisy, images[labels < 5][-1000:]):
+    for spoiled in (blurred, noisy, images[labels < 5][-4000:]):
         assert score(spoiled) > 3 * score(other)

@@ -8,10 +8,16 @@ from keras_kgan import kernels
 
 CASES = [
     (kernels.Gaussian(sigma=[1, 2]), reference.gaussian(1, 2)),
-    (kernels.RationalQuadratic(alpha=[0.5, 1, 3], sigma=2), reference.rational_quadratic(0.5, 1, 3, sigma=2)),
+    (
+        kernels.RationalQuadratic(alpha=[0.5, 1, 3], sigma=2),
+        reference.rational_quadratic(0.5, 1, 3, sigma=2),
+    ),
     (kernels.Polynomial(gamma=0.5, offset=1, degree=3), lambda a, b: (0.5 * a @ b + 1) ** 3),
     (kernels.Linear(), lambda a, b: a @ b),
-    (kernels.Gaussian(gamma=0.125) + kernels.Linear(), lambda a, b: reference.gaussian(2)(a, b) + a @ b),
+    (
+        kernels.Gaussian(gamma=0.125) + kernels.Linear(),
+        lambda a, b: reference.gaussian(2)(a, b) + a @ b,
+    ),
 ]
 each_kernel = pytest.mark.parametrize(("kernel", "formula"), CASES, ids=[repr(k) for k, _ in CASES])
 
@@ -67,7 +73,10 @@ def test_second_derivatives_are_right_also_at_equal_rows(width):
         return reference.gram(reference.gaussian(2), a, y).sum()
 
     expected = reference.derivative(lambda a: (reference.derivative(plain, a) ** 2).sum(), x, 1e-3)
-    for function in (lambda a: kernel(a, y), lambda a: kernel.row_sums(a, tf.constant(y), tf.ones(3))):
+    for function in (
+        lambda a: kernel(a, y),
+        lambda a: kernel.row_sums(a, tf.constant(y), tf.ones(3)),
+    ):
         np.testing.assert_allclose(curvature(function, tf.constant(x)), expected, atol=1e-4)
 
 

@@ -59,7 +59,9 @@ def test_chunks_with_padding_are_updates_in_turn():
 
 @pytest.mark.parametrize("store", ["features", "examples"])
 def test_only_stored_examples_are_encoded_anew(store):
-    encoder = keras.Sequential([keras.Input((1,)), keras.layers.Dense(1, kernel_initializer="ones")])
+    encoder = keras.Sequential(
+        [keras.Input((1,)), keras.layers.Dense(1, kernel_initializer="ones")]
+    )
     critic = make(encoder=encoder, store=store)
     critic.update([[1.0]], [1])
     encoder.set_weights([np.array([[3.0]]), np.zeros(1)])

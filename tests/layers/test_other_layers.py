@@ -18,11 +18,15 @@ def test_spectral_norm_passes_the_gradient_through_the_norm():
     expected = reference.derivative(
         lambda w: np.sin(x @ (2 * w / np.linalg.norm(w, 2))).sum(), kernel.numpy()
     )
-    np.testing.assert_allclose(norm.correct(tape.gradient(loss, kernel), kernel), expected, atol=1e-4)
+    np.testing.assert_allclose(
+        norm.correct(tape.gradient(loss, kernel), kernel), expected, atol=1e-4
+    )
 
 
 def test_spectral_norm_reaches_nested_kernels_and_names_the_rest():
-    inner = keras.Sequential([keras.layers.Conv2D(4, 3), keras.layers.LayerNormalization(name="odd")])
+    inner = keras.Sequential(
+        [keras.layers.Conv2D(4, 3), keras.layers.LayerNormalization(name="odd")]
+    )
     network = keras.Sequential([keras.Input((4, 4, 1)), inner, keras.layers.Dense(3)])
     with pytest.warns(UserWarning, match="odd"):
         layers.SpectralNorm().attach(network)
@@ -31,7 +35,10 @@ def test_spectral_norm_reaches_nested_kernels_and_names_the_rest():
 
 
 def test_packing_joins_neighbours():
-    assert layers.Packing(2)(np.arange(8.0).reshape(4, 2)).numpy().tolist() == [[0, 1, 2, 3], [4, 5, 6, 7]]
+    assert layers.Packing(2)(np.arange(8.0).reshape(4, 2)).numpy().tolist() == [
+        [0, 1, 2, 3],
+        [4, 5, 6, 7],
+    ]
 
 
 def test_augmentation_is_a_differentiable_function_of_each_seed():

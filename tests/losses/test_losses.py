@@ -18,13 +18,20 @@ def encode(x):
 
 
 def batch():
-    return Batch(tf.constant(REAL), tf.constant(MADE), lambda x: tf.tanh(x @ MATRIX), tf.constant(0, tf.int64))
+    return Batch(
+        tf.constant(REAL),
+        tf.constant(MADE),
+        lambda x: tf.tanh(x @ MATRIX),
+        tf.constant(0, tf.int64),
+    )
 
 
 def test_check_values():
     x, y = [[0.0], [1.0]], [[0.0], [2.0], [4.0]]
     assert float(losses.MMDLoss(KERNEL)(x, y)) == pytest.approx(-0.0897477, abs=1e-6)
-    assert float(losses.MMDLoss(KERNEL, estimator="biased")(x, y)) == pytest.approx(0.4102085, abs=1e-6)
+    assert float(losses.MMDLoss(KERNEL, estimator="biased")(x, y)) == pytest.approx(
+        0.4102085, abs=1e-6
+    )
     with pytest.raises(ValueError, match="2 or more rows"):
         losses.MMDLoss(KERNEL)(x[:1], y)
 
@@ -41,7 +48,9 @@ def test_repulsive_loss_is_the_papers():
         squares = reference.gram(lambda a, b: np.sum((a - b) ** 2), rows, rows)
         return np.exp(-bound(squares) / 2)[~np.eye(6, dtype=bool)].mean()
 
-    expected = mean(2 * REAL, lambda d: np.minimum(d, 4)) - mean(MADE, lambda d: np.maximum(d, 0.25))
+    expected = mean(2 * REAL, lambda d: np.minimum(d, 4)) - mean(
+        MADE, lambda d: np.maximum(d, 0.25)
+    )
     found = losses.MMDLoss(KERNEL)._repulsion(tf.constant(2 * REAL), tf.constant(MADE))
     assert float(found) == pytest.approx(expected, abs=1e-5)
 
@@ -53,23 +62,33 @@ def test_feasible_set_and_reconstruction():
     assert float(losses.FeasibleSet().adjust(1.0, batch())) == pytest.approx(expected, abs=1e-5)
     decoder = small.own_network(3, 2)
     expected = 8 * sum(((decoder(encode(x)).numpy() - x) ** 2).mean() for x in (REAL, MADE))
-    assert float(losses.Reconstruction(decoder).cost(KERNEL, batch())) == pytest.approx(expected, rel=1e-5)
+    assert float(losses.Reconstruction(decoder).cost(KERNEL, batch())) == pytest.approx(
+        expected, rel=1e-5
+    )
 
 
 def test_witness_penalty():
     def witness(point):
         at = encode(point)[None]
-        return (reference.gram(PLAIN, at, encode(REAL)) - reference.gram(PLAIN, at, encode(MADE))).mean()
+        return (
+            reference.gram(PLAIN, at, encode(REAL)) - reference.gram(PLAIN, at, encode(MADE))
+        ).mean()
 
     shares = [(reference.splitmix(int(seed), 0) >> 41) / 2**23 for seed in batch().row_seeds(0)]
     points = [s * a + (1 - s) * b for s, a, b in zip(shares, REAL, MADE, strict=True)]
-    expected = np.mean([(np.linalg.norm(reference.derivative(witness, p)) - 1) ** 2 for p in points])
-    assert float(losses.GradientPenalty().cost(KERNEL, batch())) == pytest.approx(expected, abs=1e-4)
+    expected = np.mean(
+        [(np.linalg.norm(reference.derivative(witness, p)) - 1) ** 2 for p in points]
+    )
+    assert float(losses.GradientPenalty().cost(KERNEL, batch())) == pytest.approx(
+        expected, abs=1e-4
+    )
 
 
 def test_scaled_mmd():
     steepness = (((1 - encode(REAL) ** 2)[:, None] * MATRIX) ** 2).sum((1, 2)).mean()
-    assert float(losses.GradientScaling().adjust(1.0, batch())) == pytest.approx(1 / (1 + 10 * steepness))
+    assert float(losses.GradientScaling().adjust(1.0, batch())) == pytest.approx(
+        1 / (1 + 10 * steepness)
+    )
 
 
 def test_as_the_loss_of_any_model():

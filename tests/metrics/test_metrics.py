@@ -39,7 +39,12 @@ def test_bad_samples_name_the_place():
     x = normal(5, 2)
     holed = x.copy()
     holed[3, 1] = np.nan
-    for y, message in ((holed, "`y` has nan at row 3, column 1"), (x[:0], "`y` is empty"), (normal(5, 3), "`x` has 2 and `y` has 3"), (x[:1], "`y` must have from 2")):
+    for y, message in (
+        (holed, "`y` has nan at row 3, column 1"),
+        (x[:0], "`y` is empty"),
+        (normal(5, 3), "`x` has 2 and `y` has 3"),
+        (x[:1], "`y` must have from 2"),
+    ):
         for function in (metrics.squared_mmd, metrics.two_sample_test):
             with pytest.raises(ValueError, match=message):
                 function(x, y)
@@ -86,7 +91,9 @@ def test_the_test_rejects_5_percent_under_the_null():
     assert 0.03 <= np.mean(np.array(pvalues) <= 0.05) <= 0.07
 
 
-@pytest.mark.parametrize(("name", "modes", "quality"), [("grid", 25, 98.9), ("ring", 8, 98.9), ("circle", 2, 99.7)])
+@pytest.mark.parametrize(
+    ("name", "modes", "quality"), [("grid", 25, 98.9), ("ring", 8, 98.9), ("circle", 2, 99.7)]
+)
 def test_the_true_distributions_score_as_they_must(name, modes, quality):
     mixture = getattr(kgan.data, name)()
     scores = metrics.mode_coverage(mixture.sample(50_000), mixture)
@@ -99,7 +106,12 @@ def test_the_true_distributions_score_as_they_must(name, modes, quality):
 def test_collapse_shows_in_the_scores():
     grid, circle = kgan.data.grid(), kgan.data.circle()
     dots = metrics.mode_coverage(np.repeat(grid.centres[:5], 10, axis=0), grid)
-    assert dots == {"modes": 5, "high_quality": 100, "reverse_kl": pytest.approx(np.log(5)), "spread": 0}
+    assert dots == {
+        "modes": 5,
+        "high_quality": 100,
+        "reverse_kl": pytest.approx(np.log(5)),
+        "spread": 0,
+    }
     arc = metrics.mode_coverage(circle.centres[:50], circle)
     assert not arc["centre_found"] and arc["rim_imbalance"] >= 1
     assert metrics.mode_coverage(np.ones((5, 2)), grid)["reverse_kl"] is None
@@ -108,7 +120,9 @@ def test_collapse_shows_in_the_scores():
 def test_feature_scores_are_their_formulas():
     x, y = normal(40, 5), normal(40, 5, seed=1) @ normal(5, 5) * 0.6 + 0.3
     a, b = np.cov(x.T), np.cov(y.T)
-    expected = ((x.mean(0) - y.mean(0)) ** 2).sum() + np.trace(a + b - 2 * scipy.linalg.sqrtm(a @ b).real)
+    expected = ((x.mean(0) - y.mean(0)) ** 2).sum() + np.trace(
+        a + b - 2 * scipy.linalg.sqrtm(a @ b).real
+    )
     assert metrics.frechet_distance(x, y) == pytest.approx(expected)
 
     distance = metrics.kernel_distance(x, y, subsets=2)

@@ -73,7 +73,9 @@ def test_what_cannot_work_is_refused_before_the_first_step():
         gan.fit(Dataset({"a": PIXELS, "b": PIXELS}))
     assert gan.step == 0
 
-    sigmoid = keras.Sequential([small.own_network(4, 64, "sigmoid"), keras.layers.Reshape((8, 8, 1))])
+    sigmoid = keras.Sequential(
+        [small.own_network(4, 64, "sigmoid"), keras.layers.Reshape((8, 8, 1))]
+    )
     gan = kgan.models.MMDGAN(sigmoid, kgan.networks.dcgan_encoder((8, 8, 1)))
     gan.compile()
     with pytest.raises(ValueError, match="sigmoid"):
@@ -111,7 +113,9 @@ def test_callbacks_and_validation():
         keras.callbacks.CSVLogger("log.csv"),
     ]
     gan.average = 0.0
-    history = gan.fit(data, epochs=30, validation_data=data[:100], callbacks=callbacks, verbose=0).history
+    history = gan.fit(
+        data, epochs=30, validation_data=data[:100], callbacks=callbacks, verbose=0
+    ).history
     assert len(history["loss"]) <= 6, "with a rate of 0 nothing improves, so it stops"
     assert float(gan.critic_optimizer.learning_rate.numpy()) == history["learning_rate"][-1]
     best = min(history["val_loss"])
@@ -163,7 +167,10 @@ def test_subclassed_generators_and_lambdas_train():
     with pytest.raises(ValueError, match=r"keras\.Input"):
         small.SYSTEMS["gmmn-d"](own)
     own(np.zeros((1, 3)))
-    for generator in (own, keras.Sequential([small.generator(), keras.layers.Lambda(lambda x: 2 * x)])):
+    for generator in (
+        own,
+        keras.Sequential([small.generator(), keras.layers.Lambda(lambda x: 2 * x)]),
+    ):
         gan = small.SYSTEMS["gmmn-d"](generator)
         gan.compile(run_eagerly=True)
         gan.fit(small.blobs(64), verbose=0)

@@ -60,7 +60,9 @@ def test_images_with_augmentation_and_a_penalty_through_batch_norm():
     data = small.pictures(32, (16, 16, 1))
     one, two = (trained(build, count, data) for count in (1, 2))
     assert_equal_runs(one, two)
-    assert two[0].evaluate(data, verbose=0) == pytest.approx(one[0].evaluate(data, verbose=0), abs=1e-3)
+    assert two[0].evaluate(data, verbose=0) == pytest.approx(
+        one[0].evaluate(data, verbose=0), abs=1e-3
+    )
     two[0].save("two.keras")
     small.assert_same_variables(two[0], keras.models.load_model("two.keras"))
 
@@ -99,7 +101,10 @@ def test_mmd_loss_gathers_in_any_model():
 
 def test_what_breaks_equality_is_named():
     with strategy(4).scope():
-        layers = [keras.layers.Dropout(0.1, name="drop"), keras.layers.BatchNormalization(name="norm")]
+        layers = [
+            keras.layers.Dropout(0.1, name="drop"),
+            keras.layers.BatchNormalization(name="norm"),
+        ]
         gan = small.SYSTEMS["gmmn-d"](keras.Sequential([small.generator(), *layers]))
         with pytest.warns(UserWarning, match="drop.*norm"):
             gan.compile()

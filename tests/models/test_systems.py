@@ -21,7 +21,11 @@ def test_it_learns_with_the_defaults_and_is_saved_whole(name):
     gan = small.SYSTEMS[name](small.own_network(4, 2))
     gan.compile(steps_per_execution=50)
     before = distance(gan)
-    gan.fit(small.blobs(), steps_per_epoch=4000 if name in ("wgan", "gan", "pacgan") else 1500, verbose=0)
+    gan.fit(
+        small.blobs(),
+        steps_per_epoch=4000 if name in ("wgan", "gan", "pacgan") else 1500,
+        verbose=0,
+    )
     assert distance(gan) < before / 5
 
     gan.save("gan.keras")
@@ -120,7 +124,9 @@ def test_mixed_precision_learns_and_is_saved(policy, name):
         gan.compile(steps_per_execution=50)
     finally:
         keras.config.set_dtype_policy("float32")
-    assert isinstance(gan.optimizer, keras.optimizers.LossScaleOptimizer) == (policy == "mixed_float16")
+    assert isinstance(gan.optimizer, keras.optimizers.LossScaleOptimizer) == (
+        policy == "mixed_float16"
+    )
     before = distance(gan)
     gan.fit(small.blobs(), steps_per_epoch=1000, verbose=0)
     assert distance(gan) < before / 5

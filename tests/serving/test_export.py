@@ -28,7 +28,12 @@ print(model.signatures["serving_default"](seeds=tf.constant({SEEDS}, tf.int64))[
     assert b"_XlaMustCompile" not in tf.io.read_file("exports/1/saved_model.pb").numpy()
     seeds = tf.constant(SEEDS[1:2], tf.int64)
     latents = model.signatures["latents"](seeds=seeds)
-    np.testing.assert_allclose(model.signatures["from_latents"](**latents)["samples"], samples[1:2], atol=1)
-    for outputs in (model.signatures["png"](seeds=seeds), model.signatures["png_from_latents"](**latents)):
+    np.testing.assert_allclose(
+        model.signatures["from_latents"](**latents)["samples"], samples[1:2], atol=1
+    )
+    for outputs in (
+        model.signatures["png"](seeds=seeds),
+        model.signatures["png_from_latents"](**latents),
+    ):
         image = Image.open(io.BytesIO(outputs["png_bytes"][0].numpy()))
         np.testing.assert_allclose(np.asarray(image), samples[1], atol=1)

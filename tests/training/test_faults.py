@@ -181,7 +181,9 @@ def test_two_workers_outlive_a_kill_and_train_what_one_process_does():
         assert "Lost contact" in chief.communicate(timeout=150)[1]
         assert chief.returncode == 1
         shutil.copytree("worker-0", "two-devices")
-        results = [(process.communicate(timeout=200)[1], process.returncode) for process in workers()]
+        results = [
+            (process.communicate(timeout=200)[1], process.returncode) for process in workers()
+        ]
         assert [code for _, code in results] == [0, 0], results
         assert "Going on from step" in results[0][0]
         started.append(start(*command, "--out", "two-devices", "--devices", "2"))
@@ -194,4 +196,6 @@ def test_two_workers_outlive_a_kill_and_train_what_one_process_does():
     one = keras.models.load_model(newest("one"))
     for folder in ("worker-0", "two-devices"):
         small.assert_same_variables(one, keras.models.load_model(newest(folder)), 2e-3)
-        np.testing.assert_allclose(*([row["loss"] for row in log(f)] for f in ("one", folder)), atol=1e-5)
+        np.testing.assert_allclose(
+            *([row["loss"] for row in log(f)] for f in ("one", folder)), atol=1e-5
+        )

@@ -4,7 +4,6 @@ from pathlib import Path
 import numpy as np
 import pytest
 import tensorflow as tf
-import tensorflow_datasets as tfds
 
 from keras_kgan.data.tfds import squared
 from keras_kgan.training import parts, recipe, sources
@@ -19,15 +18,6 @@ def narrowed(node):
     if isinstance(node, dict):
         return {key: NARROW.get(key, narrowed(value)) for key, value in node.items()}
     return node
-
-
-@pytest.fixture
-def offline(monkeypatch):
-    """TFDS asks Google Cloud Storage before it reads anything, and tests reach loopback only."""
-    monkeypatch.setattr(tfds.core.utils.gcs_utils, "_is_gcs_disabled", True)
-    monkeypatch.setenv("NO_GCE_CHECK", "true")
-    with tfds.testing.mock_data(num_examples=8, data_dir="tfds"):
-        yield
 
 
 @pytest.mark.parametrize("name", PAPER)
@@ -66,7 +56,9 @@ def test_okgans_schedules_are_the_papers():
     for step, epoch in ((15, 0), (16, 1), (16_005, 1000)):
         gamma = 3.2 / float(gan.critic._bandwidth(step)) ** 2
         assert gamma == pytest.approx(3.2 * 1.0015**epoch, rel=1e-4)
-        assert float(gan.optimizer._learning_rate(5 * step)) == pytest.approx(5e-4 * 0.999**epoch, rel=1e-4)
+        assert float(gan.optimizer._learning_rate(5 * step)) == pytest.approx(
+            5e-4 * 0.999**epoch, rel=1e-4
+        )
 
 
 def test_a_file_extends_a_recipe_and_comes_back_spelled_out():

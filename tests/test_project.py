@@ -1,0 +1,54 @@
+"""The docs' examples, and the direction of imports."""
+
+import re
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+import keras
+import pytest
+
+from keras_kgan.cli.main import parse
+from keras_kgan.training import recipe
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", ROOT / "BUILD.md", *sorted(ROOT.glob("docs/*.md"))]
+
+
+def blocks(page, language):
+    return re.findall(f"```{language}\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL)
+
+
+@pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "python")], ids=lambda p: p.name)
+@pytest.mark.filterwarnings("ignore:Limiting")
+def test_python_examples_run(page, offline):
+    keras.config.set_max_epochs(1)
+    keras.config.set_max_steps_per_epoch(1)
+    names = {}
+    try:
+        for code in blocks(page, "python"):
+            exec(code, names)
+    finally:
+        keras.config.set_max_epochs(None)
+        keras.config.set_max_steps_per_epoch(None)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_commands_recipes_and_links_are_real(page):
+    for line in "".join(blocks(page, "sh")).replace("\\\n", " ").splitlines():
+        if line.startswith("kgan "):
+            arguments = parse(shlex.split(line, comments=True)[1:])
+            if getattr(arguments, "recipe", None):
+                recipe.load(arguments.recipe, arguments.settings)
+    for text in blocks(page, "json"):
+        Path("example.json").write_text(text)
+        recipe.load("example.json")
+    for target in re.findall(r"\]\(([^)#]+)", page.read_text(encoding="utf-8")):
+        assert (page.parent / target).exists(), target
+
+
+def test_imports_go_one_way():
+    command = [Path(sys.executable).with_name("lint-imports"), "--no-cache"]
+    done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout
