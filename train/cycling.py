@@ -1,4 +1,4 @@
-"""OKGAN's cycling plot: the path of a critic's values on fixed points, in two principal components."""
+"""The cycling plot: the path of a critic's values on fixed points, in two principal components."""
 
 import common
 import keras

@@ -1,7 +1,6 @@
 """What a GAN's losses are computed from."""
 
 import dataclasses
-import functools
 from collections.abc import Callable
 
 import tensorflow as tf
@@ -27,16 +26,24 @@ class Batch:
     encode: Callable[[tf.Tensor], tf.Tensor]
     seed: tf.Tensor
     key_sources: tf.Tensor | None = None
+    _encoded: dict[str, tf.Tensor] = dataclasses.field(default_factory=dict)
 
-    @functools.cached_property
+    def _features(self, side: str) -> tf.Tensor:
+        # Python 3.11's `cached_property` holds one lock for all instances, on which the replicas'
+        # threads would deadlock in the gather.
+        if side not in self._encoded:
+            self._encoded[side] = replicas.gather(self.encode(getattr(self, side)))
+        return self._encoded[side]
+
+    @property
     def real_features(self) -> tf.Tensor:
         """The encoded real examples of all replicas."""
-        return replicas.gather(self.encode(self.real))
+        return self._features("real")
 
-    @functools.cached_property
+    @property
     def generated_features(self) -> tf.Tensor:
         """The encoded generated examples of all replicas."""
-        return replicas.gather(self.encode(self.generated))
+        return self._features("generated")
 
     def row_seeds(self, stream: int) -> tf.Tensor:
         """A seed for each of this replica's rows, the same however the batch is divided."""

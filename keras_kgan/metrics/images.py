@@ -15,7 +15,8 @@ def _pixels(images: Any, name: str) -> np.ndarray:
     images = np.asarray(images)
     if images.dtype != np.uint8 or images.ndim not in (3, 4) or len(images) < 10:
         raise ValueError(
-            f"`{name}` must be 10 or more uint8 images, but is {images.dtype} of shape {images.shape}."
+            f"`{name}` must be 10 or more uint8 images, but is {images.dtype} "
+            f"of shape {images.shape}."
         )
     return images.reshape(*images.shape[:3], -1)
 

@@ -4,6 +4,8 @@ Keras's own version fails under a strategy with `steps_per_execution` above 1, a
 workers when it reduces scalar logs.
 """
 
+import itertools
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -69,8 +71,14 @@ def over_batches(
         several = tf.function(several_compiled if model.jit_compile else several, autograph=False)
 
     def function(iterator: Any) -> Logs:
-        if model.steps_per_execution == 1:
-            return one(next(iterator))
+        if model.steps_per_execution == 1 or strategy.num_replicas_in_sync > 1:
+            # In a graph's loop, TensorFlow loses the replicas' numbers. So Python loops.
+            logs = one(next(iterator))
+            for batch in itertools.islice(iterator, model.steps_per_execution - 1):
+                if not all(math.isfinite(log) for log in logs.values()):
+                    break
+                logs = one(batch)
+            return logs
         done, logs = several(iterator)
         if not done:
             raise StopIteration

@@ -17,7 +17,7 @@ from keras_kgan.models.schedules import Alternating
 
 @register
 class GMMN(GAN):
-    """The generator lowers a fixed MMD: on the data (GMMN-D), or on an autoencoder's codes (GMMN-C).
+    """The generator lowers a fixed MMD, on the data (GMMN-D) or an autoencoder's codes (GMMN-C).
 
     Args:
         generator: A Keras model from a vector of noise to an example.

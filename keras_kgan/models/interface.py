@@ -263,5 +263,6 @@ def _check_reach(generator: keras.Model, found: units.Units, examples: np.ndarra
         raise ValueError(
             f"The generator ends in {activation}, which gives values from {low:g} to {high:g}, but "
             f"the networks see this data from {needed[0]:g} to {needed[1]:g}. Images are seen from "
-            "-1 to 1: end the generator in tanh. For other data use no activation, or `value_range=`."
+            "-1 to 1: end the generator in tanh. For other data use no activation, or give "
+            "`value_range=`."
         )

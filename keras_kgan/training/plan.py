@@ -41,7 +41,7 @@ class Request:
             _checks.positive("--minutes", self.minutes)
 
     def threads(self) -> int:
-        """The recipe's `threads`. It is fixed before data is read, so only a named recipe has any."""
+        """The recipe's `threads`. It is fixed before data is read, so the recipe must be named."""
         return 0 if self.recipe is None else recipe.load(self.recipe, self.overrides()).threads
 
     def overrides(self) -> list[str]:

@@ -44,9 +44,9 @@ def sentences(scores: dict[str, Any]) -> list[str]:
             "" if "fid" in scores else " They are not FID, and compare only with their like."
         )
         lines.append(
-            f"Image scores are in the features of {scores['extractor']}, on {scores['real_count']:,} "
-            f"and {scores['generated_count']:,} images, with kernel subsets of "
-            f"{scores['subset_size']:,}.{comparable}"
+            f"Image scores are in the features of {scores['extractor']}, on "
+            f"{scores['real_count']:,} and {scores['generated_count']:,} images, with kernel "
+            f"subsets of {scores['subset_size']:,}.{comparable}"
         )
     sizes = " and ".join(f"{rows:,}" for rows in scores["test_rows"])
     if scores["p_value"] < 0.05:

@@ -1,5 +1,7 @@
 """Several devices train the same model as one."""
 
+import functools
+
 import keras
 import numpy as np
 import pytest
@@ -10,7 +12,10 @@ import keras_kgan as kgan
 from keras_kgan import replicas
 
 
+@functools.cache
 def strategy(count):
+    # Two strategies in one process would give their collectives the same keys.
+    tf.distribute.MirroredStrategy._collective_key_base = 1000 * count
     devices = [f"CPU:{index}" for index in range(count)]
     return tf.distribute.MirroredStrategy(devices) if count > 1 else tf.distribute.get_strategy()
 

@@ -18,7 +18,8 @@ import sys
 sys.modules["keras_kgan"] = None
 import tensorflow as tf
 model = tf.saved_model.load("exports/2")
-print(model.signatures["serving_default"](seeds=tf.constant({SEEDS}, tf.int64))["samples"].numpy().tolist())
+seeds = tf.constant({SEEDS}, tf.int64)
+print(model.signatures["serving_default"](seeds=seeds)["samples"].numpy().tolist())
 """
     samples = np.array(json.loads(small.python(code)))
     np.testing.assert_allclose(samples, gan.sampler().from_seeds(SEEDS), atol=1)
