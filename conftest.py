@@ -34,3 +34,11 @@ def offline(monkeypatch):
     monkeypatch.setenv("NO_GCE_CHECK", "true")
     with tfds.testing.mock_data(num_examples=8, data_dir="tfds"):
         yield
+
+
+@pytest.fixture
+def unoptimised():
+    """For tests of a few steps, where optimising the graph takes longer than running it."""
+    tf.config.optimizer.set_experimental_options({"disable_meta_optimizer": True})
+    yield
+    tf.config.optimizer.set_experimental_options({"disable_meta_optimizer": False})

@@ -17,5 +17,12 @@ class Composite:
 
     @classmethod
     def from_config(cls, config: dict[str, Any]) -> Self:
-        load = keras.saving.deserialize_keras_object
-        return cls(**{name: load(part) for name, part in config.items()})
+        return cls(**{name: _built(part) for name, part in config.items()})
+
+
+def _built(config: Any) -> Any:
+    part = keras.saving.deserialize_keras_object(config)
+    # `load_model` builds nested networks last of all, but our constructors read their shapes.
+    if isinstance(part, keras.layers.Layer) and not part.built and config.get("build_config"):
+        part.build_from_config(config["build_config"])
+    return part

@@ -1,13 +1,44 @@
 """The 2D benchmark: prints its table in Markdown, and draws its scatter plots."""
 
+import json
+
 import common
 import numpy as np
 
 import keras_kgan as kgan
 from keras_kgan.sampling import pictures
+from keras_kgan.training import recipe
 
 MIXTURES = ("grid", "ring", "circle")
 BASELINES = {"GAN": "paper/gan-{}", "PacGAN": "paper/pacgan-{}", "GMMN": "paper/gmmn-d-{}"}
+
+
+def decaying(start: float, end: float) -> dict:
+    return {"type": "adam", "learning_rate": {"type": "Ramp", "start": start, "end": end}}
+
+
+def baseline_settings(title: str) -> list[str]:
+    """Our OKGAN's generator and averaging, and decaying rates, for a baseline.
+
+    The paper's wide generator makes so few steps in these minutes that no baseline finds the modes.
+    """
+    ours = recipe.load("okgan-points")
+    settings = {
+        "model.generator": ours.model["generator"],
+        "model.average": ours.model["average"],
+        "threads": 1,
+    }
+    if title == "GMMN":
+        settings |= {"batch_size": 128, "generator_optimizer": decaying(1e-3, 2e-6)}
+    else:
+        # With equal rates, the vanilla GAN collapses to one mode.
+        settings |= {
+            "batch_size": 128,
+            "model.discriminator.width": 96,
+            "generator_optimizer": decaying(5e-4, 2e-6),
+            "critic_optimizer": decaying(2e-3, 1e-4),
+        }
+    return [f"--set={key}={json.dumps(value)}" for key, value in settings.items()]
 
 
 def row(name: str, runs: list) -> list[str]:
@@ -40,13 +71,13 @@ def row(name: str, runs: list) -> list[str]:
 
 def main() -> None:
     parser = common.parser(__doc__)
-    parser.add_argument("--baseline-steps", type=int, default=3000)
-    parser.add_argument("--paper-steps", type=int, default=3000, help="for paper/okgan-grid")
+    parser.add_argument("--baseline-steps", type=int, default=25_000)
+    parser.add_argument("--paper-steps", type=int, default=2000, help="for paper/okgan-grid")
     arguments = parser.parse_args()
 
-    def train(recipe: str, seed: int, *more: object) -> object:
-        folder = arguments.runs / f"{recipe.replace('/', '-')}-{seed}"
-        return common.train(recipe, folder, "--seed", seed, *more)
+    def train(name: str, seed: int, *more: object) -> object:
+        folder = arguments.runs / f"{name.replace('/', '-')}-{seed}"
+        return common.train(name, folder, "--seed", seed, *more)
 
     print(
         "| recipe | modes | high quality % | reverse KL | KL at 2,500 | spread | steps | seconds |"
@@ -56,8 +87,9 @@ def main() -> None:
     panels = figure.subplots(3, 6, sharex="row", sharey="row")
     for name, axes in zip(MIXTURES, panels, strict=True):
         systems = {"OKGAN, ours": (f"okgan-{name}", range(3), [])}
-        for title, recipe in BASELINES.items():
-            systems[title] = (recipe.format(name), [0], ["--steps", arguments.baseline_steps])
+        for title, pattern in BASELINES.items():
+            more = ["--steps", arguments.baseline_steps, *baseline_settings(title)]
+            systems[title] = (pattern.format(name), [0], more)
         if name == "grid":
             systems["OKGAN, paper's"] = (
                 "paper/okgan-grid",
@@ -65,9 +97,9 @@ def main() -> None:
                 ["--steps", arguments.paper_steps],
             )
         shown = {"data": getattr(kgan.data, name)().points()[:2500]}
-        for title, (recipe, seeds, more) in systems.items():
-            runs = [train(recipe, seed, *more) for seed in seeds]
-            print("| " + " | ".join([f"`{recipe}`", *row(name, runs)]) + " |", flush=True)
+        for title, (chosen, seeds, more) in systems.items():
+            runs = [train(chosen, seed, *more) for seed in seeds]
+            print("| " + " | ".join([f"`{chosen}`", *row(name, runs)]) + " |", flush=True)
             shown[title] = kgan.Sampler.from_preset(runs[0]).sample(2500)
         reach = 1.3 * np.abs(shown["data"]).max()
         for panel, (title, points) in zip(axes, shown.items(), strict=False):

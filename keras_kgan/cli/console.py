@@ -35,7 +35,7 @@ def start_tensorflow() -> None:
 
 
 def add_model(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("model", metavar="MODEL", help="a run folder, or a preset's name or folder")
+    parser.add_argument("model", metavar="MODEL", help="a run folder or a preset folder")
 
 
 def add_json(parser: argparse.ArgumentParser) -> None:

@@ -17,8 +17,8 @@ def run(arguments: argparse.Namespace) -> None:
     from keras_kgan.training import evaluation, verdict
 
     a = arguments
-    result = evaluation.evaluate(a.model, a.data, a.n, a.seed, a.inception, a.extractor)
+    scores = evaluation.evaluate(a.model, a.data, a.n, a.seed, a.inception, a.extractor)
     if arguments.json:
-        console.print_json(result.scores)
+        console.print_json(scores)
     else:
-        print(verdict.text(result.scores))
+        print(verdict.text(scores))

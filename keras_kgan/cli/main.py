@@ -25,7 +25,7 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
     """The arguments of one command."""
     parser = argparse_flags.ArgumentParser(
         prog="kgan",
-        description="Train, sample, score and serve kernel GANs.",
+        description="Train, sample, score and export kernel GANs.",
         inherited_absl_flags=None,
     )
     parser.add_argument("--version", action="version", version=__version__)

@@ -18,6 +18,8 @@ from keras_kgan.sampling.units import SLACK, Ranged, Units
 _DEFAULT_BATCH = 64
 MAX_BATCH = 65_536
 _PREVIEW_ROWS = 512
+_MIRRORED = tf.distribute.MirroredStrategy, tf.distribute.MultiWorkerMirroredStrategy
+_PEEK = 16
 _MARK = "Bad data: "
 
 
@@ -33,6 +35,8 @@ def _examples_of(element: Any) -> Any:
         return _examples_of(element[0])
     if not isinstance(element, Mapping):
         return element
+    if any(isinstance(part, tf.data.Dataset) for part in element.values()):
+        raise ValueError(f"The data has the splits {list(element)}. Pass one of them.")
     if "image" in element:
         return element["image"]
     names = [name for name in element if name != "label" and _is_numeric(element[name])]
@@ -51,24 +55,31 @@ def _is_numeric(part: Any) -> bool:
 
 def _from_python(x: Any) -> tf.data.Dataset:
     """A `PyDataset` or an iterator as a data set of its examples."""
-    if isinstance(x, Iterator):
-        # An iterator cannot rewind, so what is previewed is kept and given again.
-        head = list(itertools.islice(x, 16))
-
-    def elements() -> Iterator[np.ndarray]:
-        if isinstance(x, Iterator):
-            parts: Any = itertools.chain(head, x)
-        else:
-            parts = (x[index] for index in itertools.islice(itertools.count(), x.num_batches))
-        yield from (np.asarray(_examples_of(part)) for part in parts)
-        if not isinstance(x, Iterator):
-            x.on_epoch_end()
-
-    first = next(elements(), None)
-    if first is None:
+    head = list(itertools.islice(x, _PEEK)) if isinstance(x, Iterator) else [x[0]]
+    if not head:
         raise ValueError("The data is empty.")
-    spec = tf.TensorSpec((None, *first.shape[1:]), first.dtype)
-    return tf.data.Dataset.from_generator(elements, output_signature=spec)
+    passes = itertools.count()
+
+    def of_iterator() -> Iterator[Any]:
+        # An iterator cannot rewind, so what the preview saw is given once more, for training.
+        if next(passes) <= 1:
+            yield from head
+        elif (following := next(x, None)) is not None:
+            yield following
+        else:
+            raise ValueError(f"{_MARK}The iterator is spent. Pass an array or a tf.data.Dataset.")
+        yield from x
+
+    def of_sequence() -> Iterator[Any]:
+        yield from (x[index] for index in itertools.islice(itertools.count(), x.num_batches))
+        x.on_epoch_end()
+
+    elements = of_iterator if isinstance(x, Iterator) else of_sequence
+    first = np.asarray(_examples_of(head[0]))
+    return tf.data.Dataset.from_generator(
+        lambda: map(_examples_of, elements()),
+        output_signature=tf.TensorSpec((None, *first.shape[1:]), first.dtype),
+    )
 
 
 class Source:
@@ -77,14 +88,18 @@ class Source:
     Attributes:
         preview: All the examples of an array, or the first of a data set.
         rows: The number of examples, for an array.
+        is_whole: Whether `preview` is all of the data.
     """
 
     def __init__(self, x: Any, shape: tuple[int, ...]) -> None:
         self._shape = shape
         self._dataset: tf.data.Dataset | None = None
         self.rows: int | None = None
+        self.is_whole = True
         if x is None:
             raise ValueError("There is no data: `x` is None.")
+        if isinstance(x, Mapping) and isinstance(x.get("train"), tf.data.Dataset):
+            x = x["train"]  # What `tfds.load` gives when it is asked for no split.
         once = isinstance(x, Iterator)
         if once or isinstance(x, keras.utils.PyDataset):
             x = _from_python(x)
@@ -110,7 +125,7 @@ class Source:
 
     def _read_dataset(self, dataset: tf.data.Dataset, once: bool) -> None:
         head: list[np.ndarray] = []
-        for element in dataset.take(16 if once else _PREVIEW_ROWS).as_numpy_iterator():
+        for element in dataset.take(_PEEK if once else _PREVIEW_ROWS).as_numpy_iterator():
             element = np.asarray(element)
             if not head:
                 unknown_length = dataset.element_spec.shape[:1].as_list() == [None]
@@ -125,6 +140,7 @@ class Source:
             raise ValueError(
                 "The data set is empty. If it is smaller than a batch, leave out `drop_remainder`."
             )
+        self.is_whole = not once and sum(map(len, head)) < _PREVIEW_ROWS
         self._dataset, self._own_batch, self.preview = dataset, len(head[0]), np.concatenate(head)
 
     def split(self, share: float) -> tuple["Source", np.ndarray]:
@@ -134,20 +150,22 @@ class Source:
         cut = int(self.rows * (1 - _checks.number("validation_split", share, 0, 1)))
         return Source(self.preview[:cut], self._shape), self.preview[cut:]
 
-    def batches(self, size: int | None, seed: int | None, start: int) -> tf.data.Dataset:
+    def batch_size(self, asked: int | None) -> int:
+        """The size asked for, or else the data set's own, or else the default."""
+        if asked is not None:
+            return _checks.whole("batch_size", asked, 2, MAX_BATCH)
+        batched = self._dataset is not None and self._own_batch > 1
+        return self._own_batch if batched else _DEFAULT_BATCH
+
+    def batches(self, size: int, seed: int | None, start: int) -> tf.data.Dataset:
         """Batches of one size. An array's are endless; a data set's keep its order and its end."""
-        if size is not None:
-            _checks.whole("batch_size", size, 2, MAX_BATCH)
         if self._dataset is None:
-            return stream.batches(self.preview, size or _DEFAULT_BATCH, seed, start)
+            return stream.batches(self.preview, size, seed, start)
         dataset = self._dataset
         if not self._batched:
-            size = size or _DEFAULT_BATCH
             dataset = dataset.batch(size)
-        else:
-            size = size or (self._own_batch if self._own_batch > 1 else _DEFAULT_BATCH)
-            if size != self._own_batch or dataset.cardinality() == tf.data.UNKNOWN_CARDINALITY:
-                dataset = dataset.rebatch(size)
+        elif size != self._own_batch or dataset.cardinality() == tf.data.UNKNOWN_CARDINALITY:
+            dataset = dataset.rebatch(size)
         # A short last batch is filled with the first rows. Dropping it would hide some rows from
         # every epoch, and an MMD of one row is not defined.
         filler = np.resize(self.preview, (size, *self.preview.shape[1:]))
@@ -187,7 +205,7 @@ def for_networks(batches: tf.data.Dataset, units: Units, shape: tuple[int, ...])
         tf.Assert(tf.reduce_all(tf.abs(values) <= limit), [f"{_MARK}A value is {fault}\n"])
         return values
 
-    return batches.map(converted).prefetch(2)
+    return batches.map(converted)
 
 
 def check_divides(size: int, replicas: int) -> None:
@@ -207,14 +225,16 @@ def distributed(batches: tf.data.Dataset, strategy: tf.distribute.Strategy) -> A
     size, *shape = batches.element_spec.shape
     replicas = strategy.num_replicas_in_sync
     check_divides(size, replicas)
-    if replicas == 1:
+    if replicas == 1 and not isinstance(strategy, _MIRRORED):
         return batches
 
     def for_worker(context: tf.distribute.InputContext) -> tf.data.Dataset:
         layout = [context.num_input_pipelines, -1, size // replicas, *shape]
         return batches.map(lambda b: tf.reshape(b, layout)[context.input_pipeline_id]).unbatch()
 
-    return strategy.distribute_datasets_from_function(for_worker)
+    # Fetching ahead to the devices would start a background thread: see `stream.batches`.
+    options = tf.distribute.InputOptions(experimental_fetch_to_device=False)
+    return strategy.distribute_datasets_from_function(for_worker, options)
 
 
 @contextlib.contextmanager
@@ -222,7 +242,7 @@ def plain_errors() -> Iterator[None]:
     """Turns a check that failed inside the input pipeline into a `ValueError`."""
     try:
         yield
-    except tf.errors.InvalidArgumentError as error:
+    except tf.errors.OpError as error:
         found = re.search(f"{_MARK}(.*)", error.message)
         if found is None:
             raise

@@ -1,8 +1,6 @@
-"""Batches of an array as a function of (seed, batch number)."""
+"""Batches as a function of (seed, batch number)."""
 
 import functools
-import itertools
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -17,34 +15,39 @@ def batches(examples: Any, size: int, seed: int | None, start: int = 0) -> tf.da
     """Endless batches from number `start` on. Each pass has an order of its own.
 
     Args:
-        examples: An array, or anything with its `shape`, `dtype` and indexing by an array of rows.
+        examples: An array. It is not copied, so it may be mapped from a file.
         size: Rows in a batch. A batch may span two passes, so none is short and no row is left out.
         seed: Fixes the orders. `None` keeps the order of `examples`.
         start: The number of the first batch.
     """
     count, *shape = examples.shape
-    block = size * max(1, _BLOCK_BYTES // (size * int(np.prod(shape)) * examples.dtype.itemsize))
-    block = min(block, 256 * size)
+    in_block = min(max(_BLOCK_BYTES // (size * examples[0].nbytes), 1), 256)
 
-    def blocks() -> Iterator[np.ndarray]:
-        @functools.lru_cache(maxsize=1)
-        def order(lap: int) -> np.ndarray:
-            if seed is None:
-                return np.arange(count)
-            return np.random.default_rng([seed % 2**64, lap]).permutation(count)
+    @functools.lru_cache(maxsize=1)
+    def order(lap: int) -> np.ndarray:
+        if seed is None:
+            return np.arange(count)
+        return np.random.default_rng([seed % 2**64, lap]).permutation(count)
 
-        position = start * size
-        while True:
-            laps = range(position // count, (position + block - 1) // count + 1)
-            rows = [
-                order(lap)[max(position - lap * count, 0) : position + block - lap * count]
-                for lap in laps
-            ]
-            yield examples[np.concatenate(rows)].reshape(-1, size, *shape)
-            position += block
+    def block(first_batch: int) -> np.ndarray:
+        low, high = int(first_batch) * size, (int(first_batch) + in_block) * size
+        laps = range(low // count, (high - 1) // count + 1)
+        rows = [order(lap)[max(low - lap * count, 0) : high - lap * count] for lap in laps]
+        return examples[np.concatenate(rows)]
 
-    spec = tf.TensorSpec((block // size, size, *shape), examples.dtype)
-    return _endless(tf.data.Dataset.from_generator(blocks, output_signature=spec).unbatch())
+    def read(first_batch: tf.Tensor) -> tf.Tensor:
+        rows = tf.numpy_function(block, [first_batch], examples.dtype)
+        return tf.reshape(rows, [in_block, size, *shape])
+
+    dataset = tf.data.Dataset.counter(start, in_block).map(read).unbatch()
+    # TensorFlow may free an iterator while it holds Python's lock, and then waits for ever on any
+    # background thread that is calling Python. So nothing here, or downstream, reads ahead.
+    options = tf.data.Options()
+    options.autotune.enabled = False
+    options.experimental_optimization.inject_prefetch = False
+    options.experimental_optimization.map_parallelization = False
+    endless = tf.data.experimental.assert_cardinality(tf.data.INFINITE_CARDINALITY)
+    return dataset.apply(endless).with_options(options)
 
 
 def shuffled_batches(
@@ -52,19 +55,7 @@ def shuffled_batches(
 ) -> tf.data.Dataset:
     """The same for a data set too large for memory, shuffled within a window.
 
-    Starting in the middle of a pass reads that pass up to there.
+    All passes have one order, so that starting late reads at most one pass to get there.
     """
-    first, skipped = divmod(start, int(examples.cardinality()) // size)
-
-    def laps() -> Iterator[np.ndarray]:
-        for lap in itertools.count(first):
-            order = int(np.random.default_rng([seed, lap]).integers(1, 2**31))
-            mixed = examples.shuffle(_WINDOW, order).batch(size, drop_remainder=True)
-            yield from mixed.skip(skipped if lap == first else 0).prefetch(4).as_numpy_iterator()
-
-    spec = tf.TensorSpec((size, *examples.element_spec.shape), examples.element_spec.dtype)
-    return _endless(tf.data.Dataset.from_generator(laps, output_signature=spec))
-
-
-def _endless(dataset: tf.data.Dataset) -> tf.data.Dataset:
-    return dataset.apply(tf.data.experimental.assert_cardinality(tf.data.INFINITE_CARDINALITY))
+    mixed = examples.shuffle(_WINDOW, seed, reshuffle_each_iteration=False).repeat()
+    return mixed.skip(start * size % len(examples)).batch(size, drop_remainder=True).prefetch(2)

@@ -33,7 +33,9 @@ class Packing(keras.layers.Layer):
     def call(self, x: tf.Tensor) -> tf.Tensor:
         self.check_rows(x.shape[0])
         packs = tf.reshape(x, [-1, self.size, *x.shape[1:]])
-        return tf.concat(tf.unstack(packs, axis=1), axis=-1)
+        rank = x.shape.rank
+        packs = tf.transpose(packs, [0, *range(2, rank), 1, rank])
+        return tf.reshape(packs, [-1, *self.compute_output_shape(tuple(x.shape))[1:]])
 
     def compute_output_shape(self, input_shape: tuple[Any, ...]) -> tuple[Any, ...]:
         rows = None if input_shape[0] is None else input_shape[0] // self.size

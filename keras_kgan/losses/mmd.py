@@ -73,8 +73,11 @@ class MMDLoss(Composite, keras.losses.Loss):
 
     def _between(self, x: tf.Tensor, y: tf.Tensor) -> tf.Tensor:
         squared = discrepancy.squared_mmd(self.kernel, x, y, self.estimator)
-        # The root is infinitely steep at 0.
-        return tf.sqrt(tf.maximum(squared, 1e-12)) if self.root else squared
+        if not self.root:
+            return squared
+        # The root is infinitely steep at 0. Only its value is held above that: `maximum` would
+        # also stop the gradient, and a clipped encoder with tiny outputs would never start.
+        return tf.sqrt(tf.stop_gradient(tf.maximum(squared, 1e-10)) + (squared - tf.stop_gradient(squared)))
 
     def _repulsion(self, real: tf.Tensor, generated: tf.Tensor) -> tf.Tensor:
         """The bounded repulsive loss of Wang, Sun and Halgamuge (2019), for a radial kernel.

@@ -3,10 +3,11 @@
 from typing import Any, NamedTuple
 
 import numpy as np
+import scipy.spatial
 import tensorflow as tf
 
 from keras_kgan import _checks
-from keras_kgan.kernels import Gaussian, Kernel, discrepancy, gram
+from keras_kgan.kernels import Gaussian, Kernel, discrepancy
 from keras_kgan.kernels.base import checked
 from keras_kgan.metrics import inputs
 
@@ -25,15 +26,13 @@ class TwoSampleResult(NamedTuple):
 
 
 def _median_distance(x: np.ndarray, y: np.ndarray) -> float:
-    total = len(x) + len(y)
-    chosen = np.random.default_rng(0).permutation(total)[:_MEDIAN_ROWS]
+    most = max(min(_MEDIAN_ROWS, 2**21 // x.shape[1]), 200)
+    chosen = np.random.default_rng(0).permutation(len(x) + len(y))[:most]
     pooled = np.concatenate([x[chosen[chosen < len(x)]], y[chosen[chosen >= len(x)] - len(x)]])
-    squares = gram.squared_distances(*[tf.constant(pooled)] * 2).numpy()
-    squares = squares[np.tri(len(pooled), k=-1, dtype=bool)]
+    distances = scipy.spatial.distance.pdist(pooled)
     # Where most pairs are equal rows, the median is 0 and the pairs that differ must decide.
-    apart = squares[squares > 1e-6 * squares.max()]
-    squares = squares if 2 * len(apart) > len(squares) else apart
-    return float(np.median(np.sqrt(squares))) if len(squares) else 1.0
+    apart = distances if np.median(distances) else distances[distances > 0]
+    return float(np.median(apart)) if len(apart) else 1.0
 
 
 def _prepared(x: Any, y: Any, kernel: Kernel | None, least: int) -> tuple[Any, Any, Kernel]:
@@ -57,8 +56,8 @@ def squared_mmd(x: Any, y: Any, kernel: Kernel | None = None, estimator: str = "
     Args:
         x: Examples, one a row.
         y: Examples of the same shape, in any number.
-        kernel: By default a Gaussian whose σ is the median distance in the pooled rows (in 2,000
-            of them, if there are more).
+        kernel: By default a Gaussian whose σ is the median distance in the pooled rows (in at
+            most 2,000 of them, and fewer if they are very wide).
         estimator: `"unbiased"` or `"biased"`.
 
     Example:

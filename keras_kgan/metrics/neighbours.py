@@ -1,6 +1,7 @@
 """Nearest neighbours, and what they say of copying."""
 
-from collections.abc import Iterator
+import functools
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -20,10 +21,10 @@ def distance_blocks(x: np.ndarray, y: np.ndarray) -> Iterator[np.ndarray]:
         yield gram.squared_distances(tf.constant(x[start : start + height]), keys).numpy()
 
 
-def nearest(x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """For each row of x, the index of its nearest row of y and the distance to it."""
+def _to_nearest(x: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """For each row of x, the exact distance to its nearest row of y."""
     indices = np.concatenate([block.argmin(axis=1) for block in distance_blocks(x, y)])
-    return indices, np.linalg.norm(x.astype(np.float64) - y[indices], axis=1)
+    return np.linalg.norm(x.astype(np.float64) - y[indices], axis=1)
 
 
 def copying_ratio(generated: Any, training: Any, held_out: Any) -> float:
@@ -41,5 +42,12 @@ def copying_ratio(generated: Any, training: Any, held_out: Any) -> float:
     made, seen, unseen = inputs.matrices(
         1, generated=generated, training=training, held_out=held_out
     )
-    usual = nearest(unseen, seen)[1].mean()
-    return float(nearest(made, seen)[1].mean() / usual) if usual else float("nan")
+    return ratio_over_parts(made, [seen], unseen)
+
+
+def ratio_over_parts(made: np.ndarray, parts: Iterable[np.ndarray], unseen: np.ndarray) -> float:
+    """`copying_ratio` for training data that comes a part at a time."""
+    rows = np.concatenate([made, unseen])
+    distances = functools.reduce(np.minimum, (_to_nearest(rows, part) for part in parts))
+    usual = distances[len(made) :].mean()
+    return float(distances[: len(made)].mean() / usual) if usual else float("nan")

@@ -47,6 +47,12 @@ class AveragedModel(Composite, keras.Model):
         self.example_shape = inspection.example_shape(generator)
         if not generator.trainable_weights:
             raise ValueError("The generator has no trainable weights.")
+        try:
+            generator.get_config()
+        except NotImplementedError as error:
+            raise ValueError(
+                f"Samples come from a copy of the generator, which needs its `get_config`: {error}"
+            ) from None
         self.generator = generator
         self.average = _checks.number("average", average, 0, 1 - 1e-6)
         self.value_range = _checked_range(value_range)

@@ -71,7 +71,7 @@ def over_batches(
         several = tf.function(several_compiled if model.jit_compile else several, autograph=False)
 
     def function(iterator: Any) -> Logs:
-        if model.steps_per_execution == 1 or strategy.num_replicas_in_sync > 1:
+        if model.steps_per_execution == 1 or model._distribute_strategy is not None:
             # In a graph's loop, TensorFlow loses the replicas' numbers. So Python loops.
             logs = one(next(iterator))
             for batch in itertools.islice(iterator, model.steps_per_execution - 1):

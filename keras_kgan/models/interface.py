@@ -67,6 +67,7 @@ class GenerativeModel(AveragedModel):
             )
             if critic is generator:
                 raise ValueError("The generator and the critic each need their own optimiser.")
+            self._execution = {"jit_compile": jit_compile, "run_eagerly": run_eagerly}
             if jit_compile == "auto":
                 jit_compile = not run_eagerly and self._gains_from_xla()
             super().compile(
@@ -118,6 +119,7 @@ class GenerativeModel(AveragedModel):
         return serialize(optimizers) | {
             "shares_learning_rate": self._shares_learning_rate,
             "steps_per_execution": self.steps_per_execution,
+            **self._execution,
         }
 
     def compile_from_config(self, config: dict[str, Any]) -> None:
@@ -160,6 +162,9 @@ class GenerativeModel(AveragedModel):
             # Keras runs whole executions, so an epoch is rounded up to one.
             batches = -(-source.rows // dataset.element_spec.shape[0])
             kwargs["steps_per_epoch"] = batches + -batches % self.steps_per_execution
+        elif kwargs.get("steps_per_epoch") and dataset.cardinality() == tf.data.UNKNOWN_CARDINALITY:
+            # Keras would find the end of such a data set only by an epoch without updates.
+            dataset = dataset.repeat()
         if validation_data is not None:
             size = kwargs.pop("validation_batch_size", None) or batch_size
             validation_data = self._admit_for_test(validation_data, size)
@@ -238,14 +243,21 @@ class GenerativeModel(AveragedModel):
                 len(self.example_shape) == 3 or examples.dtype == np.uint8
             )
             found = units.infer(examples, self.value_range, images)
-            _check_reach(self.generator, found, examples)
+            generation.check_reach(self.generator, found, examples)
             self._units = found
         intake.check_units(examples, self._units)
-        dataset = source.batches(batch_size, self.seed if shuffle else None, start)
+        dataset = source.batches(
+            source.batch_size(batch_size), self.seed if shuffle else None, start
+        )
         return intake.for_networks(dataset, self._units, self.example_shape)
 
     def _admit_for_test(self, x: Any, batch_size: int | None) -> tf.data.Dataset:
         source = intake.Source(x, self.example_shape)
+        batch_size = source.batch_size(batch_size)
+        if source.is_whole:
+            # Rows repeated to fill a batch would bias the estimate.
+            count, rows = self.distribute_strategy.num_replicas_in_sync, len(source.preview)
+            batch_size = min(batch_size, max(rows - rows % count, count))
         dataset = self._admit(source, batch_size, shuffle=True)
         if source.rows is not None:
             dataset = dataset.take(-(-source.rows // dataset.element_spec.shape[0]))
@@ -254,15 +266,3 @@ class GenerativeModel(AveragedModel):
 
 def _unscaled(optimizer: keras.Optimizer) -> keras.Optimizer:
     return getattr(optimizer, "inner_optimizer", optimizer)
-
-
-def _check_reach(generator: keras.Model, found: units.Units, examples: np.ndarray) -> None:
-    activation, low, high = inspection.reach(generator)
-    needed = found.encode(np.array([examples.min(), examples.max()])).numpy()
-    if needed[0] < low - units.SLACK or needed[1] > high + units.SLACK:
-        raise ValueError(
-            f"The generator ends in {activation}, which gives values from {low:g} to {high:g}, but "
-            f"the networks see this data from {needed[0]:g} to {needed[1]:g}. Images are seen from "
-            "-1 to 1: end the generator in tanh. For other data use no activation, or give "
-            "`value_range=`."
-        )

@@ -9,6 +9,7 @@ from keras_kgan._config import register, serialize
 from keras_kgan.losses.batch import Batch
 from keras_kgan.models.base import GAN
 from keras_kgan.models.schedules import Alternating
+from keras_kgan.networks import inspection
 
 
 @register
@@ -31,6 +32,8 @@ class VanillaGAN(GAN):
         options = {"lipschitz": None, "schedule": Alternating(), **options}
         super().__init__(generator, discriminator, **options)
         shape = self._check_takes_examples(discriminator, "discriminator").shape
+        if inspection.reach(discriminator)[0] == "sigmoid":
+            raise ValueError("The discriminator must give a logit. Remove its last sigmoid.")
         if tuple(shape[1:]) not in ((), (1,)):
             raise ValueError(f"The discriminator must give one logit, but gives {shape[1:]}.")
 

@@ -3,11 +3,13 @@
 import math
 
 import keras
+import numpy as np
 import tensorflow as tf
 
 from keras_kgan import noise
 from keras_kgan.layers.lipschitz import all_layers
 from keras_kgan.networks import inspection
+from keras_kgan.sampling.units import SLACK, Units
 
 
 def rows_at_once(shape: tuple[int, ...]) -> int:
@@ -18,6 +20,19 @@ def rows_at_once(shape: tuple[int, ...]) -> int:
 def outputs(generator: keras.Model, latents: tf.Tensor) -> tf.Tensor:
     """The generator's float32 outputs, each a function of its own latent vector alone."""
     return tf.cast(generator(latents, training=False), tf.float32)
+
+
+def check_reach(generator: keras.Model, units: Units, examples: np.ndarray) -> None:
+    """Refuses a generator whose last activation cannot give these examples."""
+    activation, low, high = inspection.reach(generator)
+    needed = units.encode(np.stack([examples.min(axis=0), examples.max(axis=0)])).numpy()
+    if needed.min() < low - SLACK or needed.max() > high + SLACK:
+        raise ValueError(
+            f"The generator ends in {activation}, which gives values from {low:g} to {high:g}, but "
+            f"the networks see this data from {needed.min():g} to {needed.max():g}. Images are "
+            "seen from -1 to 1: end the generator in tanh. For other data use no activation, or "
+            "give `value_range`."
+        )
 
 
 class Recalibration:

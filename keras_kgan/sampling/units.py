@@ -116,13 +116,14 @@ def infer(examples: np.ndarray, value_range: Sequence[float] | None, images: boo
     if value_range is None and not images:
         return Scaled(shape)
     if value_range is None:
-        if examples.dtype == np.uint8:
+        # Bytes that are all 0 or 1 are a binary image, and take the next branch.
+        if examples.dtype == np.uint8 and high != 1:
             value_range = (0, 255)
         elif low >= -SLACK and high <= 1 + SLACK:
             value_range = (0, 1)
         elif low >= -1 - SLACK and high <= 1 + SLACK:
             value_range = (-1, 1)
-        elif low >= 0 and 127 < high <= 255:
+        elif low >= -255 * SLACK and 127 < high <= 255 * (1 + SLACK):
             value_range = (0, 255)
         else:
             raise ValueError(

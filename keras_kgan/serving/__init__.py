@@ -1,1 +1,1 @@
-"""SavedModel exports, and the local server."""
+"""Writing and opening SavedModel exports."""

@@ -1,6 +1,5 @@
 """Scores a generator against data, or two data sets against each other."""
 
-import dataclasses
 import math
 from collections.abc import Sequence
 from pathlib import Path
@@ -19,17 +18,6 @@ _TEST_ROWS = 2000
 _COMPARED_ROWS = 10_000
 # Pixels are compared in full, so large images are taken in smaller numbers.
 _MAX_VALUES = 2**28
-
-
-@dataclasses.dataclass
-class Evaluation:
-    """The scores, and the examples that they were computed from."""
-
-    scores: dict[str, Any]
-    sampler: Sampler
-    real: Any
-    generated: Any
-    training: Any = None
 
 
 def _rows(most: int, data: sources.Data) -> int:
@@ -78,7 +66,7 @@ def evaluate(
     seed: int = 0,
     inception: Path | None = None,
     extractor: Path | None = None,
-) -> Evaluation:
+) -> dict[str, Any]:
     """Scores `n` samples against `source`, or else against the data that the model trained on."""
     sampler = Sampler.from_preset(model)
     settings, units = _training_settings(model, sampler), sampler.units
@@ -101,18 +89,17 @@ def evaluate(
     held_out, made = units.comparable(data.some(rows)), units.comparable(generated[:rows])
     scores |= _test(held_out, made, seed)
 
-    training = None
     scores["on_training_data"] = sources.absolute(source) == settings.source
     findable = settings.source and (
         sources.is_named(settings.source) or Path(settings.source).exists()
     )
     if findable and not scores["on_training_data"]:
         seen = sources.load_like(str(settings.source), settings, units)
-        training = seen.some(_rows(200_000, seen))
-        ratio = metrics.copying_ratio(made, units.comparable(training), held_out)
+        parts = (units.comparable(part) for part in seen.parts())
+        ratio = metrics.neighbours.ratio_over_parts(made, parts, held_out)
         scores["on_training_data"] = math.isnan(ratio)
         scores["copying_ratio"] = None if math.isnan(ratio) else ratio
-    return Evaluation(scores, sampler, real, generated, training)
+    return scores
 
 
 def compare(

@@ -40,7 +40,7 @@ _TYPES: dict[str, Callable[..., Any]] = {
     if name not in ("GAN", "Kernel", "Penalty")
 } | {"adam": adam, "rmsprop": rmsprop}
 # The recipe has these elsewhere, or the data decides them.
-_NOT_SETTINGS = ("name", "value_range", "seed", "units")
+_NOT_SETTINGS = ("name", "value_range", "seed")
 
 
 def _parameters(factory: Callable[..., Any]) -> dict[str, inspect.Parameter]:
@@ -106,7 +106,7 @@ def build(
 ) -> tuple[models.GAN, Recipe]:
     """The compiled model with schedules that end at `steps`, and the recipe spelled out."""
     keras.utils.set_random_seed(recipe.seed)
-    given = {"shape": shape, "units": units, "steps": steps, "seed": recipe.seed}
+    given = {"shape": shape, "steps": steps, "seed": recipe.seed}
     policy = keras.config.dtype_policy()
     keras.config.set_dtype_policy(recipe.precision)
     try:

@@ -13,10 +13,11 @@ from keras_kgan import _checks, models
 from keras_kgan.data import intake
 from keras_kgan.layers import Packing
 from keras_kgan.layers.lipschitz import all_layers
+from keras_kgan.sampling import generation
 from keras_kgan.training import parts, recipe, sources
 from keras_kgan.training.cluster import Cluster
 
-_DEFAULT_RECIPES = {"images": "mmdgan-images", "points": "okgan-points", "rows": "mmdgan-table"}
+_DEFAULT_RECIPES = {"images": "mmdgan-images", "points": "okgan-points"}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -41,8 +42,10 @@ class Request:
             _checks.positive("--minutes", self.minutes)
 
     def threads(self) -> int:
-        """The recipe's `threads`. It is fixed before data is read, so the recipe must be named."""
-        return 0 if self.recipe is None else recipe.load(self.recipe, self.overrides()).threads
+        """The recipe's `threads`, which must be known before any data is read."""
+        name = self.recipe or _DEFAULT_RECIPES["images"]
+        own = [each for each in self.settings if each.startswith("threads=")]
+        return recipe.load(name, own).threads
 
     def overrides(self) -> list[str]:
         """All that the request changes in its recipe, as KEY=VALUE."""
@@ -66,25 +69,26 @@ class Plan:
         if request.recipe is None:
             self.data = sources.load(recipe.data_settings(overrides))
             self.name = _DEFAULT_RECIPES[self.data.kind]
-            self.recipe = recipe.load(self.name, overrides)
+            self.recipe = recipe.load(self.name, [f"threads={request.threads()}", *overrides])
         else:
             self.name, self.recipe = request.recipe, recipe.load(request.recipe, overrides)
             self.data = sources.load(self.recipe.data)
         self._fingerprint = self.data.fingerprint()
         self._changes = [o for o in overrides if not o.startswith(("steps=", "data.source="))]
-        if self.data.count < self.recipe.augment_below:
-            self.recipe.model.setdefault("augmentation", {"type": "Augmentation"})
         self.validation = None
         if request.validation is not None:
             self.validation = sources.load_like(
                 request.validation, self.recipe.data, self.data.units
             )
+            if self.validation.fingerprint() == self._fingerprint:
+                raise ValueError("--validation is the training data. Give data that is held out.")
         self.schedule_steps = self.recipe.steps
         if stored is None:
             self.gan = self.build()
         else:
             self._continue(stored, request, any(o.startswith("steps=") for o in overrides))
         self._check_batch_size()
+        generation.check_reach(self.gan.generator, self.data.units, self.data.some(1024))
 
     def _check_batch_size(self) -> None:
         size, replicas = self.recipe.batch_size, self._cluster.strategy.num_replicas_in_sync
@@ -137,13 +141,11 @@ class Plan:
 
     def announcement(self) -> list[str]:
         """What was found and what was chosen, for the user."""
-        augmented = ", with augmentation" if self.gan.augmentation is not None else ""
         replicas = self._cluster.strategy.num_replicas_in_sync
         devices = f", on {replicas} devices" if replicas > 1 else ""
         return [
             f"Found {self.data.summary()} in {self.recipe.data.source}.",
-            *self.data.notices,
-            f"Recipe: {self.name}{augmented}{devices}.",
+            f"Recipe: {self.name}{devices}.",
         ]
 
     def identity(self) -> str:
@@ -183,7 +185,7 @@ class Plan:
 
 def _difference(old: Any, new: Any, path: str = "") -> str | None:
     """The first setting in which two recipes differ, leaving aside what may change."""
-    if path in ("description", "steps", "data.source", "format_version"):
+    if path in ("description", "steps", "threads", "data.source", "format_version"):
         return None
     if isinstance(old, dict) and isinstance(new, dict):
         paths = {key: f"{path}.{key}".lstrip(".") for key in old | new}

@@ -24,13 +24,8 @@ class DataSettings(_Strict):
     source: str | None = None
     split: str = "train"
     size: int | None = pydantic.Field(None, ge=4, le=256)
-    alpha: Literal["white", "keep"] = "white"
     value_range: list[float] | None = pydantic.Field(None, min_length=2, max_length=2)
     standardize: bool = True
-    columns: dict[str, str] = {}
-    day_first: bool | None = None
-    decimal: Literal[".", ","] | None = None
-    encoding: str | None = None
 
 
 class Recipe(_Strict):
@@ -45,7 +40,6 @@ class Recipe(_Strict):
     seed: int = pydantic.Field(0, ge=0, lt=2**32)
     precision: Literal["float32", "mixed_float16", "mixed_bfloat16"] = "float32"
     threads: int = pydantic.Field(0, ge=0, le=1024)
-    augment_below: int = pydantic.Field(0, ge=0)
     model: Part
     generator_optimizer: Part
     critic_optimizer: Part | None = None
@@ -90,8 +84,7 @@ def _override(content: dict[str, Any], setting: str) -> None:
         value = json.loads(text)
     except ValueError:
         value = text
-    # A column's name may hold dots.
-    *parents, last = path.split(".", 2 if path.startswith("data.") else -1)
+    *parents, last = path.split(".")
     node: Any = content
     try:
         for key in parents:

@@ -96,7 +96,12 @@ def _steps_in(seconds: float, started: float, plan: Plan, cluster: Cluster) -> i
     rate = (len(times) - 2) * plan.recipe.batches_per_call / (times[-1] - times[1])
     left = max(seconds - (time.monotonic() - started), seconds / 2) * _TRAINING_SHARE
     steps = bisect.bisect(range(1, 10**9), rate * left, key=gan.schedule.batches)
-    return cluster.json_from_chief(max(steps, 1))
+    if not (steps := cluster.json_from_chief(steps)):
+        raise ValueError(
+            f"The first step alone, of {gan.schedule.batches(1):,} batches, needs more than "
+            "--minutes gives. Give more time, or shorten the recipe's pretraining or warm-up."
+        )
+    return steps
 
 
 class _Ticker(keras.callbacks.Callback):

@@ -2,7 +2,9 @@
 
 import dataclasses
 import hashlib
+import itertools
 import math
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -26,7 +28,6 @@ class Data:
 
     examples: Any
     units: units.Units
-    notices: list[str] = dataclasses.field(default_factory=list)
 
     @property
     def count(self) -> int:
@@ -58,14 +59,19 @@ class Data:
             return self.examples[np.arange(self.count)]
         return self.examples[np.sort(np.random.default_rng(0).choice(self.count, most, False))]
 
+    def parts(self) -> Iterator[np.ndarray]:
+        """All the examples in order, a few megabytes at a time."""
+        rows = max(1, 2**22 // math.prod(self.shape))
+        if isinstance(self.examples, tf.data.Dataset):
+            return self.examples.batch(rows).as_numpy_iterator()
+        return (self.examples[start : start + rows] for start in range(0, self.count, rows))
+
     def fingerprint(self) -> str:
         """A digest of all the examples, or of the first ones of a stream."""
         streamed = isinstance(self.examples, tf.data.Dataset)
-        examples = self.some(1024) if streamed else self.examples
         digest = hashlib.sha256(f"{self.count} {self.shape}".encode())
-        rows = max(1, 2**22 // math.prod(self.shape))
-        for start in range(0, len(examples), rows):
-            digest.update(examples[np.arange(start, min(start + rows, len(examples)))].tobytes())
+        for part in itertools.islice(self.parts(), 1 if streamed else None):
+            digest.update(part.tobytes())
         return digest.hexdigest()
 
 
@@ -103,12 +109,14 @@ def _resized(array: np.ndarray, size: int) -> np.ndarray:
 
 
 def _from_tfds(name: str, settings: DataSettings) -> Data:
-    images = read_tfds(name, settings.split, settings.size)
+    name, _, split = name.partition("@")
+    images = read_tfds(name, split or settings.split, settings.size)
     shape = tuple(images.element_spec.shape)
-    found = units.Ranged(shape, 0.0, 255.0, "uint8")
-    if len(images) * math.prod(shape) > _IN_MEMORY_BYTES:
-        return Data(images, found)
-    return Data(next(iter(images.batch(len(images)))).numpy(), found)
+    streamed = len(images) * math.prod(shape) > _IN_MEMORY_BYTES
+    head = next(iter(images.batch(1024 if streamed else len(images)))).numpy()
+    found = units.infer(head, settings.value_range, images=True)
+    check_units(head, found)
+    return Data(images if streamed else head, found)
 
 
 def load(settings: DataSettings) -> Data:
@@ -140,7 +148,7 @@ def load_like(source: str, settings: DataSettings, model_units: units.Units) -> 
             f"{model_units.shape}."
         )
     check_units(data.some(1024), model_units)
-    return Data(data.examples, model_units, data.notices)
+    return Data(data.examples, model_units)
 
 
 def is_named(source: str | None) -> bool:

@@ -35,6 +35,12 @@ def test_the_default_bandwidth_is_the_pooled_median():
     assert metrics.two_sample_test(x, y).statistic == pytest.approx(expected, abs=1e-5)
 
 
+def test_one_outlier_does_not_blind_the_test():
+    x, y = normal(200, 1), normal(200, 1, seed=1) + 1
+    y[0] = -9999
+    assert metrics.two_sample_test(x, y).pvalue < 0.01
+
+
 def test_bad_samples_name_the_place():
     x = normal(5, 2)
     holed = x.copy()

@@ -58,6 +58,16 @@ def test_samples_come_back_in_the_units_that_went_in(traced, name):
     assert low <= samples.min() < (low + high) / 2 < samples.max() <= high
 
 
+def test_no_epoch_is_silently_short(traced):
+    traced._units, step = None, traced.step
+    traced.fit(Batches(), steps_per_epoch=3, epochs=3, verbose=0)
+    traced.fit({"train": Dataset(PIXELS).batch(8), "test": Dataset(PIXELS)}, verbose=0)
+    assert traced.step == step + 12
+    with pytest.raises(ValueError, match="spent"):
+        traced.fit(iter([PIXELS[:8]] * 20), epochs=2, verbose=0)
+    assert traced.step == step + 32
+
+
 def test_what_cannot_work_is_refused_before_the_first_step():
     gan = small.image_gan()
     with pytest.raises(ValueError, match="value_range"):

@@ -53,7 +53,6 @@ def test_a_loaded_model_trains_on_as_if_never_saved(name):
     gan.fit(small.blobs(), steps_per_epoch=5, verbose=0)
     gan.save("gan.keras")
     loaded = keras.models.load_model("gan.keras")
-    loaded.jit_compile = False
     for model in (gan, loaded):
         model.fit(small.blobs(), steps_per_epoch=6, verbose=0)
     small.assert_same_variables(gan, loaded)

@@ -21,7 +21,7 @@ def narrowed(node):
 
 
 @pytest.mark.parametrize("name", PAPER)
-def test_a_papers_recipe_reads_its_data_and_takes_steps(name, offline):
+def test_a_papers_recipe_reads_its_data_and_takes_steps(name, offline, unoptimised):
     chosen = recipe.load(name, ["batch_size=4", "batches_per_call=1"])
     chosen.model = narrowed(chosen.model)
     data = sources.load(chosen.data)

@@ -11,7 +11,12 @@ from keras_kgan.training import parts, recipe
 
 Benchmark = tuple[Callable[[], object], int]
 SIGMAS = [1, 2, 4, 8, 16]
-_ROUNDS = {"paper/okgan-grid": 40, "paper/mmdgan-cifar10": 1, "paper/okgan-svhn": 1, "mmdgan-images": 100}
+_ROUNDS = {
+    "paper/okgan-grid": 40,
+    "paper/mmdgan-cifar10": 1,
+    "paper/okgan-svhn": 1,
+    "mmdgan-images": 100,
+}
 _NO_WARM_UP = ["model.schedule.long_first=0", "model.schedule.long_every=0"]
 
 
@@ -43,7 +48,9 @@ def passes_alone() -> Benchmark:
         with tf.GradientTape(persistent=True) as tape:
             made = tf.reduce_mean(encoder(generator(noise, training=True)) ** 2)
             both = tf.reduce_mean(encoder(real) ** 2) - 2 * made
-        return tape.gradient(both, encoder.trainable_weights), tape.gradient(made, generator.trainable_weights)
+        return tape.gradient(both, encoder.trainable_weights), tape.gradient(
+            made, generator.trainable_weights
+        )
 
     return lambda: [passes(noise, real) for _ in range(100)], 100
 
@@ -88,7 +95,9 @@ def two_sample() -> Benchmark:
 
 def _sampler() -> kgan.Sampler:
     shape = (28, 28, 1)
-    return kgan.Sampler(kgan.networks.dcgan_generator(shape, 64, 24), Ranged(shape, 0, 255, "uint8"))
+    return kgan.Sampler(
+        kgan.networks.dcgan_generator(shape, 64, 24), Ranged(shape, 0, 255, "uint8")
+    )
 
 
 def from_seeds() -> Benchmark:

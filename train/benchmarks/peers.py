@@ -66,7 +66,9 @@ def okgan_grid() -> Benchmark:
         layers += [nn.Linear(before, 400, bias=False), nn.BatchNorm1d(400), nn.ReLU(inplace=True)]
     generator = nn.Sequential(*layers, nn.Linear(400, 2))
     optimizer, real = torch.optim.Adam(generator.parameters(), 5e-4), 3 * torch.randn(500, 2)
-    critic = _Classifier(lambda a, b: torch.exp(-0.2 * torch.cdist(a, b) ** 2), nn.Identity(), 4096, (2,))
+    critic = _Classifier(
+        lambda a, b: torch.exp(-0.2 * torch.cdist(a, b) ** 2), nn.Identity(), 4096, (2,)
+    )
 
     def one_round() -> None:
         with torch.no_grad():
@@ -79,7 +81,9 @@ def okgan_grid() -> Benchmark:
 
 def okgan_svhn() -> Benchmark:
     generator, encoder, real = _generator(100), _encoder(100), torch.randn(128, 3, 32, 32)
-    optimizers = [torch.optim.Adam(n.parameters(), 2e-4, (0.5, 0.999)) for n in (generator, encoder)]
+    optimizers = [
+        torch.optim.Adam(n.parameters(), 2e-4, (0.5, 0.999)) for n in (generator, encoder)
+    ]
     critic = _Classifier(lambda a, b: (0.01 * a @ b.T) ** 3, encoder, 2000, (3, 32, 32))
 
     def one_round() -> None:
@@ -137,7 +141,7 @@ def mmd(width: str) -> Benchmark:
 
 
 def _for_1000_permutations(test: Callable[[np.ndarray, np.ndarray, int], object]) -> Benchmark:
-    """All 1,000 would take these peers from minutes to hours, so a line is drawn through 1 and 4."""
+    """These peers would take minutes or hours, so a line is drawn through 1 and 4 permutations."""
     x, y = np.random.default_rng(0).normal(size=(2, 5000, 16)).astype(np.float32)
 
     def seconds(permutations: int) -> float:
