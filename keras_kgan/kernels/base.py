@@ -67,12 +67,18 @@ class Kernel(Composite):
         return [gram.Term(self.formula, self.radial)]
 
     def _compiled(self, function: Callable[..., Any]) -> Callable[..., Any]:
-        terms = self._terms()
-        return tf.function(
-            lambda *arguments: function(terms, *arguments),
-            jit_compile=True,
-            autograph=False,
+        plain = functools.partial(function, self._terms())
+        compiled = tf.function(
+            lambda *arguments: plain(*arguments), jit_compile=True, autograph=False
         )
+
+        def call(*arguments: Any) -> Any:
+            # Within a compiled step, second derivatives through a nested function make XLA take
+            # the weights for constants, and compile the step again whenever they change.
+            within = tf.__internal__.get_enclosing_xla_context() is not None
+            return (plain if within else compiled)(*arguments)
+
+        return call
 
     @functools.cached_property
     def _matrix(self) -> Callable[..., Any]:

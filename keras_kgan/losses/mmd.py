@@ -77,7 +77,9 @@ class MMDLoss(Composite, keras.losses.Loss):
             return squared
         # The root is infinitely steep at 0. Only its value is held above that: `maximum` would
         # also stop the gradient, and a clipped encoder with tiny outputs would never start.
-        return tf.sqrt(tf.stop_gradient(tf.maximum(squared, 1e-10)) + (squared - tf.stop_gradient(squared)))
+        return tf.sqrt(
+            tf.stop_gradient(tf.maximum(squared, 1e-10)) + (squared - tf.stop_gradient(squared))
+        )
 
     def _repulsion(self, real: tf.Tensor, generated: tf.Tensor) -> tf.Tensor:
         """The bounded repulsive loss of Wang, Sun and Halgamuge (2019), for a radial kernel.
