@@ -16,7 +16,7 @@ def main() -> None:
     # With subsets of all the rows, and unshuffled splits, no random choice comes between the two.
     kid = metric_kid.kid_features_to_metric(a, b, kid_subsets=1, kid_subset_size=600, verbose=False)
     score = metric_isc.isc_features_to_metric(a, splits=10, shuffle=False)
-    precision, recall = metric_prc.calculate_precision_recall_full(a, b, neighborhood=3)
+    precision, recall = metric_prc.calculate_precision_recall_full(b, a, neighborhood=3)
     pairs = {
         "Fréchet distance": (
             metrics.frechet_distance(x, y),

@@ -31,8 +31,9 @@ def read_array(path: PathLike, key: str | None = None) -> np.ndarray:
     try:
         if path.suffix.lower() not in (".npy", ".npz"):
             array = _read_idx(path)
-        elif isinstance(array := _load(path), np.lib.npyio.NpzFile):
-            array = _member(array, key, path)
+        else:
+            loaded = _load(path)
+            array = loaded if isinstance(loaded, np.ndarray) else _member(loaded, key, path)
     except (EOFError, zipfile.BadZipFile, gzip.BadGzipFile, zlib.error) as error:
         raise ValueError(f"{path} is damaged or cut short: {error}.") from None
     check_numbers(array, str(path))
@@ -57,6 +58,7 @@ def _member(archive: np.lib.npyio.NpzFile, key: str | None, path: Path) -> np.nd
         key = key or next(iter(names if len(names) == 1 else usual), None)
         if key not in names:
             raise ValueError(f"{path} holds the arrays {names}. Name one, as {path}:NAME.")
+        assert archive.zip is not None
         _check_size(archive.zip.getinfo(f"{key}.npy").file_size, path)
         return archive[key]
 

@@ -198,7 +198,7 @@ def for_networks(batches: tf.data.Dataset, units: Units, shape: tuple[int, ...])
         limit = 1 + 4 * SLACK
         fault = f"NaN, or outside {units.low:g} to {units.high:g}. Set `value_range` to the data's."
     else:
-        limit, fault = np.finfo(np.float32).max, "NaN or infinite."
+        limit, fault = float(np.finfo(np.float32).max), "NaN or infinite."
 
     def converted(batch: tf.Tensor) -> tf.Tensor:
         values = tf.reshape(units.encode(batch), [batch.shape[0], *shape])

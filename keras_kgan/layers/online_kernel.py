@@ -5,12 +5,12 @@ from typing import Any, NamedTuple
 import keras
 import numpy as np
 import tensorflow as tf
+from keras.optimizers.schedules import LearningRateSchedule
 
 from keras_kgan import _checks, replicas
 from keras_kgan._config import Composite, register, serialize
 from keras_kgan.kernels.base import Kernel, as_rows, checked
 
-Schedule = keras.optimizers.schedules.LearningRateSchedule
 _MAX_BUDGET = 2**24
 
 
@@ -68,7 +68,7 @@ class OnlineKernelDiscriminator(Composite, keras.layers.Layer):
         loss: str = "hinge",
         encoder: keras.layers.Layer | None = None,
         store: str = "features",
-        bandwidth: float | Schedule = 1.0,
+        bandwidth: float | LearningRateSchedule = 1.0,
         **kwargs: Any,
     ) -> None:
         super().__init__(**{**kwargs, "dtype": "float32"})
@@ -82,7 +82,7 @@ class OnlineKernelDiscriminator(Composite, keras.layers.Layer):
         self.keeps_examples = store == "examples" and encoder is not None
         self._bandwidth = (
             bandwidth
-            if isinstance(bandwidth, Schedule)
+            if isinstance(bandwidth, LearningRateSchedule)
             else _checks.positive("bandwidth", bandwidth)
         )
 
@@ -107,7 +107,11 @@ class OnlineKernelDiscriminator(Composite, keras.layers.Layer):
         self.offset = state("offset", ())
         self.position = state("position", (), "int64")
         self.updates = state("updates", (), "int64")
-        first = self._bandwidth(0) if isinstance(self._bandwidth, Schedule) else self._bandwidth
+        first = (
+            self._bandwidth(0)
+            if isinstance(self._bandwidth, LearningRateSchedule)
+            else self._bandwidth
+        )
         self.bandwidth = state("bandwidth", (), value=float(first))
         if self.keeps_examples:
             self.examples = state("examples", (self.budget, *example))
@@ -190,12 +194,14 @@ class OnlineKernelDiscriminator(Composite, keras.layers.Layer):
 
         The arguments are the global batch. Returns, for each slot, the row that it now holds or −1.
         """
-        if isinstance(self._bandwidth, Schedule):
+        if isinstance(self._bandwidth, LearningRateSchedule):
             self.bandwidth.assign(self._bandwidth(self.updates.value))
         self.updates.assign_add(1)
         features = tf.stop_gradient(features)
         ring = _Ring(
-            *(tf.convert_to_tensor(part) for part in (self.keys, self.coefficients, self.offset)),
+            keys=tf.convert_to_tensor(self.keys),
+            coefficients=tf.convert_to_tensor(self.coefficients),
+            offset=tf.convert_to_tensor(self.offset),
             position=tf.cast(self.position, tf.int32),
             sources=tf.fill([self.budget], -1),
         )

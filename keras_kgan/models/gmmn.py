@@ -47,7 +47,8 @@ class GMMN(GAN):
             )
         if decoder is not None:
             options["schedule"] = Alternating(0, long_updates=pretraining, long_first=1)
-        super().__init__(generator, loss.encoder, **{"lipschitz": None, **options})
+        options.setdefault("lipschitz", None)
+        super().__init__(generator, loss.encoder, **options)
         self.mmd, self.decoder, self.pretraining = loss, decoder, pretraining
         if decoder is not None:
             check_decoder(self.encoder, decoder, self.example_shape)

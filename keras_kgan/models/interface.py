@@ -23,6 +23,8 @@ class GenerativeModel(AveragedModel):
     """The part of `GAN` that meets Keras's training API."""
 
     _default_adam = (1e-3, 0.5, 0.99)
+    train_function: Any
+    test_function: Any
 
     def __init__(self, generator: keras.Model, **kwargs: Any) -> None:
         super().__init__(generator, **kwargs)

@@ -45,9 +45,8 @@ def _extractor(inception: Path | None, extractor: Path | None) -> metrics.Extrac
 
 def _image_scores(real: Any, other: Any, units: Any, extractor: Any) -> dict[str, Any]:
     assert isinstance(units, Ranged)
-    return metrics.image_scores(
-        *(pictures.as_pixels(side, units) for side in (real, other)), extractor
-    )
+    real, other = (pictures.as_pixels(side, units) for side in (real, other))
+    return metrics.image_scores(real, other, extractor)
 
 
 def _test(x: np.ndarray, y: np.ndarray, seed: int) -> dict[str, Any]:

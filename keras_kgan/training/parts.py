@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeAlias
 
 import keras
 import pydantic
@@ -12,7 +12,7 @@ from keras_kgan.models.schedules import Update
 from keras_kgan.sampling.units import Units
 from keras_kgan.training.recipe import Recipe
 
-Rate = float | keras.optimizers.schedules.LearningRateSchedule
+Rate: TypeAlias = float | keras.optimizers.schedules.LearningRateSchedule
 
 
 def _rate(rate: Rate) -> Rate:

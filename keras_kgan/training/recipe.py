@@ -23,8 +23,8 @@ class DataSettings(_Strict):
 
     source: str | None = None
     split: str = "train"
-    size: int | None = pydantic.Field(None, ge=4, le=256)
-    value_range: list[float] | None = pydantic.Field(None, min_length=2, max_length=2)
+    size: int | None = pydantic.Field(default=None, ge=4, le=256)
+    value_range: list[float] | None = pydantic.Field(default=None, min_length=2, max_length=2)
     standardize: bool = True
 
 
