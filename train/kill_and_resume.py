@@ -67,7 +67,10 @@ def survives(recipe: str, kills: int, chance: random.Random, folder: Path) -> bo
             early = kill % 5 == 4
             while not early and rows_logged(broken) <= furthest and process.poll() is None:
                 time.sleep(0.01)
-            time.sleep(chance.uniform(0, 8 if early else 1.5))
+            # On a fast machine the run must not reach its end before the last kill.
+            moment = time.monotonic() + chance.uniform(0, 8 if early else 1.5)
+            while time.monotonic() < moment and rows_logged(broken) < furthest + 4:
+                time.sleep(0.005)
             process.kill()
         if process.returncode >= 0:
             print(f"{recipe}: the run ended with {process.returncode} before kill {kill + 1}")

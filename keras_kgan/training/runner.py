@@ -37,7 +37,7 @@ def train(request: Request, say: Say) -> dict[str, Any]:
     folder = RunFolder(request.out)
     cluster = Cluster(request.devices, request.threads())
     say = say if cluster.is_chief else lambda message: None
-    with _explained_failures(folder, cluster), contextlib.ExitStack() as claim:
+    with _explained_failures(cluster), contextlib.ExitStack() as claim:
         stored = _from_chief(cluster, folder.stored)
         if stored is not None and not request.dry_run:
             _from_chief(cluster, folder.claim)
@@ -165,8 +165,8 @@ def _fit(plan: Plan, folder: RunFolder, cluster: Cluster, request: Request) -> N
 
 
 @contextlib.contextmanager
-def _explained_failures(folder: RunFolder, cluster: Cluster) -> Iterator[None]:
-    safe = f"What was last saved in {folder.path} is whole."
+def _explained_failures(cluster: Cluster) -> Iterator[None]:
+    safe = "What was last saved is whole."
     try:
         yield
     except FloatingPointError as error:

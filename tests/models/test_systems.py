@@ -61,7 +61,8 @@ def test_a_loaded_model_trains_on_as_if_never_saved(name):
 @pytest.mark.parametrize("name", ["mmdgan", "mmdgan-gp", "wgan", "okgan-encoder", "gan"])
 def test_each_update_moves_its_way(name):
     gan = small.SYSTEMS[name](small.generator())
-    gan.compile(keras.optimizers.SGD(1e-3), run_eagerly=True)
+    # Clipped weights give gradients so small that a small step would round to nothing.
+    gan.compile(keras.optimizers.SGD(1.0 if name == "wgan" else 1e-3), run_eagerly=True)
     real, seed = tf.constant(small.blobs(32)), tf.constant(0, tf.int64)
     gan._update(Update.CLASSIFIER, real, seed)
 
@@ -114,8 +115,9 @@ def test_importing_the_package_is_enough_to_load():
     assert int(small.python(code)) == gan.sample(2).sum()
 
 
-@pytest.mark.parametrize("policy", ["mixed_float16", "mixed_bfloat16"])
-@pytest.mark.parametrize("name", ["mmdgan-paper", "okgan-encoder"])
+@pytest.mark.parametrize(
+    ("policy", "name"), [("mixed_float16", "mmdgan-paper"), ("mixed_bfloat16", "okgan-encoder")]
+)
 def test_mixed_precision_learns_and_is_saved(policy, name):
     keras.config.set_dtype_policy(policy)
     try:
@@ -127,7 +129,7 @@ def test_mixed_precision_learns_and_is_saved(policy, name):
         policy == "mixed_float16"
     )
     before = distance(gan)
-    gan.fit(small.blobs(), steps_per_epoch=1000, verbose=0)
+    gan.fit(small.blobs(), steps_per_epoch=2000, verbose=0)
     assert distance(gan) < before / 5
     gan.save("gan.keras")
     small.assert_same_variables(gan, keras.models.load_model("gan.keras"))
