@@ -53,13 +53,15 @@ class Sampler(SeededSource):
         )
 
     @classmethod
-    def from_preset(cls, preset_name: PathLike) -> "Sampler":
-        """Loads a preset, and runs no code from it.
+    def from_preset(cls, preset_name: PathLike, sha256: str | None = None) -> "Sampler":
+        """Loads a preset, and runs no code from it. Downloads are cached under `~/.keras/kgan`.
 
         Args:
-            preset_name: A preset folder or a run folder.
+            preset_name: A name from `kgan list`, a preset or run folder, an archive from
+                `kgan pack` or its URL, or `hf://owner/repo`.
+            sha256: The archive's hash. A URL needs it, here or at its end as `#sha256=...`.
         """
-        return cls(*preset.read(locate.folder(preset_name)))
+        return cls(*preset.read(locate.folder(preset_name, sha256)))
 
     def save_to_preset(self, folder: PathLike) -> None:
         """Writes a folder that `from_preset` loads. A preset that is there is replaced."""

@@ -13,7 +13,7 @@ STAGES = 100
 def critic_values(name: str, steps: int, width: int) -> np.ndarray:
     chosen = recipe.load(name, [f"model.generator.width={width}"])
     data = sources.load(chosen.data)
-    gan, _ = parts.build(chosen, data.shape, data.units, steps)
+    gan, _ = parts.build(chosen, data, steps)
     batches = gan.schedule.batches(steps) // STAGES
     gan.steps_per_execution = batches
     ticks = np.linspace(-5, 5, 21, dtype=np.float32)

@@ -23,7 +23,7 @@ def main() -> None:
     ]
     chosen = recipe.load(NAME, narrow.settings(NAME, arguments.width) + own)
     data = sources.load(chosen.data)
-    gan, _ = parts.build(chosen, data.shape, data.units, arguments.steps)
+    gan, _ = parts.build(chosen, data, arguments.steps)
     real, curve, sheets = data.some(512), [], []
 
     def measure(epoch: int, logs: dict) -> None:

@@ -34,8 +34,9 @@ def start_tensorflow() -> None:
         logging.getLogger(name).setLevel(logging.ERROR)
 
 
-def add_model(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("model", metavar="MODEL", help="a run folder or a preset folder")
+def add_model(parser: argparse.ArgumentParser, more: str = "") -> None:
+    kinds = "a run folder, or a preset's name, folder or URL"
+    parser.add_argument("model", metavar="MODEL", help=kinds + more)
 
 
 def add_json(parser: argparse.ArgumentParser) -> None:

@@ -11,15 +11,18 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     from keras_kgan.training import recipe
+    from keras_kgan.zoo import catalog
 
     recipes = [
         {"name": name, "description": recipe.load(name).description} for name in recipe.shipped()
     ]
-    content = {"presets": [], "recipes": recipes}
+    entries = (catalog.further() | catalog.shipped()).values()
+    presets = [entry.model_dump(include={"name", "description", "licence"}) for entry in entries]
+    content = {"presets": presets, "recipes": recipes}
     if arguments.json:
         console.print_json(content)
         return
-    for title, entries in content.items():
-        print(f"{title.capitalize()}:" + ("" if entries else " none"))
-        for entry in entries:
+    for title, listed in content.items():
+        print(f"{title.capitalize()}:")
+        for entry in listed:
             print(f"  {entry['name']:<26} {entry['description'].split('. ')[0].rstrip('.')}")

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from absl.flags import argparse_flags
 
 from keras_kgan import __version__
-from keras_kgan.cli import compare, evaluate, export, listing, sample, train
+from keras_kgan.cli import compare, evaluate, export, listing, pack, sample, serve, train
 from keras_kgan.cli.console import say
 
 _COMMANDS = {
@@ -18,6 +18,8 @@ _COMMANDS = {
     "evaluate": evaluate,
     "compare": compare,
     "export": export,
+    "serve": serve,
+    "pack": pack,
 }
 
 
@@ -25,7 +27,7 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
     """The arguments of one command."""
     parser = argparse_flags.ArgumentParser(
         prog="kgan",
-        description="Train, sample, score and export kernel GANs.",
+        description="Train, sample, score, export and serve kernel GANs.",
         inherited_absl_flags=None,
     )
     parser.add_argument("--version", action="version", version=__version__)

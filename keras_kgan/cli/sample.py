@@ -21,7 +21,7 @@ def _seeds(text: str) -> list[int]:
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    console.add_model(parser)
+    console.add_model(parser, ", or an export")
     add = parser.add_argument
     add("--out", type=Path, required=True, metavar="FILE", help=".png, .npy, .csv, or a folder")
     add("--n", type=int, help="how many (default: 64 images, or 2,500 points or rows)")

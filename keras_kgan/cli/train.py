@@ -10,8 +10,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("recipe", nargs="?", metavar="RECIPE", help="a name or a JSON file; else the data decides")
     add("--out", type=Path, required=True, metavar="RUN", help="the run folder")
-    add("--data", help="grid, ring, circle, tfds:NAME, or an IDX, .npy or .npz file")
+    add(
+        "--data",
+        help="a folder or zip of pictures; a CSV, IDX, .npy or .npz file; tfds:NAME; grid, ring or circle",
+    )
     add("--validation", metavar="DATA", help="held-out data, for a `val_loss` over time")
+    add("--from", dest="start", metavar="PRESET", help="start from this generator's weights")
     length = parser.add_mutually_exclusive_group()
     length.add_argument("--steps", type=int, help="the run's length; a larger one extends a run")
     length.add_argument("--minutes", type=float, help="choose the steps that take this long")

@@ -1,7 +1,20 @@
 """Data: the 2D mixtures, and readers for users' files."""
 
 from keras_kgan.data.arrays import read_array
+from keras_kgan.data.images import Images, read_images
 from keras_kgan.data.mixtures import Mixture, circle, grid, ring
+from keras_kgan.data.tables import Table, read_table
 from keras_kgan.data.tfds import read_tfds
 
-__all__ = ["Mixture", "circle", "grid", "read_array", "read_tfds", "ring"]
+__all__ = [
+    "Images",
+    "Mixture",
+    "Table",
+    "circle",
+    "grid",
+    "read_array",
+    "read_images",
+    "read_table",
+    "read_tfds",
+    "ring",
+]

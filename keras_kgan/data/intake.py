@@ -8,11 +8,15 @@ from typing import Any
 
 import keras
 import numpy as np
+import pandas as pd
 import tensorflow as tf
 
 from keras_kgan import _checks
-from keras_kgan.data import stream
+from keras_kgan.data import stream, tables
 from keras_kgan.data.arrays import check_numbers
+from keras_kgan.data.images import Images
+from keras_kgan.data.tables import Table
+from keras_kgan.sampling.tabular import Tabular
 from keras_kgan.sampling.units import SLACK, Ranged, Units
 
 _DEFAULT_BATCH = 64
@@ -89,9 +93,15 @@ class Source:
         preview: All the examples of an array, or the first of a data set.
         rows: The number of examples, for an array.
         is_whole: Whether `preview` is all of the data.
+        units: The model's units, or else those that a table brings.
     """
 
-    def __init__(self, x: Any, shape: tuple[int, ...]) -> None:
+    def __init__(self, x: Any, shape: tuple[int, ...], units: Units | None) -> None:
+        self.units = units
+        if isinstance(x, Table | pd.DataFrame):
+            x = self._read_table(x, shape)
+        if isinstance(self.units, Tabular):
+            shape = self.units.packed_shape
         self._shape = shape
         self._dataset: tf.data.Dataset | None = None
         self.rows: int | None = None
@@ -106,12 +116,29 @@ class Source:
         if isinstance(x, tf.data.Dataset):
             self._read_dataset(x.map(lambda *element: _examples_of(element)), once)
         else:
-            self.preview = np.asarray(_examples_of(x))
-            self._check_shape(self.preview.shape[1:])
-            self.rows = len(self.preview)
+            self._array = x if isinstance(x, Images) else np.asarray(_examples_of(x))
+            self._check_shape(self._array.shape[1:])
+            self.rows = len(self._array)
+            self.preview = x[:_PREVIEW_ROWS] if isinstance(x, Images) else self._array
+            self.is_whole = len(self.preview) == self.rows
         check_numbers(self.preview, "The data")
         if len(self.preview) < 2:
             raise ValueError(f"Training needs at least 2 examples, but has {len(self.preview)}.")
+
+    def _read_table(self, x: Table | pd.DataFrame, shape: tuple[int, ...]) -> np.ndarray:
+        if isinstance(self.units, Tabular):
+            same = isinstance(x, Table) and x.units is self.units
+            return (x if same else tables.read_like(x, self.units)).packed
+        if self.units is not None:
+            raise ValueError("This model was trained on arrays, not a table. Pass `.to_numpy()`.")
+        table = x if isinstance(x, Table) else tables.read_table(x)
+        if table.shape != shape:
+            raise ValueError(
+                f"The generator makes the shape {shape}, but networks see this table's rows as "
+                f"{table.shape}. Use kgan.networks.table_generator(kgan.data.read_table(frame))."
+            )
+        self.units = table.units
+        return table.packed
 
     def _fits(self, shape: Any) -> bool:
         return tuple(shape) == self._shape or _squeezed(shape) == _squeezed(self._shape)
@@ -148,7 +175,7 @@ class Source:
         if self.rows is None:
             raise ValueError("`validation_split` needs an array. Pass `validation_data` instead.")
         cut = int(self.rows * (1 - _checks.number("validation_split", share, 0, 1)))
-        return Source(self.preview[:cut], self._shape), self.preview[cut:]
+        return Source(self._array[:cut], self._shape, self.units), self._array[cut:]
 
     def batch_size(self, asked: int | None) -> int:
         """The size asked for, or else the data set's own, or else the default."""
@@ -160,7 +187,7 @@ class Source:
     def batches(self, size: int, seed: int | None, start: int) -> tf.data.Dataset:
         """Batches of one size. An array's are endless; a data set's keep its order and its end."""
         if self._dataset is None:
-            return stream.batches(self.preview, size, seed, start)
+            return stream.batches(self._array, size, seed, start)
         dataset = self._dataset
         if not self._batched:
             dataset = dataset.batch(size)

@@ -1,6 +1,8 @@
 """The online kernel classifier, and layers that shape a critic or a generator."""
 
 from keras_kgan.layers.augmentation import Augmentation
+from keras_kgan.layers.choices import Choices
+from keras_kgan.layers.instance_noise import InstanceNoise
 from keras_kgan.layers.jitter import Jitter
 from keras_kgan.layers.lipschitz import SpectralNorm, WeightClipping
 from keras_kgan.layers.online_kernel import OnlineKernelDiscriminator
@@ -8,6 +10,8 @@ from keras_kgan.layers.packing import Packing
 
 __all__ = [
     "Augmentation",
+    "Choices",
+    "InstanceNoise",
     "Jitter",
     "OnlineKernelDiscriminator",
     "Packing",

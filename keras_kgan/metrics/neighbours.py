@@ -1,6 +1,5 @@
 """Nearest neighbours, and what they say of copying."""
 
-import functools
 from collections.abc import Iterable, Iterator
 from typing import Any
 
@@ -21,10 +20,15 @@ def distance_blocks(x: np.ndarray, y: np.ndarray) -> Iterator[np.ndarray]:
         yield gram.squared_distances(tf.constant(x[start : start + height]), keys).numpy()
 
 
-def _to_nearest(x: np.ndarray, y: np.ndarray) -> np.ndarray:
-    """For each row of x, the exact distance to its nearest row of y."""
-    indices = np.concatenate([block.argmin(axis=1) for block in distance_blocks(x, y)])
-    return np.linalg.norm(x.astype(np.float64) - y[indices], axis=1)
+def nearest(rows: np.ndarray, parts: Iterable[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+    """For each row, the exact distance to the nearest example in `parts`, and its number."""
+    least, numbers, passed = np.full(len(rows), np.inf), np.zeros(len(rows), int), 0
+    for part in parts:
+        indices = np.concatenate([block.argmin(axis=1) for block in distance_blocks(rows, part)])
+        distances = np.linalg.norm(rows.astype(np.float64) - part[indices], axis=1)
+        numbers = np.where(distances < least, passed + indices, numbers)
+        least, passed = np.minimum(distances, least), passed + len(part)
+    return least, numbers
 
 
 def copying_ratio(generated: Any, training: Any, held_out: Any) -> float:
@@ -42,12 +46,9 @@ def copying_ratio(generated: Any, training: Any, held_out: Any) -> float:
     made, seen, unseen = inputs.matrices(
         1, generated=generated, training=training, held_out=held_out
     )
-    return ratio_over_parts(made, [seen], unseen)
+    return ratio(nearest(made, [seen])[0], nearest(unseen, [seen])[0])
 
 
-def ratio_over_parts(made: np.ndarray, parts: Iterable[np.ndarray], unseen: np.ndarray) -> float:
-    """`copying_ratio` for training data that comes a part at a time."""
-    rows = np.concatenate([made, unseen])
-    distances = functools.reduce(np.minimum, (_to_nearest(rows, part) for part in parts))
-    usual = distances[len(made) :].mean()
-    return float(distances[: len(made)].mean() / usual) if usual else float("nan")
+def ratio(of_samples: np.ndarray, of_held_out: np.ndarray) -> float:
+    """`copying_ratio` from the distances to the nearest training examples."""
+    return float(of_samples.mean() / of_held_out.mean()) if of_held_out.any() else float("nan")

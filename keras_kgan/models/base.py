@@ -10,7 +10,7 @@ import tensorflow as tf
 from keras_kgan import _checks, noise, replicas
 from keras_kgan._config import serialize
 from keras_kgan.kernels.base import as_rows
-from keras_kgan.layers import Augmentation, SpectralNorm
+from keras_kgan.layers import Augmentation, InstanceNoise, SpectralNorm
 from keras_kgan.layers.lipschitz import Lipschitz
 from keras_kgan.losses.batch import Batch
 from keras_kgan.models import execution
@@ -33,7 +33,7 @@ class GAN(GenerativeModel):
         lipschitz: The constraint on that network: a `SpectralNorm`, a `WeightClipping` or `None`.
             `"spectral"` stands for `SpectralNorm()`.
         schedule: The order of updates in a step. The default is `Simultaneous()`.
-        augmentation: An `Augmentation` of all that the critic sees.
+        augmentation: An `Augmentation` or `InstanceNoise`, for all that the critic sees.
         average: The decay of the moving average of the generator's weights, from which samples
             are drawn. 0 samples from the latest weights.
         value_range: The `(low, high)` of the data, which the networks see as (−1, 1). By default
@@ -59,7 +59,7 @@ class GAN(GenerativeModel):
         *,
         lipschitz: Lipschitz | str | None = "spectral",
         schedule: Schedule | None = None,
-        augmentation: Augmentation | None = None,
+        augmentation: Augmentation | InstanceNoise | None = None,
         average: float = 0.99,
         value_range: Sequence[float] | None = None,
         seed: int = 0,
@@ -70,7 +70,7 @@ class GAN(GenerativeModel):
         self.schedule = schedule or Simultaneous()
         if not isinstance(self.schedule, Schedule):
             raise ValueError(f"`schedule` must be such as Alternating(5), but is {schedule!r}.")
-        if augmentation is not None and len(self.example_shape) != 3:
+        if isinstance(augmentation, Augmentation) and len(self.example_shape) != 3:
             raise ValueError(
                 "`augmentation` is for images of shape (height, width, channels), but the "
                 f"generator makes {self.example_shape}."

@@ -145,8 +145,9 @@ class GenerativeModel(AveragedModel):
     ) -> keras.callbacks.History:
         """Trains as `keras.Model.fit` does. `loss` is the generator's; `val_loss` is `evaluate`'s.
 
-        `x` is an array, a `tf.data.Dataset`, a `PyDataset` or an iterator, batched or not. Of
-        `(example, label)` pairs and dicts only the examples are used, and `y` is ignored.
+        `x` is an array, a table, what `read_images` gives, a `tf.data.Dataset`, a `PyDataset` or an
+        iterator, batched or not. Of `(example, label)` pairs and dicts only the examples are used,
+        and `y` is ignored.
         `batch_size` defaults to the data set's own, or else to 64.
 
         Raises:
@@ -156,7 +157,7 @@ class GenerativeModel(AveragedModel):
         for name in ("sample_weight", "class_weight"):
             if kwargs.get(name) is not None:
                 raise ValueError(f"A GAN takes no `{name}`: its loss is not a sum over examples.")
-        source = intake.Source(x, self.example_shape)
+        source = intake.Source(x, self.example_shape, self._units)
         if validation_split and validation_data is None:
             source, validation_data = source.split(validation_split)
         dataset = self._admit(source, batch_size, shuffle, start=int(self._batches.numpy()))
@@ -202,7 +203,7 @@ class GenerativeModel(AveragedModel):
     def train_on_batch(self, x: Any, y: Any = None, return_dict: bool = False) -> Any:
         """Learns from one batch, and returns the logs."""
         self._assert_compile_called("train_on_batch")
-        source = intake.Source(x, self.example_shape)
+        source = intake.Source(x, self.example_shape, self._units)
         dataset = self._admit(source, source.rows, shuffle=False)
         self.make_train_function()
         self.reset_metrics()
@@ -212,7 +213,7 @@ class GenerativeModel(AveragedModel):
 
     def test_on_batch(self, x: Any, y: Any = None, return_dict: bool = False) -> Any:
         """`evaluate` on one batch."""
-        rows = intake.Source(x, self.example_shape).rows
+        rows = intake.Source(x, self.example_shape, self._units).rows
         return self.evaluate(x, batch_size=rows, verbose=0, return_dict=return_dict)
 
     def test_step(self, data: tf.Tensor) -> execution.Logs:
@@ -244,7 +245,7 @@ class GenerativeModel(AveragedModel):
             images = units.is_image_shape(self.example_shape) and (
                 len(self.example_shape) == 3 or examples.dtype == np.uint8
             )
-            found = units.infer(examples, self.value_range, images)
+            found = source.units or units.infer(examples, self.value_range, images)
             generation.check_reach(self.generator, found, examples)
             self._units = found
         intake.check_units(examples, self._units)
@@ -254,7 +255,7 @@ class GenerativeModel(AveragedModel):
         return intake.for_networks(dataset, self._units, self.example_shape)
 
     def _admit_for_test(self, x: Any, batch_size: int | None) -> tf.data.Dataset:
-        source = intake.Source(x, self.example_shape)
+        source = intake.Source(x, self.example_shape, self._units)
         batch_size = source.batch_size(batch_size)
         if source.is_whole:
             # Rows repeated to fill a batch would bias the estimate.

@@ -7,16 +7,7 @@ import keras
 
 from keras_kgan import _checks
 from keras_kgan.layers import Jitter
-from keras_kgan.networks.blocks import MAX_WIDTH, activated
-
-
-def _hidden(
-    x: keras.KerasTensor, width: int, depth: int, batch_norm: bool, leak: float = 0.0
-) -> keras.KerasTensor:
-    _checks.whole("width", width, high=MAX_WIDTH)
-    for _ in range(_checks.whole("depth", depth, 0, 100)):
-        x = activated(keras.layers.Dense(width, use_bias=not batch_norm)(x), batch_norm, leak)
-    return x
+from keras_kgan.networks.blocks import MAX_WIDTH, hidden
 
 
 def mlp_generator(
@@ -45,7 +36,7 @@ def mlp_generator(
     size = math.prod(shape)
     extra = size if _checks.number("jitter", jitter) else 0
     noise = keras.Input((_checks.whole("noise_size", noise_size, high=MAX_WIDTH) + extra,))
-    x = _hidden(noise[:, :noise_size] if extra else noise, width, depth, batch_norm)
+    x = hidden(noise[:, :noise_size] if extra else noise, width, depth, batch_norm)
     # Half precision is too coarse for the places of points.
     x = keras.layers.Dense(size, dtype="float32")(x)
     if extra:
@@ -71,6 +62,6 @@ def mlp_encoder(
     (None, 4)
     """
     examples = keras.Input(tuple(shape))
-    x = _hidden(keras.layers.Flatten()(examples), width, depth, batch_norm=False, leak=0.2)
+    x = hidden(keras.layers.Flatten()(examples), width, depth, batch_norm=False, leak=0.2)
     x = keras.layers.Dense(_checks.whole("features", features, high=MAX_WIDTH))(x)
     return keras.Model(examples, x, name="mlp_encoder")

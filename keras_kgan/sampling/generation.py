@@ -25,6 +25,8 @@ def outputs(generator: keras.Model, latents: tf.Tensor) -> tf.Tensor:
 def check_reach(generator: keras.Model, units: Units, examples: np.ndarray) -> None:
     """Refuses a generator whose last activation cannot give these examples."""
     activation, low, high = inspection.reach(generator)
+    if (low, high) == (-np.inf, np.inf):
+        return
     needed = units.encode(np.stack([examples.min(axis=0), examples.max(axis=0)])).numpy()
     if needed.min() < low - SLACK or needed.max() > high + SLACK:
         raise ValueError(

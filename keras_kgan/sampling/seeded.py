@@ -32,17 +32,20 @@ class SeededSource:
             listed = seeds.numpy() if isinstance(seeds, tf.Tensor) else seeds
             seeds = np.array([_checks.seed(seed) for seed in listed], np.int64)
         self._check_count(len(seeds))
+        # Some layers fail on an empty batch, so no seeds are answered by running one.
+        columns = self._in_chunks(self._generate, seeds if len(seeds) else np.zeros(1, np.int64))
+        return self.units.collect({name: column[: len(seeds)] for name, column in columns.items()})
+
+    def _in_chunks(self, function: Callable, inputs: np.ndarray) -> dict[str, np.ndarray]:
         rows = generation.rows_at_once(self.units.shape)
         columns: dict[str, np.ndarray] = {}
-        for start in range(0, max(len(seeds), 1), rows):
-            # Some layers fail on an empty batch, so no seeds are answered by running one.
-            chunk = seeds[start : start + rows] if len(seeds) else np.zeros(1, np.int64)
-            for name, tensor in self._generate(chunk).items():
-                values = tensor.numpy()[: len(seeds)]
+        for start in range(0, len(inputs), rows):
+            for name, tensor in function(inputs[start : start + rows]).items():
+                values = tensor.numpy()
                 if not start:
-                    columns[name] = np.empty((len(seeds), *values.shape[1:]), values.dtype)
+                    columns[name] = np.empty((len(inputs), *values.shape[1:]), values.dtype)
                 columns[name][start : start + rows] = values
-        return self.units.collect(columns)
+        return columns
 
     def _check_count(self, count: int) -> None:
         most = min(_MAX_VALUES // int(np.prod(self.units.shape)), 2**28)

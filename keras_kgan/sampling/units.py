@@ -110,6 +110,11 @@ def holds_images(units: Units) -> bool:
     return isinstance(units, Ranged) and is_image_shape(units.shape)
 
 
+def kind_of_samples(units: Units) -> str:
+    """`"images"`, `"table"` or `"points"`."""
+    return "images" if holds_images(units) else "table" if units.kind == "tabular" else "points"
+
+
 def infer(examples: np.ndarray, value_range: Sequence[float] | None, images: bool) -> Units:
     """The units of a user's examples, or an error that names `value_range`."""
     shape, low, high = examples.shape[1:], float(examples.min()), float(examples.max())

@@ -11,7 +11,9 @@ import tensorflow as tf
 from keras_kgan import _files, noise
 from keras_kgan.networks import inspection
 from keras_kgan.sampling import generation
+from keras_kgan.sampling.tabular import Tabular
 from keras_kgan.sampling.units import Units, holds_images
+from keras_kgan.serving import warmup
 
 FORMAT_VERSION = 1
 DESCRIPTION = "assets.extra/kgan.json"
@@ -68,7 +70,13 @@ def write(folder: Path, generator: keras.Model, units: Units) -> Path:
         draft = Path(aside, "model")
         tf.saved_model.save(module, str(draft), signatures)
         description = {"format_version": FORMAT_VERSION, "units": units.config()}
+        if isinstance(units, Tabular):
+            description["outputs"] = [
+                {"name": name, "column": column.name, "missing": column.missing_mark}
+                for name, column in units.outputs().items()
+            ]
         _files.write_json(draft / DESCRIPTION, description)
+        warmup.write(draft / warmup.PATH, signatures)
         while True:
             try:
                 return draft.rename(folder / str(max(versions(folder), default=0) + 1))

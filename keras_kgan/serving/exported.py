@@ -2,7 +2,9 @@
 
 from pathlib import Path
 
+import numpy as np
 import tensorflow as tf
+from tensorflow.core.protobuf.saved_model_pb2 import SavedModel
 
 from keras_kgan import _checks, _files
 from keras_kgan.sampling.seeded import SeededSource
@@ -23,7 +25,10 @@ class ExportedSampler(SeededSource):
     """Samples from one version of an export: the one named, or else the newest."""
 
     def __init__(self, path: Path) -> None:
-        self.path = next(each for each in _candidates(path) if (each / "saved_model.pb").is_file())
+        whole = [each for each in _candidates(path) if (each / "saved_model.pb").is_file()]
+        if not whole:
+            raise ValueError(f"{path} is not an export: it has no saved_model.pb.")
+        self.path = whole[0]
         if not (self.path / DESCRIPTION).is_file():
             raise ValueError(
                 f"{self.path} was not written by `kgan export`: it has no {DESCRIPTION}."
@@ -31,10 +36,17 @@ class ExportedSampler(SeededSource):
         self.description = _files.read_json(self.path / DESCRIPTION)
         version = self.description.get("format_version")
         _checks.format_version(f"The export {self.path}", version, FORMAT_VERSION)
-        self.units = Units.from_config(self.description["units"])
         try:
+            self.units = Units.from_config(self.description["units"])
             self._module = tf.saved_model.load(str(self.path))
-        except (OSError, tf.errors.OpError, RuntimeError, IndexError) as error:
+            saved = SavedModel.FromString((self.path / "saved_model.pb").read_bytes())
+        except (OSError, tf.errors.OpError, RuntimeError, LookupError, TypeError) as error:
             raise ValueError(f"The export {self.path} is damaged: {error}") from error
         self.signatures = self._module.signatures
+        self.signature_definitions = dict(saved.meta_graphs[0].signature_def)
         self._generate = lambda seeds: self.signatures["serving_default"](seeds=seeds)
+
+    def run(self, signature: str, key: str, rows: np.ndarray) -> dict[str, np.ndarray]:
+        """A signature's outputs for one or more rows of its input `key`."""
+        function = self.signatures[signature]
+        return self._in_chunks(lambda chunk: function(**{key: tf.constant(chunk)}), rows)

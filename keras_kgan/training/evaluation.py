@@ -9,10 +9,13 @@ import numpy as np
 
 from keras_kgan import _checks, _files, metrics
 from keras_kgan.data.mixtures import MIXTURES
+from keras_kgan.metrics import neighbours
+from keras_kgan.metrics.columns import column_gaps
 from keras_kgan.sampler import Sampler
 from keras_kgan.sampling import pictures
 from keras_kgan.sampling.units import Ranged
-from keras_kgan.training import recipe, sources
+from keras_kgan.training import recipe, report, sources
+from keras_kgan.training.examples import Data
 
 _TEST_ROWS = 2000
 _COMPARED_ROWS = 10_000
@@ -20,7 +23,7 @@ _COMPARED_ROWS = 10_000
 _MAX_VALUES = 2**28
 
 
-def _rows(most: int, data: sources.Data) -> int:
+def _rows(most: int, data: Data) -> int:
     return max(min(most, _MAX_VALUES // math.prod(data.shape)), 10)
 
 
@@ -65,8 +68,11 @@ def evaluate(
     seed: int = 0,
     inception: Path | None = None,
     extractor: Path | None = None,
+    report_path: Path | None = None,
 ) -> dict[str, Any]:
     """Scores `n` samples against `source`, or else against the data that the model trained on."""
+    if report_path is not None and report_path.suffix.lower() not in (".html", ".htm"):
+        raise ValueError(f"--report must end in .html, but is {report_path}.")
     sampler = Sampler.from_preset(model)
     settings, units = _training_settings(model, sampler), sampler.units
     source = source or settings.source
@@ -84,6 +90,8 @@ def evaluate(
         scores |= metrics.mode_coverage(generated, MIXTURES[source]())
     if data.kind == "images":
         scores |= _image_scores(real, generated, units, network)
+    if data.kind == "table":
+        scores["column_gaps"] = column_gaps(real, generated)
     rows = _rows(_TEST_ROWS, data)
     held_out, made = units.comparable(data.some(rows)), units.comparable(generated[:rows])
     scores |= _test(held_out, made, seed)
@@ -92,12 +100,25 @@ def evaluate(
     findable = settings.source and (
         sources.is_named(settings.source) or Path(settings.source).exists()
     )
-    if findable and not scores["on_training_data"]:
+    closest = None
+    if findable:
         seen = sources.load_like(str(settings.source), settings, units)
         parts = (units.comparable(part) for part in seen.parts())
-        ratio = metrics.neighbours.ratio_over_parts(made, parts, held_out)
-        scores["on_training_data"] = math.isnan(ratio)
-        scores["copying_ratio"] = None if math.isnan(ratio) else ratio
+        distances, numbers = neighbours.nearest(np.concatenate([made, held_out]), parts)
+        ratio = neighbours.ratio(distances[: len(made)], distances[len(made) :])
+        scores["on_training_data"] |= math.isnan(ratio)
+        if not scores["on_training_data"]:
+            scores["copying_ratio"] = ratio
+        chosen = np.argsort(distances[: len(made)])[: report.SHOWN_PAIRS]
+        samples = (
+            generated.iloc[chosen].reset_index() if data.kind == "table" else generated[chosen]
+        )
+        closest = samples, seen.at(numbers[chosen])
+    if report_path is None and Path(model, "recipe.json").is_file():
+        report_path = Path(model, "report.html")
+    if report_path is not None:
+        report.write(report_path, model, scores, units, (real, generated), closest)
+        scores["report"] = str(report_path)
     return scores
 
 

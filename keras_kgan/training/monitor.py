@@ -14,8 +14,8 @@ from keras_kgan.kernels import discrepancy
 from keras_kgan.sampling import pictures
 from keras_kgan.training import plots
 from keras_kgan.training.cluster import Cluster
+from keras_kgan.training.examples import Data
 from keras_kgan.training.run_folder import RunFolder
-from keras_kgan.training.sources import Data
 
 _VALIDATIONS = 20
 _VALIDATION_ROWS = 1000

@@ -9,7 +9,8 @@ import pydantic
 
 from keras_kgan import _checks, kernels, layers, losses, models, networks
 from keras_kgan.models.schedules import Update
-from keras_kgan.sampling.units import Units
+from keras_kgan.sampler import Sampler
+from keras_kgan.training.examples import Data
 from keras_kgan.training.recipe import Recipe
 
 Rate: TypeAlias = float | keras.optimizers.schedules.LearningRateSchedule
@@ -33,12 +34,17 @@ def rmsprop(learning_rate: Rate, rho: float = 0.99, epsilon: float = 1e-16) -> k
     return keras.optimizers.RMSprop(_rate(learning_rate), rho, epsilon=epsilon)
 
 
+def pretrained(preset: str) -> keras.Model:
+    """The generator of anything that `Sampler.from_preset` takes, to train further."""
+    return Sampler.from_preset(preset).generator
+
+
 _TYPES: dict[str, Callable[..., Any]] = {
     name: getattr(module, name)
     for module in (kernels, layers, losses, models, networks)
     for name in module.__all__
     if name not in ("GAN", "Kernel", "Penalty")
-} | {"adam": adam, "rmsprop": rmsprop}
+} | {"adam": adam, "rmsprop": rmsprop, "pretrained": pretrained}
 # The recipe has these elsewhere, or the data decides them.
 _NOT_SETTINGS = ("name", "value_range", "seed")
 
@@ -101,12 +107,11 @@ def _check_type(value: Any, annotation: Any, path: str, node: Any) -> None:
         raise ValueError(f"`{path}` cannot be {node!r}. {error.errors()[0]['msg']}.") from None
 
 
-def build(
-    recipe: Recipe, shape: tuple[int, ...], units: Units, steps: int
-) -> tuple[models.GAN, Recipe]:
+def build(recipe: Recipe, data: Data, steps: int) -> tuple[models.GAN, Recipe]:
     """The compiled model with schedules that end at `steps`, and the recipe spelled out."""
     keras.utils.set_random_seed(recipe.seed)
-    given = {"shape": shape, "steps": steps, "seed": recipe.seed}
+    shape = data.shape
+    given = {"shape": shape, "table": data.examples, "steps": steps, "seed": recipe.seed}
     policy = keras.config.dtype_policy()
     keras.config.set_dtype_policy(recipe.precision)
     try:
@@ -119,7 +124,7 @@ def build(
         raise ValueError(
             f"The recipe makes the shape {gan.example_shape}, but the data has {shape}."
         )
-    gan._units = units
+    gan._units = data.units
     optimizers, resolved = {}, {"model": model}
     for name, who in (
         ("generator_optimizer", Update.GENERATOR),

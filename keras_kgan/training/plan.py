@@ -2,6 +2,7 @@
 
 import dataclasses
 import json
+import shlex
 from collections.abc import Sequence
 from importlib import metadata
 from pathlib import Path
@@ -13,11 +14,14 @@ from keras_kgan import _checks, models
 from keras_kgan.data import intake
 from keras_kgan.layers import Packing
 from keras_kgan.layers.lipschitz import all_layers
+from keras_kgan.sampler import Sampler
 from keras_kgan.sampling import generation
+from keras_kgan.sampling.units import kind_of_samples
 from keras_kgan.training import parts, recipe, sources
 from keras_kgan.training.cluster import Cluster
+from keras_kgan.training.examples import Data
 
-_DEFAULT_RECIPES = {"images": "mmdgan-images", "points": "okgan-points"}
+_DEFAULT_RECIPES = {"images": "mmdgan-images", "points": "okgan-points", "table": "mmdgan-table"}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -28,6 +32,7 @@ class Request:
     recipe: str | None = None
     data: str | None = None
     validation: str | None = None
+    start: str | None = None
     steps: int | None = None
     minutes: float | None = None
     seed: int | None = None
@@ -49,7 +54,9 @@ class Request:
 
     def overrides(self) -> list[str]:
         """All that the request changes in its recipe, as KEY=VALUE."""
-        flags = {"data.source": self.data, "seed": self.seed, "steps": self.steps}
+        flags: dict[str, Any] = {"data.source": self.data, "seed": self.seed, "steps": self.steps}
+        if self.start is not None:
+            flags["model.generator"] = {"type": "pretrained", "preset": self.start}
         given = [f"{key}={json.dumps(value)}" for key, value in flags.items() if value is not None]
         return [*self.settings, *given]
 
@@ -66,13 +73,10 @@ class Plan:
     def __init__(self, request: Request, cluster: Cluster, stored: dict[str, Any] | None) -> None:
         self._cluster = cluster
         overrides = request.overrides()
-        if request.recipe is None:
-            self.data = sources.load(recipe.data_settings(overrides))
-            self.name = _DEFAULT_RECIPES[self.data.kind]
-            self.recipe = recipe.load(self.name, [f"threads={request.threads()}", *overrides])
-        else:
-            self.name, self.recipe = request.recipe, recipe.load(request.recipe, overrides)
-            self.data = sources.load(self.recipe.data)
+        self.data = _data(request)
+        self.name = request.recipe or _DEFAULT_RECIPES[self.data.kind]
+        threads = f"threads={request.threads()}"
+        self.recipe = recipe.load(self.name, [threads, *overrides], self.data.count)
         self._fingerprint = self.data.fingerprint()
         self._changes = [o for o in overrides if not o.startswith(("steps=", "data.source="))]
         self.validation = None
@@ -88,7 +92,8 @@ class Plan:
         else:
             self._continue(stored, request, any(o.startswith("steps=") for o in overrides))
         self._check_batch_size()
-        generation.check_reach(self.gan.generator, self.data.units, self.data.some(1024))
+        if self.data.kind != "table":
+            generation.check_reach(self.gan.generator, self.data.units, self.data.some(1024))
 
     def _check_batch_size(self) -> None:
         size, replicas = self.recipe.batch_size, self._cluster.strategy.num_replicas_in_sync
@@ -101,9 +106,7 @@ class Plan:
     def build(self) -> models.GAN:
         """A fresh model."""
         with self._cluster.strategy.scope():
-            gan, self.recipe = parts.build(
-                self.recipe, self.data.shape, self.data.units, self.schedule_steps
-            )
+            gan, self.recipe = parts.build(self.recipe, self.data, self.schedule_steps)
         return gan
 
     def _continue(self, stored: dict[str, Any], request: Request, steps_given: bool) -> None:
@@ -143,9 +146,15 @@ class Plan:
         """What was found and what was chosen, for the user."""
         replicas = self._cluster.strategy.num_replicas_in_sync
         devices = f", on {replicas} devices" if replicas > 1 else ""
+        kinds = self.data.examples.kinds if self.data.kind == "table" else {}
+        few = ", with augmentation" if self.gan.augmentation is not None else ""
         return [
             f"Found {self.data.summary()} in {self.recipe.data.source}.",
-            f"Recipe: {self.name}{devices}.",
+            *(
+                f"  {kind}: {', '.join(str(name) for name in kinds if kinds[name] == kind)}"
+                for kind in dict.fromkeys(kinds.values())
+            ),
+            f"Recipe: {self.name}{few}{devices}.",
         ]
 
     def identity(self) -> str:
@@ -159,7 +168,18 @@ class Plan:
         source = content["data"]["source"] = (
             source if sources.is_named(source) else Path(source).name
         )
+        generator = content["model"].get("generator") or {}
+        if "preset" in generator:
+            generator["preset"] = Path(generator["preset"]).name
+        changes = [
+            f"model.generator={json.dumps(generator)}" if '"pretrained"' in change else change
+            for change in self._changes
+        ]
+        name = self.name if self.name in recipe.shipped() else Path(self.name).name
+        command = ["kgan", "train", name, "--data", source, "--steps", str(self.schedule_steps)]
+        command += [word for change in changes for word in ("--set", change)]
         return {
+            "command": shlex.join([*command, "--out", "RUN"]),
             "method": type(self.gan).__name__,
             "data": f"{self.data.summary()} from {source}",
             "licence": None,
@@ -181,6 +201,26 @@ class Plan:
         content = self.recipe.model_dump() | {"run": run}
         content["data"]["source"] = sources.absolute(self.recipe.data.source)
         return content
+
+
+def _data(request: Request) -> Data:
+    """The request's data. Images and tables are read as a pretrained generator makes them."""
+    reading, start = (
+        [each for each in request.overrides() if each.startswith("data")],
+        request.start,
+    )
+    if request.recipe is None:
+        settings = recipe.data_settings(reading)
+    else:
+        named = recipe.load(request.recipe, reading)
+        settings, generator = named.data, named.model.get("generator")
+        start = start or (generator.get("preset") if isinstance(generator, dict) else None)
+    units = None if start is None else Sampler.from_preset(start).units
+    if units is None or settings.source is None or kind_of_samples(units) == "points":
+        return sources.load(settings)
+    if kind_of_samples(units) == "images":
+        settings = settings.model_copy(update={"size": settings.size or units.shape[0]})
+    return sources.load_like(settings.source, settings, units)
 
 
 def _difference(old: Any, new: Any, path: str = "") -> str | None:

@@ -3,15 +3,16 @@
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from keras_kgan.sampler import Sampler
-from keras_kgan.sampling import pictures
+from keras_kgan.sampling import histograms, pictures
+from keras_kgan.sampling.tabular import Tabular
 from keras_kgan.sampling.units import Ranged, holds_images
 
 
-def of_samples(sampler: Sampler, samples: Any, real: np.ndarray | None = None) -> Any:
-    """A sheet of images, or a scatter plot of points."""
+def of_samples(sampler: Sampler, samples: Any, real: Any = None) -> Any:
+    """A sheet of images, a scatter plot of points, or the distributions of a table's columns."""
+    if isinstance(sampler.units, Tabular):
+        return histograms.of_columns(samples, real)
     if holds_images(sampler.units):
         assert isinstance(sampler.units, Ranged)
         return pictures.sheet(pictures.as_pixels(samples, sampler.units))

@@ -1,6 +1,7 @@
 """Recipes as JSON: finding, extending and overriding them. This needs no TensorFlow."""
 
 import json
+import math
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Literal, TypeVar
@@ -26,6 +27,11 @@ class DataSettings(_Strict):
     size: int | None = pydantic.Field(default=None, ge=4, le=256)
     value_range: list[float] | None = pydantic.Field(default=None, min_length=2, max_length=2)
     standardize: bool = True
+    alpha: Literal["white", "keep"] = "white"
+    columns: dict[str, str] = {}
+    decimal: Literal[".", ","] | None = None
+    day_first: bool | None = None
+    encoding: str | None = None
 
 
 class Recipe(_Strict):
@@ -54,7 +60,7 @@ def shipped() -> dict[str, Path]:
     return dict(sorted(paths.items(), key=lambda item: ("/" in item[0], item[0])))
 
 
-def _read(name: str, beside: Path, depth: int = 0) -> dict[str, Any]:
+def _read(name: str, beside: Path, examples: float, depth: int = 0) -> dict[str, Any]:
     path = shipped().get(name, beside / name)
     if not path.is_file():
         hint = _checks.suggestion(name, shipped())
@@ -62,11 +68,15 @@ def _read(name: str, beside: Path, depth: int = 0) -> dict[str, Any]:
     content = _files.read_json(path)
     _checks.format_version(path, content.get("format_version", FORMAT_VERSION), FORMAT_VERSION)
     content.pop("run", None)  # What a run folder adds to its recipe.
-    if "extends" not in content:
-        return content
+    few = content.pop("if_few", {"below": 0})
+    if not isinstance(few, dict) or not isinstance(few.get("below"), int):
+        raise ValueError(f'`if_few` in {path} must be like {{"below": 5000, "batch_size": 32}}.')
     if depth > 20:
         raise ValueError(f"{path} extends itself.")
-    return _merged(_read(str(content.pop("extends")), path.parent, depth + 1), content)
+    if "extends" in content:
+        base = _read(str(content.pop("extends")), path.parent, examples, depth + 1)
+        content = _merged(base, content)
+    return _merged(content, few) if examples < few.pop("below") else content
 
 
 def _merged(base: Any, change: Any) -> Any:
@@ -84,7 +94,8 @@ def _override(content: dict[str, Any], setting: str) -> None:
         value = json.loads(text)
     except ValueError:
         value = text
-    *parents, last = path.split(".")
+    # A column's name may have dots of its own.
+    *parents, last = path.split(".", 2 if path.startswith("data.columns.") else -1)
     node: Any = content
     try:
         for key in parents:
@@ -108,9 +119,9 @@ def _validated(model: type[Model], content: Any, prefix: str = "") -> Model:
     raise ValueError(f"`{key}` cannot be {fault['input']!r}. {fault['msg']}.")
 
 
-def load(name: str, settings: Sequence[str] = ()) -> Recipe:
-    """A shipped recipe or a JSON file, with KEY=VALUE settings applied."""
-    content = _read(name, Path())
+def load(name: str, settings: Sequence[str] = (), examples: float = math.inf) -> Recipe:
+    """A shipped recipe or a JSON file for so many examples, with KEY=VALUE settings applied."""
+    content = _read(name, Path(), examples)
     for setting in settings:
         _override(content, setting)
     return _validated(Recipe, content)

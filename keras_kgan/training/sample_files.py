@@ -9,11 +9,17 @@ import numpy as np
 from keras_kgan import _checks, _files
 from keras_kgan.sampler import Sampler
 from keras_kgan.sampling import pictures
-from keras_kgan.sampling.units import Ranged, holds_images
+from keras_kgan.sampling.tabular import Tabular
+from keras_kgan.sampling.units import Ranged, holds_images, kind_of_samples
 from keras_kgan.serving import exported
 from keras_kgan.training import plots
 
 _SHEET_PIXELS = 2**26
+_SUFFIXES = {
+    "images": (".png", ".npy", ""),
+    "points": (".png", ".npy", ".csv"),
+    "table": (".csv", ".png"),
+}
 
 
 def open_model(name: str) -> Any:
@@ -30,9 +36,10 @@ def write(model: str, out: Path, n: int | None, seed: int, seeds: Sequence[int] 
         raise ValueError(f"--out must end in .png, .npy or .csv, or be a folder, but is {out}.")
     sampler = open_model(model)
     images = holds_images(sampler.units)
-    if suffix == ("" if not images else ".csv"):
-        right = ".png, .npy or a folder" if images else ".png, .npy or .csv"
-        raise ValueError(f"This model's samples cannot be written to {out}. Use {right}.")
+    right = _SUFFIXES[kind_of_samples(sampler.units)]
+    if suffix not in right:
+        choices = ", ".join(each or "a folder" for each in right)
+        raise ValueError(f"This model's samples cannot be written to {out}. Use one of {choices}.")
     count = (
         len(seeds)
         if seeds
@@ -50,6 +57,8 @@ def write(model: str, out: Path, n: int | None, seed: int, seeds: Sequence[int] 
         with _files.replacing(out) as partial, partial.open("wb") as file:
             if suffix == ".npy":
                 np.save(file, samples)
+            elif isinstance(sampler.units, Tabular):
+                sampler.units.write_csv(samples, file)
             else:
                 rows = samples.reshape(count, -1)
                 header = ",".join(f"x{column}" for column in range(rows.shape[1]))

@@ -1,78 +1,29 @@
 """From what the command line calls DATA to examples."""
 
-import dataclasses
-import hashlib
-import itertools
+import contextlib
 import math
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import tensorflow as tf
 
 from keras_kgan import _checks
-from keras_kgan.data import read_array, read_tfds, stream
+from keras_kgan.data import read_array, read_images, read_table, read_tfds
+from keras_kgan.data.images import read_images_like
 from keras_kgan.data.intake import check_units
 from keras_kgan.data.mixtures import MIXTURES
+from keras_kgan.data.tables import read_like
 from keras_kgan.data.tfds import squared
 from keras_kgan.sampling import units
+from keras_kgan.sampling.tabular import Tabular
+from keras_kgan.training.examples import Data
 from keras_kgan.training.recipe import DataSettings
 
 _IN_MEMORY_BYTES = 2**30
-
-
-@dataclasses.dataclass
-class Data:
-    """Examples in the user's units, and the way from those to the networks'."""
-
-    examples: Any
-    units: units.Units
-
-    @property
-    def count(self) -> int:
-        return len(self.examples)
-
-    @property
-    def kind(self) -> str:
-        return "images" if units.holds_images(self.units) else "points"
-
-    @property
-    def shape(self) -> tuple[int, ...]:
-        """The shape of an example as the networks see it."""
-        return (*self.units.shape, 1)[:3] if self.kind == "images" else self.units.shape
-
-    def summary(self) -> str:
-        return f"{self.count:,} {self.kind} of shape {'×'.join(map(str, self.shape))}"
-
-    def batches(self, size: int, seed: int, start: int) -> tf.data.Dataset:
-        streamed = isinstance(self.examples, tf.data.Dataset)
-        return (stream.shuffled_batches if streamed else stream.batches)(
-            self.examples, size, seed, start
-        )
-
-    def some(self, most: int) -> np.ndarray:
-        """Up to `most` examples, always the same ones."""
-        if isinstance(self.examples, tf.data.Dataset):
-            return next(iter(self.examples.batch(most))).numpy()
-        if self.count <= most:
-            return self.examples[np.arange(self.count)]
-        return self.examples[np.sort(np.random.default_rng(0).choice(self.count, most, False))]
-
-    def parts(self) -> Iterator[np.ndarray]:
-        """All the examples in order, a few megabytes at a time."""
-        rows = max(1, 2**22 // math.prod(self.shape))
-        if isinstance(self.examples, tf.data.Dataset):
-            return self.examples.batch(rows).as_numpy_iterator()
-        return (self.examples[start : start + rows] for start in range(0, self.count, rows))
-
-    def fingerprint(self) -> str:
-        """A digest of all the examples, or of the first ones of a stream."""
-        streamed = isinstance(self.examples, tf.data.Dataset)
-        digest = hashlib.sha256(f"{self.count} {self.shape}".encode())
-        for part in itertools.islice(self.parts(), 1 if streamed else None):
-            digest.update(part.tobytes())
-        return digest.hexdigest()
+_TABLES = (".csv", ".tsv", ".tab", ".txt")
+_WORKBOOKS = (".xlsx", ".xls", ".ods", ".numbers", ".parquet")
 
 
 def _from_array(array: np.ndarray, settings: DataSettings) -> Data:
@@ -136,13 +87,51 @@ def load(settings: DataSettings) -> Data:
         bare = "." not in source and "/" not in source
         hint = f" {_checks.suggestion(source, [*MIXTURES, 'tfds:NAME'])}" if bare else ""
         raise ValueError(f"There is no file or folder {source!r}.{hint}")
+    if path.is_dir() or path.suffix.lower() == ".zip":
+        images = read_images(path, settings.size, settings.alpha)
+        return Data(images, units.Ranged(images.shape[1:], 0.0, 255.0, "uint8"))
+    if path.suffix.lower() in _WORKBOOKS:
+        raise ValueError(f"{path} cannot be read as it is. Save it as CSV.")
+    if path.suffix.lower() in _TABLES:
+        with _as_settings():
+            table = read_table(path, settings.columns, **_spelling(settings))
+        return Data(table, table.units)
     return _from_array(read_array(path, key), settings)
+
+
+def _spelling(settings: DataSettings) -> dict[str, Any]:
+    return settings.model_dump(include={"decimal", "day_first", "encoding"})
+
+
+@contextlib.contextmanager
+def _as_settings() -> Iterator[None]:
+    """Tells a user of the command line how to give the argument that a reader asks for."""
+    try:
+        yield
+    except ValueError as error:
+        named = re.search("`(columns|decimal|day_first|encoding)`", str(error))
+        if named is None:
+            raise
+        key = named[1] + (".NAME=KIND" if named[1] == "columns" else "=VALUE")
+        raise ValueError(f"{error} Here that is --set data.{key}.") from None
 
 
 def load_like(source: str, settings: DataSettings, model_units: units.Units) -> Data:
     """Other data, read as a model's own was and in that model's units."""
-    data = load(settings.model_copy(update={"source": source}))
-    if data.shape != Data(None, model_units).shape:
+    path, shape = Path(source).expanduser(), Data(None, model_units).shape
+    if isinstance(model_units, Tabular):
+        if path.suffix.lower() not in _TABLES:
+            raise ValueError(f"The model is of a table, but {source} is no CSV file.")
+        with _as_settings():
+            return Data(read_like(path, model_units, **_spelling(settings)), model_units)
+    if units.holds_images(model_units) and (path.is_dir() or path.suffix.lower() == ".zip"):
+        data = Data(read_images_like(path, shape), units.Ranged(shape, 0.0, 255.0, "uint8"))
+    elif path.suffix.lower() in _TABLES and len(shape) == 1:
+        points = load(settings.model_copy(update={"source": source})).examples.frame
+        data = _from_array(points.select_dtypes("number").to_numpy(float), settings)
+    else:
+        data = load(settings.model_copy(update={"source": source}))
+    if data.shape != shape or data.kind == "table":
         raise ValueError(
             f"{source} has examples of shape {data.units.shape}, but the model's have the shape "
             f"{model_units.shape}."

@@ -53,6 +53,12 @@ def sentences(scores: dict[str, Any]) -> list[str]:
         lines.append(f"On {sizes} examples, the two-sample test tells the two apart.")
     else:
         lines.append(f"On {sizes} examples, the two-sample test cannot tell the two apart.")
+    if gaps := scores.get("column_gaps"):
+        worst = max(gaps, key=gaps.get)
+        lines.append(
+            f"Column by column, the distributions differ by {sum(gaps.values()) / len(gaps):.1%} of "
+            f"the rows on average, and most in {worst}, by {gaps[worst]:.1%}."
+        )
     ratio = scores.get("copying_ratio")
     if ratio is not None and ratio < COPYING_BELOW:
         lines.append("Warning: samples lie much nearer the training data than held-out data does.")
@@ -60,6 +66,8 @@ def sentences(scores: dict[str, Any]) -> list[str]:
         lines.append("There is no sign of copying. That is no guarantee of privacy.")
     elif scores.get("on_training_data"):
         lines.append("This is the training data. To check for copying, give held-out --data.")
+    elif "on_training_data" in scores:
+        lines.append("Copying was not checked, since the training data is not at hand.")
     return lines
 
 
@@ -67,4 +75,5 @@ def text(scores: dict[str, Any]) -> str:
     """The figures and the sentences, for a terminal."""
     width = max(len(label) for label, _ in figures(scores))
     table = [f"{label:<{width}}  {value}" for label, value in figures(scores)]
-    return "\n".join([*table, "", *sentences(scores)])
+    report = [f"The report, with pictures, is {scores['report']}"] if "report" in scores else []
+    return "\n".join([*table, "", *sentences(scores), *report])

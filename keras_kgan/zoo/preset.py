@@ -12,12 +12,12 @@ import numpy as np
 from keras_kgan import _checks, _files
 from keras_kgan.sampling.units import Units
 from keras_kgan.zoo import vetting
-from keras_kgan.zoo.locate import CONFIG
+from keras_kgan.zoo.archive import CONFIG, MAX_BYTES
 
 FORMAT_VERSION = 1
 
 
-def weights_name(digest: str) -> str:
+def weights_name(digest: Any) -> str:
     """The name of the weights file with this SHA-256."""
     if not re.fullmatch("[0-9a-f]{64}", str(digest)):
         raise ValueError(f"{digest!r} is not a SHA-256.")
@@ -49,17 +49,26 @@ def write(folder: Path, generator: keras.Model, units: Units, metadata: dict[str
             stale.unlink()
 
 
-def read(folder: Path) -> tuple[keras.Model, Units, dict[str, Any]]:
-    """Loads the generator, its units and its metadata."""
+def configuration(folder: Path) -> dict[str, Any]:
+    """The content of `preset.json`, if this release can read it."""
     content = _files.read_json(folder / CONFIG)
     _checks.format_version(f"The preset {folder}", content.get("format_version"), FORMAT_VERSION)
+    return content
+
+
+def read(folder: Path) -> tuple[keras.Model, Units, dict[str, Any]]:
+    """Loads the generator, its units and its metadata."""
+    content = configuration(folder)
     try:
         weights = (folder / weights_name(content["weights_sha256"])).read_bytes()
         if hashlib.sha256(weights).hexdigest() != content["weights_sha256"]:
             raise ValueError(f"The preset {folder} is damaged: its weights have another SHA-256.")
+        arrays = np.load(io.BytesIO(weights), allow_pickle=False)
+        if sum(member.file_size for member in arrays.zip.infolist()) > max(MAX_BYTES, len(weights)):
+            raise ValueError(f"The weights of {folder} unpack past {MAX_BYTES >> 20:,} MiB.")
         vetting.check(content["generator"])
         generator = keras.saving.deserialize_keras_object(content["generator"], safe_mode=True)
-        generator.set_weights(list(np.load(io.BytesIO(weights), allow_pickle=False).values()))
+        generator.set_weights(list(arrays.values()))
         return generator, Units.from_config(content["units"]), content["metadata"]
     except (KeyError, TypeError, AttributeError, FileNotFoundError) as error:
         raise ValueError(f"The preset {folder} is damaged: {error!r}.") from error

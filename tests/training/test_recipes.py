@@ -27,7 +27,7 @@ def test_a_papers_recipe_reads_its_data_and_takes_steps(name, offline, unoptimis
     data = sources.load(chosen.data)
     if chosen.data.size:
         assert data.shape == (chosen.data.size, chosen.data.size, 1 if "mnist" in name else 3)
-    gan, _ = parts.build(chosen, data.shape, data.units, steps=2)
+    gan, _ = parts.build(chosen, data, steps=2)
     gan.jit_compile = False
     before = gan.generator.get_weights()[0]
     history = gan.fit(data.batches(4, 0, 0), steps_per_epoch=gan.schedule.batches(2), verbose=0)
@@ -52,7 +52,7 @@ def test_a_large_set_is_streamed(offline, monkeypatch):
 def test_okgans_schedules_are_the_papers():
     chosen = recipe.load("paper/okgan-ring")
     data = sources.load(chosen.data)
-    gan, _ = parts.build(chosen, data.shape, data.units, chosen.steps)
+    gan, _ = parts.build(chosen, data, chosen.steps)
     for step, epoch in ((15, 0), (16, 1), (16_005, 1000)):
         gamma = 3.2 / float(gan.critic._bandwidth(step)) ** 2
         assert gamma == pytest.approx(3.2 * 1.0015**epoch, rel=1e-4)
@@ -66,7 +66,7 @@ def test_a_file_extends_a_recipe_and_comes_back_spelled_out():
     Path("mine.json").write_text(json.dumps(content), encoding="utf-8-sig")
     chosen = recipe.load("mine.json")
     data = sources.load(chosen.data)
-    _, spelled = parts.build(chosen, data.shape, data.units, 10)
+    _, spelled = parts.build(chosen, data, 10)
     assert spelled.model["generator"]["width"] == 3 and spelled.model["generator"]["jitter"] == 0
     assert spelled.model["schedule"]["type"] == "Alternating"
-    assert parts.build(spelled, data.shape, data.units, 10)[1] == spelled
+    assert parts.build(spelled, data, 10)[1] == spelled

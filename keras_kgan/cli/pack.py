@@ -1,0 +1,25 @@
+"""Pack a generator as an archive, with its card and its catalog entry."""
+
+import argparse
+from pathlib import Path
+
+from keras_kgan.cli import console
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    console.add_model(parser)
+    add = parser.add_argument
+    add("--out", type=Path, required=True, metavar="NAME.zip", help="NAME.json gets the entry")
+    add("--description", default="", help="one sentence on what it makes")
+    add("--licence", "--license", help="the terms of the weights, given those of the data")
+    add("--credit", help="whose data it learned from")
+    add("--limits", default="", help="what it is not good for")
+    add("--data", help="held-out data, to put scores on the card")
+
+
+def run(arguments: argparse.Namespace) -> None:
+    console.start_tensorflow()
+    from keras_kgan.training import packing
+
+    request = packing.Request(**{k: v for k, v in vars(arguments).items() if k != "command"})
+    print(f"Wrote {request.out}, and its catalog entry in {packing.pack(request)}")

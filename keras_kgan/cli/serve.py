@@ -1,0 +1,36 @@
+"""Answer TF Serving's REST routes, with a page to look at samples."""
+
+import argparse
+import importlib.util
+import signal
+import sys
+import tempfile
+from pathlib import Path
+
+from keras_kgan.cli import console
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    console.add_model(parser, ", or an export, whose new versions are taken up")
+    parser.add_argument("--name", help="the model's name in the routes (default: its folder's)")
+    parser.add_argument("--port", type=int, default=8501, help="default: 8501; 0 takes a free one")
+    parser.add_argument("--host", default="127.0.0.1", help="default: this machine alone")
+
+
+def run(arguments: argparse.Namespace) -> None:
+    if not all(map(importlib.util.find_spec, ("starlette", "uvicorn"))):
+        raise ValueError('This needs the `serve` extra. In the checkout: pip install ".[serve]"')
+    console.start_tensorflow()
+    from keras_kgan.sampler import Sampler
+    from keras_kgan.serving import exported, server
+
+    name, folder = server.route_name(arguments.name, arguments.model), Path(arguments.model)
+    # Uvicorn passes SIGTERM on once it has stopped, and the scratch folder must still be removed.
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+    with (
+        server.listen(arguments.host, arguments.port) as listener,
+        tempfile.TemporaryDirectory() as scratch,
+    ):
+        if not exported.is_export(folder):
+            folder = Sampler.from_preset(arguments.model).export(scratch)
+        server.run(folder, name, listener, console.say)

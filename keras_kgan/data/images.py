@@ -1,0 +1,204 @@
+"""Pictures in a folder or a zip file."""
+
+import collections
+import concurrent.futures
+import contextlib
+import io
+import itertools
+import math
+import os
+import shutil
+import statistics
+import tempfile
+import threading
+import warnings
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from pathlib import Path, PurePosixPath
+from typing import IO, Any
+
+import numpy as np
+from PIL import Image
+
+from keras_kgan import _checks
+from keras_kgan._files import PathLike
+from keras_kgan.data import decoding
+
+MAX_FILES = 5_000_000
+MAX_SIZE = 256
+_MAX_FILE_BYTES = 2**28
+_USUAL_SIZE = 64
+# Pillow cannot read the last few. They are listed so that the user hears of them.
+_SUFFIXES = {".png", ".jpg", ".jpeg", ".jfif", ".webp", ".gif", ".bmp", ".tif", ".tiff", ".avif"}
+_SUFFIXES |= {".ppm", ".pgm", ".pbm", ".heic", ".heif", ".svg", ".cr2", ".nef", ".dng"}
+_DAMAGE = (OSError, ValueError, SyntaxError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error)
+
+Opener = Callable[[str], IO[bytes]]
+
+
+class Images:
+    """uint8 images that `fit` takes. They lie in a temporary file, and are indexed as an array is.
+
+    Attributes:
+        shape: (count, height, width, channels).
+    """
+
+    dtype = np.dtype(np.uint8)
+
+    def __init__(self, file: IO[bytes], shape: tuple[int, ...]) -> None:
+        self._file, self.shape, self._lock = file, shape, threading.Lock()
+
+    def __len__(self) -> int:
+        return self.shape[0]
+
+    def __getitem__(self, index: Any) -> np.ndarray:
+        every = range(len(self))
+        rows = np.asarray(every[index] if isinstance(index, slice) else index)
+        images = np.empty((rows.size, *self.shape[1:]), np.uint8)
+        # A memory map would be simpler, but every page that it touched would stay resident.
+        with self._lock:
+            for image, row in zip(images, rows.flat, strict=True):
+                self._file.seek(every[row] * image.nbytes)
+                self._file.readinto(image)  # type: ignore[attr-defined]
+        return images.reshape(*rows.shape, *self.shape[1:])
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
+        return np.asarray(self[:], dtype)
+
+    def __del__(self) -> None:
+        self._file.close()
+
+
+def read_images(path: PathLike, size: int | None = None, alpha: str = "white") -> Images:
+    """Decodes each picture once, upright and in sRGB. Damaged files are skipped with a warning.
+
+    The images are grey if all the files are, and otherwise in colour.
+
+    Args:
+        path: A folder, with any sub-folders, or a zip file.
+        size: The shorter side is scaled to this, up to 256, and the middle square is kept. By
+            default pictures of one size up to 64×64 stay as they are, and others get the median
+            shorter side, or 64 if that is less.
+        alpha: `"white"` puts transparent pictures on white, and `"keep"` gives four channels.
+
+    Example:
+    >>> import os, PIL.Image
+    >>> os.mkdir("photos")
+    >>> for name in "ab":
+    ...     PIL.Image.new("RGB", (400, 300), "red").save(f"photos/{name}.jpg")
+    >>> kgan.data.read_images("photos", size=32).shape
+    (2, 32, 32, 3)
+    """
+    _checks.one_of("alpha", alpha, ["white", "keep"])
+    if size is not None:
+        _checks.whole("size", size, 4, MAX_SIZE)
+    return _read(Path(path).expanduser(), lambda headers: _shape(headers, size, alpha))
+
+
+def read_images_like(path: Path, shape: tuple[int, ...]) -> Images:
+    """Pictures brought to a model's (height, width, channels)."""
+    return _read(path, lambda headers: shape)
+
+
+def _read(path: Path, choose: Callable[[Iterator[decoding.Header]], tuple[int, ...]]) -> Images:
+    with _listed(path) as (names, opener):
+        if not 0 < len(names) <= MAX_FILES:
+            raise ValueError(f"{path} has {len(names):,} pictures, and needs 2 to {MAX_FILES:,}.")
+        skipped: list[str] = []
+        shape = choose(_each(decoding.header, names, opener, []))
+        needed, free = len(names) * math.prod(shape), shutil.disk_usage(tempfile.gettempdir()).free
+        if needed > free:
+            raise ValueError(
+                f"The decoded pictures need {needed / 1e9:.1f} GB in {tempfile.gettempdir()}, which "
+                f"has {free / 1e9:.1f} GB free. Choose a smaller `size`, or set TMPDIR."
+            )
+        images = Images(tempfile.TemporaryFile(), shape)  # noqa: SIM115
+        for pixels in _each(lambda file: decoding.pixels(file, shape), names, opener, skipped):
+            images._file.write(pixels)
+    images.shape = (len(names) - len(skipped), *shape)
+    listed = ", ".join(skipped[:20]) + ", ..." * (len(skipped) > 20)
+    if len(images) < 2:
+        unread = f" These are not: {listed}" if skipped else ""
+        raise ValueError(f"{path} has {len(images)} readable pictures, and needs 2.{unread}")
+    if skipped:
+        count = f"{len(skipped):,} of {len(names):,}"
+        warnings.warn(f"Skipped {count} files that cannot be read: {listed}", stacklevel=2)
+    return images
+
+
+def _is_picture(name: str) -> bool:
+    path = PurePosixPath(name)
+    hidden = any(part.startswith(".") or part == "__MACOSX" for part in path.parts)
+    return path.suffix.lower() in _SUFFIXES and not hidden
+
+
+def _walk(root: Path) -> Iterator[str]:
+    visited = set()
+    for folder, inner, names in os.walk(root, followlinks=True):
+        # A run folder among the pictures has sheets of samples, which are not data.
+        if (real := os.path.realpath(folder)) in visited or "stats.jsonl" in names:
+            inner.clear()
+            continue
+        visited.add(real)
+        inner.sort()
+        above = Path(folder).relative_to(root).as_posix()
+        yield from (f"{above}/{name}".removeprefix("./") for name in names)
+
+
+@contextlib.contextmanager
+def _listed(path: Path) -> Iterator[tuple[list[str], Opener]]:
+    """The pictures' names in a fixed order, and the way to open one."""
+    if path.is_dir():
+        yield sorted(filter(_is_picture, _walk(path))), lambda name: (path / name).open("rb")
+        return
+    try:
+        archive = zipfile.ZipFile(path)
+    except zipfile.BadZipFile:
+        raise ValueError(f"{path} is neither a folder nor a whole zip file.") from None
+
+    def opener(name: str) -> IO[bytes]:
+        if archive.getinfo(name).file_size > _MAX_FILE_BYTES:
+            raise ValueError(f"it is past the limit of {_MAX_FILE_BYTES >> 20} MiB")
+        return io.BytesIO(archive.read(name))
+
+    with archive:
+        yield sorted(filter(_is_picture, archive.namelist())), opener
+
+
+def _each(
+    function: Callable[[IO[bytes]], Any], names: list[str], opener: Opener, skipped: list[str]
+) -> Iterator[Any]:
+    """`function` of each file in order, on several threads. Files that fail go to `skipped`."""
+
+    def attempt(name: str) -> Any:
+        try:
+            with opener(name) as file:
+                return function(file)
+        except Image.UnidentifiedImageError:
+            return f"{name} (not a format that can be read)"
+        except (*_DAMAGE, Image.DecompressionBombError) as error:
+            return f"{name} ({error})"
+
+    workers = min(os.cpu_count() or 1, 8)
+    with concurrent.futures.ThreadPoolExecutor(workers) as pool:
+        # The pool would take all the names at once, and hold a future for each.
+        for start in range(0, len(names), 32 * workers):
+            parts = [names[i : i + 32] for i in range(start, start + 32 * workers, 32)]
+            results = pool.map(lambda part: [attempt(name) for name in part], parts)
+            for result in itertools.chain.from_iterable(results):
+                if isinstance(result, str):
+                    skipped.append(result)
+                else:
+                    yield result
+
+
+def _shape(headers: Iterator[decoding.Header], size: int | None, alpha: str) -> tuple[int, ...]:
+    counts = collections.Counter(headers) or {decoding.Header(4, 4, True): 1}
+    channels = 4 if alpha == "keep" else 1 if all(header.grey for header in counts) else 3
+    (height, width), *others = {header[:2] for header in counts}
+    if size is None and not others and 4 <= min(height, width) <= max(height, width) <= _USUAL_SIZE:
+        return height, width, channels
+    shorter = (min(h[:2]) for h, count in counts.items() for _ in range(count))
+    size = size or min(max(statistics.median_low(shorter), 4), _USUAL_SIZE)
+    return size, size, channels

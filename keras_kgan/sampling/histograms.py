@@ -1,0 +1,71 @@
+"""A picture of each column's distribution in a table."""
+
+import math
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from keras_kgan.sampling import pictures
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_MOST_PANELS, _MOST_BARS = 60, 12
+_COLORS = {"real": "0.55", "generated": "C0"}
+
+
+def of_columns(generated: pd.DataFrame, real: pd.DataFrame | None) -> "Figure":
+    """Histograms and bar charts of the first columns, generated over real."""
+    names = generated.columns[:_MOST_PANELS]
+    across = min(len(names), 4)
+    down = math.ceil(len(names) / across)
+    plot = pictures.figure(max(2.9 * across, 4), 2.1 * down + 0.4)
+    sides = {"real": real, "generated": generated}
+    for place, name in enumerate(names, 1):
+        axes = plot.add_subplot(down, across, place)
+        cells = {side: frame[name] for side, frame in sides.items() if frame is not None}
+        continuous = generated[name].dtype.kind in "iufM" and generated[name].nunique() > _MOST_BARS
+        (_histograms if continuous else _bars)(axes, cells)
+        # Between two dollar signs, a user's text would be read as mathematics.
+        axes.set_title(str(name)[:34], fontsize=10, parse_math=False)
+        axes.tick_params(labelsize=8)
+    plot.legend(*axes.get_legend_handles_labels(), loc="outside upper center", ncols=2)
+    return plot
+
+
+def _histograms(axes: Any, cells: dict[str, pd.Series]) -> None:
+    dated = cells["generated"].dtype.kind == "M"
+    values = {
+        side: axes.convert_xunits(_dates(axes, column))
+        if dated
+        else column.dropna().to_numpy(float)
+        for side, column in cells.items()
+    }
+    low, high = np.quantile(np.concatenate(list(values.values())), [0.002, 0.998])
+    for side, numbers in values.items():
+        shares = np.full(len(numbers), 1 / len(cells[side]))
+        style = {"histtype": "stepfilled", "alpha": 0.55, "color": _COLORS[side], "label": side}
+        axes.hist(numbers, 24, (low, high), weights=shares, **style)
+    axes.tick_params("x", labelrotation=30 * dated)
+
+
+def _dates(axes: Any, column: pd.Series) -> np.ndarray:
+    moments = column.dropna().dt.tz_localize(None).to_numpy()
+    axes.xaxis.update_units(moments)
+    return moments
+
+
+def _bars(axes: Any, cells: dict[str, pd.Series]) -> None:
+    shares = pd.DataFrame(
+        {
+            side: column.astype(object).fillna("(missing)").map(str).value_counts(normalize=True)
+            for side, column in cells.items()
+        }
+    ).fillna(0)
+    shares = shares.loc[shares.sum(axis=1).nlargest(_MOST_BARS).index].sort_index(ascending=False)
+    places = np.arange(len(shares))
+    for index, side in enumerate(shares):
+        style = {"alpha": 0.55, "color": _COLORS[side], "label": side}
+        axes.barh(places + 0.2 - 0.4 * index, shares[side], 0.4, **style)
+    axes.set_yticks(places, [text[:16] for text in shares.index], parse_math=False)

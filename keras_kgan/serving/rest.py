@@ -1,0 +1,105 @@
+"""The JSON of TF Serving's predict route, to and from tensors."""
+
+import base64
+import json
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+
+from keras_kgan import _checks
+from keras_kgan.serving.exported import ExportedSampler
+
+MAX_BYTES = 2**24
+_MAX_ROWS, _MAX_VALUES = 10_000, 2**22
+
+
+def most_rows(model: ExportedSampler) -> int:
+    """How many samples one request may ask for."""
+    return max(min(_MAX_ROWS, _MAX_VALUES // int(np.prod(model.units.shape))), 16)
+
+
+def predict(model: ExportedSampler, body: bytes) -> bytes:
+    """The answer to a request. A fault in it is a `ValueError` that names the cause."""
+    request = _parsed(body)
+    name = request.get("signature_name", "")
+    if not isinstance(name, str):
+        raise ValueError(f"'signature_name' must be a string, but is {_shown(name)}.")
+    name = name or "serving_default"
+    if name not in model.signatures:
+        hint = _checks.suggestion(name[:100], model.signatures)
+        raise ValueError(f"The model has no signature {_shown(name)}. {hint}")
+    ((key, spec),) = model.signatures[name].structured_input_signature[1].items()
+    rows = _rows(request, key)
+    if len(rows) > most_rows(model):
+        raise ValueError(f"{len(rows):,} rows are past this model's limit of {most_rows(model):,}.")
+    outputs = model.run(name, key, _array(rows, key, spec))
+    columns = {output: _listed(output, values) for output, values in outputs.items()}
+    answer: Any = columns
+    if len(columns) == 1:
+        (answer,) = columns.values()
+    elif "instances" in request:
+        answer = [
+            dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)
+        ]
+    wrapped = {"predictions" if "instances" in request else "outputs": answer}
+    return json.dumps(wrapped, separators=(",", ":")).encode()
+
+
+def _shown(value: Any) -> str:
+    text = json.dumps(value)
+    return text if len(text) <= 80 else f"{text[:77]}..."
+
+
+def _parsed(body: bytes) -> dict[str, Any]:
+    try:
+        request = json.loads(body)
+    except (ValueError, RecursionError) as error:
+        raise ValueError(f"JSON Parse error: {error}.") from None
+    if not isinstance(request, dict):
+        raise ValueError('The request must be a JSON object, such as {"instances": [1, 2]}.')
+    return request
+
+
+def _rows(request: dict[str, Any], key: str) -> list[Any]:
+    """The one input's rows, from any of the four ways to write them."""
+    if ("instances" in request) == ("inputs" in request):
+        raise ValueError("The request must have exactly one of 'instances' and 'inputs'.")
+    rows = request.get("instances", request.get("inputs"))
+    if "inputs" in request and isinstance(rows, dict):
+        if key not in rows:
+            raise ValueError(f"'inputs' lacks the named input '{key}'.")
+        rows = rows[key]
+    if not isinstance(rows, list) or not rows:
+        where = "instances" if "instances" in request else "inputs"
+        raise ValueError(f"'{where}' must be a list of one or more {key}, but is {_shown(rows)}.")
+    if "instances" in request and isinstance(rows[0], dict):
+        for index, row in enumerate(rows):
+            if not isinstance(row, dict) or list(row) != [key]:
+                raise ValueError(f"Instance {index} must have the one key '{key}': {_shown(row)}.")
+        rows = [row[key] for row in rows]
+    return rows
+
+
+def _array(rows: list[Any], key: str, spec: tf.TensorSpec) -> np.ndarray:
+    def is_seed(row: Any) -> bool:
+        return type(row) is int and -(2**63) <= row < 2**63
+
+    def is_vector(row: Any) -> bool:
+        whole = isinstance(row, list) and len(row) == spec.shape[1]
+        return whole and all(type(value) in (int, float) and abs(value) < 1e30 for value in row)
+
+    seeds = spec.dtype.is_integer
+    for index, row in enumerate(rows):
+        if not (is_seed if seeds else is_vector)(row):
+            expected = "of type int64" if seeds else f"a list of {spec.shape[1]} finite numbers"
+            raise ValueError(f"Row {index} of '{key}' must be {expected}, but is {_shown(row)}.")
+    return np.array(rows, spec.dtype.as_numpy_dtype)
+
+
+def _listed(name: str, values: np.ndarray) -> list[Any]:
+    if values.dtype != object:
+        return values.tolist()
+    if name.endswith("_bytes"):
+        return [{"b64": base64.b64encode(value).decode()} for value in values]
+    return [value.decode() for value in values]

@@ -1,0 +1,61 @@
+"""Runs the local server."""
+
+import contextlib
+import re
+import socket
+import threading
+from collections.abc import Callable
+from pathlib import Path
+
+import uvicorn
+
+from keras_kgan import _checks
+from keras_kgan.serving import routes
+from keras_kgan.serving.watch import Watch
+
+_POLL_SECONDS = 1.0
+
+
+def listen(host: str, port: int) -> socket.socket:
+    """A listening socket. Port 0 takes any free one."""
+    _checks.whole("--port", port, 0, 65_535)
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        listener = socket.create_server((host, port), family=family, backlog=1024)
+    except OSError as error:
+        raise ValueError(f"Cannot listen on {host}, port {port}: {error.strerror}.") from None
+    # Connections inherit this. Without it, each answer waits 40 ms for an acknowledgement.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+def route_name(name: str | None, model: str) -> str:
+    """The name in the routes: the one given, or else that of the model's folder or preset."""
+    if name is None:
+        path = Path(model).resolve()
+        folder = path.parent if path.name.isdigit() else path
+        return re.sub(r"[^A-Za-z0-9_-]+", "-", folder.name.split(".")[0]).strip("-") or "model"
+    if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_.-]*", name):
+        raise ValueError(f"--name must be letters, digits and _ . - but is {name!r}.")
+    return name
+
+
+def run(folder: Path, name: str, listener: socket.socket, say: Callable[[str], None]) -> None:
+    """Serves the export in `folder` until Ctrl-C or SIGTERM."""
+    watch, stopped = Watch(folder, say), threading.Event()
+
+    def follow() -> None:
+        while not stopped.wait(_POLL_SECONDS):
+            with contextlib.suppress(OSError):  # The folder may be away for a moment.
+                watch.poll()
+
+    config = uvicorn.Config(routes.application(name, watch), log_level="warning", lifespan="off")
+    host, port, *_ = listener.getsockname()
+    root = f"http://{f'[{host}]' if ':' in host else host}:{port}"
+    say(f"Serving version {watch.current[0]} of {name}. Open {root}/ or try:")
+    say(f"  curl {root}/v1/models/{name}:predict -d '{{\"instances\": [7]}}'")
+    threading.Thread(target=follow, daemon=True).start()
+    try:
+        uvicorn.Server(config).run([listener])
+    finally:
+        stopped.set()

@@ -1,0 +1,30 @@
+"""The requests that TF Serving replays before it takes up a version."""
+
+from pathlib import Path
+
+import numpy as np
+import tensorflow as tf
+from google.protobuf.wrappers_pb2 import BytesValue
+
+PATH = "assets.extra/tf_serving_warmup_requests"
+
+
+def _field(number: int, content: bytes) -> bytes:
+    """A message or a string as field `number`, below 16: as field 1, but for the first byte."""
+    return bytes([number << 3 | 2]) + BytesValue(value=content).SerializeToString()[1:]
+
+
+def write(path: Path, signatures: dict[str, tf.types.experimental.ConcreteFunction]) -> None:
+    """One `PredictionLog` for each signature.
+
+    The package with TF Serving's protos pins another TensorFlow, so the four nested fields are
+    put together here. scripts/check-serving reads them back with those protos.
+    """
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with tf.io.TFRecordWriter(str(path)) as records:
+        for name, signature in signatures.items():
+            (spec,) = signature.structured_input_signature[0]
+            zeros = tf.make_tensor_proto(np.zeros([2, *spec.shape[1:]], spec.dtype.as_numpy_dtype))
+            model_spec = _field(1, _field(3, name.encode()))
+            inputs = _field(2, _field(1, spec.name.encode()) + _field(2, zeros.SerializeToString()))
+            records.write(_field(6, _field(1, model_spec + inputs)))

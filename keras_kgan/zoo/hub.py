@@ -1,0 +1,36 @@
+"""Presets in Hugging Face repositories."""
+
+import re
+from pathlib import Path
+
+from keras_kgan.zoo import archive, download, preset
+
+
+def folder(address: str) -> Path:
+    """The cached folder of `hf://owner/repo`, or of `hf://owner/repo@revision`."""
+    found = re.fullmatch(r"hf://([\w.-]+/[\w.-]+)(?:@([\w./-]+))?", address)
+    if found is None:
+        raise ValueError(f"{address} must be like hf://owner/repo or hf://owner/repo@revision.")
+    try:
+        import huggingface_hub
+    except ImportError:
+        raise ValueError(
+            'hf:// needs the `hub` extra. In the checkout: pip install ".[hub]"'
+        ) from None
+
+    def fetched(name: str, revision: str | None) -> Path:
+        try:
+            options = {"revision": revision, "cache_dir": download.cache() / "hub"}
+            return Path(huggingface_hub.hf_hub_download(found[1], name, **options))
+        except Exception as error:  # Its errors, and its HTTP library's, have no common class.
+            raise ValueError(f"Could not get {name} from {address}: {error}") from error
+
+    config = fetched(archive.CONFIG, found[2])
+    content = preset.configuration(config.parent)
+    # The folder is named for the commit, so both files come from one.
+    weights = fetched(preset.weights_name(content.get("weights_sha256")), config.parent.name)
+    if archive.digest(weights) != content["weights_sha256"]:
+        weights.resolve().unlink()
+        weights.unlink(missing_ok=True)
+        raise ValueError(f"The weights of {address} have another SHA-256. They were not kept.")
+    return config.parent

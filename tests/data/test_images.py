@@ -1,0 +1,80 @@
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+import small
+from PIL import Image
+
+from keras_kgan.data import read_images
+
+ORANGE = (250, 130, 10)
+
+
+def save(image, name, **options):
+    path = Path("pictures", name)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    image.save(path, **options)
+    return path
+
+
+def test_a_mixed_folder_or_zip_looks_as_it_does_in_a_viewer():
+    orange = Image.new("RGB", (40, 30), ORANGE)
+    save(orange, "a.JPG")
+    save(orange.convert("CMYK"), "b.jpeg")
+    save(orange.resize((9, 90)), "c/deep/c.webp")
+    save(orange.quantize(), "d.png")
+    save(orange.quantize(), "e.png", transparency=0)
+    save(Image.new("RGBA", (20, 20), (0, 0, 0, 128)), "f.png")
+    save(Image.new("L", (20, 20), 60), "g.bmp")
+    save(Image.fromarray(np.full((20, 20), 0x4040, np.uint16)), "h.png")
+    for litter in (".DS_Store", "Thumbs.db", "._a.JPG"):
+        Path("pictures", litter).write_bytes(b"\0\5")
+    save(orange, "run/samples.png").with_name("stats.jsonl").touch()
+    images = np.asarray(read_images("pictures", size=8))
+    colors = [ORANGE] * 4 + [(shade,) * 3 for shade in (255, 127, 60, 64)]
+    np.testing.assert_allclose(
+        images, np.tile(np.array(colors)[:, None, None], (1, 8, 8, 1)), atol=4
+    )
+    assert read_images("pictures", alpha="keep")[3:6][:, 0, 0, 3].tolist() == [255, 0, 128]
+    shutil.rmtree("pictures/run")
+    zipped = shutil.make_archive("all", "zip", base_dir="pictures")
+    np.testing.assert_array_equal(read_images(zipped, size=8), images)
+
+
+def test_a_phone_photo_is_upright():
+    upright = Image.fromarray(
+        np.repeat([[0], [255]], 16, axis=0).repeat(16, axis=1).astype("uint8")
+    )
+    tags = Image.Exif()
+    tags[274] = 6
+    save(upright.transpose(Image.Transpose.ROTATE_90), "turned.jpg", exif=tags)
+    save(upright, "upright.png")
+    images = read_images("pictures")
+    assert images.shape == (2, 32, 16, 1)
+    np.testing.assert_allclose(images[0], images[1], atol=4)
+
+
+def test_damaged_files_are_skipped_by_name_and_the_rest_train():
+    pictures = small.pictures(6, (8, 8, 3))
+    paths = [save(Image.fromarray(pixels), f"{i}.png") for i, pixels in enumerate(pictures)]
+    paths[0].write_bytes(paths[0].read_bytes()[:100])
+    paths[1].write_text("not a picture")
+    with pytest.warns(UserWarning, match=r"2 of 6 .* 0\.png .* 1\.png"):
+        images = read_images("pictures")
+    np.testing.assert_array_equal(images[[3, 0]], pictures[[5, 2]])
+    gan = small.image_gan((8, 8, 3))
+    gan.fit(images, batch_size=2, verbose=0)
+    assert gan.step == 2 and gan.sample(1).dtype == np.uint8
+
+
+def test_what_is_no_set_of_pictures():
+    Path("pictures").mkdir()
+    Path("cut.zip").write_bytes(b"PK")
+    for path, options, named in [
+        ("pictures", {}, "0 pictures"),
+        ("cut.zip", {}, "whole zip"),
+        ("pictures", {"size": 257}, "256"),
+    ]:
+        with pytest.raises(ValueError, match=named):
+            read_images(path, **options)

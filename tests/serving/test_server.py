@@ -1,0 +1,174 @@
+"""`kgan serve`, over real connections on loopback."""
+
+import concurrent.futures
+import contextlib
+import http.client
+import os
+import re
+import shutil
+import socket
+import subprocess
+import sys
+import threading
+import time
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import small
+import uvicorn
+from checks import make_exports
+from conformance import SEEDS, call, same
+from PIL import Image
+from playwright.sync_api import expect, sync_playwright
+
+import keras_kgan as kgan
+from keras_kgan.cli.main import run
+from keras_kgan.serving import rest, routes, server
+from keras_kgan.serving.watch import Watch
+
+SERVING = Path(__file__).parents[2] / "serving"
+
+
+def script(name, *arguments):
+    command = [sys.executable, SERVING / name, *arguments]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+@pytest.fixture(scope="module", params=["points", "images", "table"])
+def served(request, tmp_path_factory):
+    """The kind of model, its sampler, its export, and the root of a server in this process."""
+    sampler, folder = make_exports.samplers()[request.param], tmp_path_factory.mktemp("export")
+    sampler.export(folder)
+    application = routes.application("model", Watch(folder, print))
+    running = uvicorn.Server(uvicorn.Config(application, log_level="warning", lifespan="off"))
+    with server.listen("127.0.0.1", 0) as listener:
+        thread = threading.Thread(target=running.run, args=([listener],))
+        root = f"http://127.0.0.1:{listener.getsockname()[1]}"
+        thread.start()
+        yield request.param, sampler, folder, root
+        running.should_exit = True
+        thread.join()
+
+
+def test_the_routes_are_tf_servings_and_the_samples_are_the_samplers(served):
+    kind, sampler, folder, root = served
+    script("conformance.py", root, "model")
+    url, expected = f"{root}/v1/models/model", sampler.from_seeds(SEEDS)
+    outputs = call(f"{url}:predict", {"inputs": SEEDS})[1]["outputs"]
+    if kind == "table":
+        assert outputs["size_bytes_"] == expected["size_bytes"].tolist()
+        assert outputs["shop"] == expected["shop"].fillna("").tolist()
+        assert outputs["when"] == expected["when"].dt.strftime("%Y-%m-%d").tolist()
+        np.testing.assert_array_equal(outputs["price"], expected["price"])
+        assert run(["sample", str(folder), "--seeds", "7", "--out", "row.csv"]) == 0
+        assert pd.read_csv("row.csv")["size_bytes"][0] == expected["size_bytes"][0]
+    else:
+        np.testing.assert_allclose(outputs, expected, atol=1 if kind == "images" else 1e-5)
+    if kind == "images":
+        script("rest_client.py", "7", "--url", url, "--png", "out")
+        np.testing.assert_allclose(np.asarray(Image.open("out/seed-7.png")), expected[0], atol=1)
+
+    status, answer = call(f"{url}:predict", {"instances": [0] * 10_001})
+    assert status == 400 and "limit of 10,000" in answer["error"]
+    with contextlib.closing(http.client.HTTPConnection(root.removeprefix("http://"))) as connection:
+        announced = {"Content-Length": str(rest.MAX_BYTES + 1)}
+        connection.request("POST", "/v1/models/model:predict", headers=announced)
+        assert connection.getresponse().status == 413
+
+
+def test_the_page_in_a_browser(served):
+    kind, sampler, _, root = served
+    program = shutil.which("chromium") or small.missing("Debian's chromium is not installed")
+    with sync_playwright() as driver:
+        only_loopback = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
+        page = driver.chromium.launch(executable_path=program, args=[only_loopback]).new_page()
+        asked = []
+        page.on("request", lambda request: asked.append(request.url))
+        page.goto(root)
+        shown = {"points": ("canvas", 1), "images": ("img", 60), "table": ("tr", 16)}[kind]
+        expect(page.locator(f"#samples {shown[0]}")).to_have_count(shown[1], timeout=30_000)
+        with page.expect_response(
+            lambda answer: "from_latents" in (answer.request.post_data or "")
+        ):
+            page.locator("#slider").fill("1")
+        expect(page.locator(f"#between {shown[0]}").first).to_be_visible()
+        page.click("#new")
+        expect(page.locator("#about")).not_to_contain_text("seeds 0 ")
+        page.fill("#first", str(2**63 - 1))
+        page.press("#first", "Enter")
+        expect(page.locator("#curl")).to_contain_text(f"[{2**63 - 1}, {-(2**63)},")
+        url, body = re.fullmatch("curl (.*) -d '(.*)'", page.inner_text("#curl")).groups()
+        assert call(url, body.encode())[0] == 200
+        with page.expect_download() as download:
+            page.click("#download")
+        file, first = download.value.path(), sampler.from_seeds([2**63 - 1])
+        if kind == "images":
+            np.testing.assert_allclose(np.asarray(Image.open(file))[:8, :8, :3], first[0], atol=1)
+        else:
+            corner = pd.read_csv(file).iloc[0, 0]
+            assert corner == pytest.approx(np.asarray(first)[0, 0], abs=1e-5)
+        if kind == "table":
+            assert "<b>x</b>" in page.inner_text("#samples") and not page.locator("b").count()
+            assert "'=1+1" in set(pd.read_csv(file)["shop"])
+        expect(page.locator("#error")).to_be_hidden()
+    assert all(url.startswith((root, "data:", "blob:")) for url in asked)
+
+
+def test_the_real_server_if_there_is_one(served):
+    if root := os.environ.get("TF_SERVING_URL"):
+        script("conformance.py", root, os.environ.get("TF_SERVING_MODEL", "model"))
+        return
+    program = shutil.which("tensorflow_model_server") or pytest.skip("TF Serving is not installed")
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    flags = [f"--rest_api_port={port}", "--port=0", "--grpc_socket_path=grpc", "--model_name=model"]
+    flags += [f"--model_base_path={served[2]}", "--enable_batching=true"]
+    flags += [f"--batching_parameters_file={SERVING / 'batching.config'}"]
+    with subprocess.Popen([program, *flags]) as process, contextlib.ExitStack() as cleanup:
+        cleanup.callback(process.kill)
+        for _ in range(600):
+            with contextlib.suppress(OSError):
+                if call(f"http://127.0.0.1:{port}/v1/models/model/metadata")[0] == 200:
+                    break
+            time.sleep(0.1)
+        script("conformance.py", f"http://127.0.0.1:{port}", "model")
+
+
+def test_the_command_takes_up_a_new_version_with_no_failed_request():
+    samplers = [kgan.Sampler(small.generator()) for _ in range(2)]
+    old, new = (sampler.from_seeds(SEEDS).tolist() for sampler in samplers)
+    samplers[0].export("dots")
+    command = [*small.KGAN, "serve", "dots", "--port", "0"]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+        try:
+            root = re.search(r"http://127\.0\.0\.1:\d+", process.stderr.readline())[0]
+            url = f"{root}/v1/models/dots"
+            assert run(["serve", "dots", "--port", root.rpartition(":")[2]]) == 2
+
+            def until_new(_):
+                for _ in range(3000):
+                    status, answer = call(f"{url}:predict", {"instances": SEEDS})
+                    assert status == 200
+                    if same(answer["predictions"], new):
+                        return True
+                    assert same(answer["predictions"], old)
+                    time.sleep(0.02)
+                return False
+
+            with concurrent.futures.ThreadPoolExecutor(4) as pool:
+                clients = pool.map(until_new, range(4))
+                shutil.copytree("dots/1", "broken")
+                Path("broken/saved_model.pb").write_bytes(b"cut")
+                Path("broken").rename("dots/2")
+                assert any("Still serving version 1" in line for line in process.stderr)
+                samplers[1].export("dots")
+                assert all(clients)
+            states = [each["state"] for each in call(url)[1]["model_version_status"]]
+            assert states == ["AVAILABLE", "END", "END"]
+        finally:
+            process.terminate()
+    assert process.returncode == 0
