@@ -1,4 +1,4 @@
-"""Checks that a server answers TF Serving's REST routes for a keras-kgan export. It needs only Python.
+"""Checks that a server answers TF Serving's REST routes for an export. It needs only Python.
 
 python serving/conformance.py http://127.0.0.1:8501 NAME
 """

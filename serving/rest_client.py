@@ -1,4 +1,4 @@
-"""Prints samples from TF Serving or `kgan serve`, or saves them as PNG files. It needs only Python."""
+"""Prints samples from TF Serving or `kgan serve`, or saves them as PNG. It needs only Python."""
 
 import argparse
 import base64

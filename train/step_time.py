@@ -10,14 +10,15 @@ import numpy as np
 from keras_kgan.sampling import pictures
 from keras_kgan.sampling.units import Ranged
 from keras_kgan.training import parts, recipe
+from keras_kgan.training.examples import Data
 
 SHAPE, SIZES = (32, 32, 3), (16, 64, 256, 1024)
 
 
 def seconds_a_step(name: str, width: int) -> list[float]:
     chosen = recipe.load(name, narrow.settings(name, width))
-    gan, _ = parts.build(chosen, SHAPE, Ranged(SHAPE, 0, 255, "uint8"), chosen.steps)
     images = np.random.default_rng(0).integers(0, 256, (2048, *SHAPE), np.uint8)
+    gan, _ = parts.build(chosen, Data(images, Ranged(SHAPE, 0, 255, "uint8")), chosen.steps)
     ends: list[float] = []
     clock = keras.callbacks.LambdaCallback(on_epoch_end=lambda *_: ends.append(time.perf_counter()))
     results = []

@@ -12,7 +12,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--out", type=Path, required=True, metavar="RUN", help="the run folder")
     add(
         "--data",
-        help="a folder or zip of pictures; a CSV, IDX, .npy or .npz file; tfds:NAME; grid, ring or circle",
+        help="a folder or zip of pictures; a CSV, IDX, .npy or .npz file; tfds:NAME; "
+        "grid, ring or circle",
     )
     add("--validation", metavar="DATA", help="held-out data, for a `val_loss` over time")
     add("--from", dest="start", metavar="PRESET", help="start from this generator's weights")

@@ -9,14 +9,15 @@ import warnings
 from collections.abc import Iterator
 from pathlib import Path
 
-import charset_normalizer
 import pandas as pd
+from bs4 import UnicodeDammit
 
 from keras_kgan.sampling.spelling import Dialect, unguarded
 
 MAX_BYTES = 2**29
 # Where two fit equally well, a comma is the likelier to be part of a cell.
 _DELIMITERS = "\t;|,"
+_USUAL_ENCODINGS = ("utf-8", "utf-16le", "utf-16be", "cp1252")
 _HEAD_ROWS = 200
 _DIGITS = re.compile(r"[-+]?\d[\d.,:/-]*")
 _TOTAL = re.compile(r"(grand )?totals?:?|sum:?", re.IGNORECASE)
@@ -28,19 +29,21 @@ def read_cells(path: Path, encoding: str | None) -> tuple[pd.DataFrame, Dialect]
     """The cells as text, with each row's line number as the index."""
     if path.stat().st_size > MAX_BYTES:
         raise ValueError(f"{path} is past the limit of {MAX_BYTES >> 20} MiB. Give a part of it.")
-    encodings = [encoding] if encoding else ["utf_8", "utf_16", "cp1252"]
-    decoded = charset_normalizer.from_path(path, cp_isolation=encodings, threshold=1.0).best()
-    if decoded is None or "\0" in (text := str(decoded)):
+    content, named = path.read_bytes(), [encoding.lower()] if encoding else []
+    # It goes by a byte-order mark, and otherwise takes the first of these that fits.
+    decoded = UnicodeDammit(content, named, user_encodings=["utf-8", "cp1252"])
+    text = decoded.unicode_markup or ""
+    if "\0" in text or (text and decoded.original_encoding not in (named or _USUAL_ENCODINGS)):
         raise ValueError(
-            f"{path} is not text in {', '.join(encodings)}. Save it as CSV in UTF-8, or name its "
-            "`encoding`."
+            f"{path} is not text in {encoding or 'UTF-8, UTF-16 or Windows-1252'}. Save it as CSV "
+            "in UTF-8, or name its `encoding`."
         )
     try:
         delimiter = _delimiter(text)
         cells = _table(list(_rows(text, delimiter)))
     except (ValueError, csv.Error) as error:
         raise ValueError(f"{path}: {error}") from None
-    return cells, Dialect(delimiter, decoded.bom or decoded.encoding != "utf_8")
+    return cells, Dialect(delimiter, marked=content != text.encode())
 
 
 def _rows(text: str, delimiter: str, strict: bool = True) -> Iterator[Row]:
@@ -102,9 +105,9 @@ def _table(rows: list[Row]) -> pd.DataFrame:
     counted = counted and all(int(b) - int(a) == 1 for a, b in itertools.pairwise(names))
     if 2 * sum(bool(_DIGITS.fullmatch(name)) for name in names) > len(names) and not counted:
         raise ValueError(f"line {first_line} holds data. Add a header row of column names.")
-    if body and _TOTAL.fullmatch(next(filter(None, body[-1][1]))):
-        if sum(cells[0] == body[-1][1][0] != "" for _, cells in body) < 2:
-            warnings.warn(f"Line {body.pop()[0]} is a total, and is left out.", stacklevel=2)
+    total = body and _TOTAL.fullmatch(next(filter(None, body[-1][1])))
+    if total and sum(cells[0] == body[-1][1][0] != "" for _, cells in body) < 2:
+        warnings.warn(f"Line {body.pop()[0]} is a total, and is left out.", stacklevel=2)
     needed = max(i for i, name in enumerate(names) if name) + 1
     for line, cells in body:
         if len(cells) < needed or any(cells[len(names) :]):

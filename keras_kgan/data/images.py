@@ -110,8 +110,8 @@ def _read(path: Path, choose: Callable[[Iterator[decoding.Header]], tuple[int, .
         needed, free = len(names) * math.prod(shape), shutil.disk_usage(tempfile.gettempdir()).free
         if needed > free:
             raise ValueError(
-                f"The decoded pictures need {needed / 1e9:.1f} GB in {tempfile.gettempdir()}, which "
-                f"has {free / 1e9:.1f} GB free. Choose a smaller `size`, or set TMPDIR."
+                f"The decoded pictures need {needed / 1e9:.1f} GB in {tempfile.gettempdir()}, "
+                f"which has {free / 1e9:.1f} GB free. Choose a smaller `size`, or set TMPDIR."
             )
         images = Images(tempfile.TemporaryFile(), shape)  # noqa: SIM115
         for pixels in _each(lambda file: decoding.pixels(file, shape), names, opener, skipped):

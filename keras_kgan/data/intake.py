@@ -119,7 +119,7 @@ class Source:
             self._array = x if isinstance(x, Images) else np.asarray(_examples_of(x))
             self._check_shape(self._array.shape[1:])
             self.rows = len(self._array)
-            self.preview = x[:_PREVIEW_ROWS] if isinstance(x, Images) else self._array
+            self.preview = self._array[: _PREVIEW_ROWS if isinstance(x, Images) else None]
             self.is_whole = len(self.preview) == self.rows
         check_numbers(self.preview, "The data")
         if len(self.preview) < 2:

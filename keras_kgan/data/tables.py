@@ -188,9 +188,8 @@ def _native(column: pd.Series, kind: str | None) -> cells.Typed | None:
     if kind not in (None, "number", "integer") or not types.is_any_real_numeric_dtype(column):
         return None
     # By way of text, a float32's 0.1 stays 0.1.
-    values = (_as_text(column).replace("", "nan") if column.dtype.itemsize < 8 else column).astype(
-        float
-    )
+    short = column.dtype.kind == "f" and column.dtype.itemsize < 8
+    values = (column.astype(str).where(column.notna()) if short else column).astype(float)
     whole = bool((values.dropna() % 1 == 0).all() and values.abs().max() < 2**53)
     if np.isinf(values).any():
         row = np.isinf(values).idxmax()

@@ -8,6 +8,7 @@ import tensorflow as tf
 
 from keras_kgan._config import Composite, register, serialize
 from keras_kgan.kernels import gram
+from keras_kgan.kernels.sums import Sums
 
 
 def as_rows(x: Any) -> tf.Tensor:
@@ -46,13 +47,7 @@ class Kernel(Composite):
             )
         return self._matrix(x, y)
 
-    def row_sums(
-        self, x: tf.Tensor, y: tf.Tensor, weights: tf.Tensor, skip_diagonal: bool = False
-    ) -> tf.Tensor:
-        """`self(x, y) @ weights` for float32 matrices, in memory linear in the rows."""
-        return gram.row_sums(self._terms(), self._tiled_sums, (x, y, weights), skip_diagonal)
-
-    def diagonal(self, x: tf.Tensor) -> tf.Tensor:
+    def _diagonal(self, x: tf.Tensor) -> tf.Tensor:
         """k(xᵢ, xᵢ) for each row of a float32 matrix."""
         return gram.diagonal(self._terms(), x)
 
@@ -85,8 +80,8 @@ class Kernel(Composite):
         return self._compiled(gram.matrix)
 
     @functools.cached_property
-    def _tiled_sums(self) -> Callable[..., Any]:
-        return self._compiled(gram.tiled_sums)
+    def _sums(self) -> Sums:
+        return Sums(self._terms(), self._compiled(gram.tiled_sums))
 
 
 @register

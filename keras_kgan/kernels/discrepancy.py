@@ -9,20 +9,14 @@ ESTIMATORS = ("unbiased", "biased")
 _SPREAD_KERNEL = Gaussian(sigma=[0.125, 0.25, 0.5, 1, 2])
 
 
-def _total(kernel: Kernel, x: tf.Tensor, y: tf.Tensor, skip_diagonal: bool) -> tf.Tensor:
-    sums = kernel.row_sums(x, y, tf.ones_like(y[:, 0]), skip_diagonal)
-    # The three means nearly cancel, so they are added up in double precision.
-    return tf.reduce_sum(tf.cast(sums, tf.float64))
-
-
 def _count(x: tf.Tensor) -> tf.Tensor:
     return tf.cast(tf.shape(x)[0], tf.float64)
 
 
 def _mean_within(kernel: Kernel, x: tf.Tensor, unbiased: bool) -> tf.Tensor:
     count = _count(x)
-    apart = _total(kernel, x, x, skip_diagonal=True)
-    biased = (apart + tf.reduce_sum(tf.cast(kernel.diagonal(x), tf.float64))) / count**2
+    apart = kernel._sums.apart(x)
+    biased = (apart + tf.reduce_sum(tf.cast(kernel._diagonal(x), tf.float64))) / count**2
     if not unbiased:
         return biased
     # A last batch of one row has no pairs, and must not turn a model's weights to NaN.
@@ -32,7 +26,7 @@ def _mean_within(kernel: Kernel, x: tf.Tensor, unbiased: bool) -> tf.Tensor:
 def squared_mmd(kernel: Kernel, x: tf.Tensor, y: tf.Tensor, estimator: str) -> tf.Tensor:
     """mean k(x, x′) + mean k(y, y′) − 2 mean k(x, y), as a float32 scalar."""
     unbiased = estimator == "unbiased"
-    across = _total(kernel, x, y, skip_diagonal=False) / (_count(x) * _count(y))
+    across = kernel._sums.across(x, y) / (_count(x) * _count(y))
     within = _mean_within(kernel, x, unbiased) + _mean_within(kernel, y, unbiased)
     return tf.cast(within - 2 * across, tf.float32)
 

@@ -51,7 +51,15 @@ class Gaussian(Kernel):
             self._config = {"gamma": self._gammas}
 
     def formula(self, argument: tf.Tensor) -> tf.Tensor:
-        return sum(tf.exp(-gamma * argument) for gamma in self._gammas)
+        values: dict[float, tf.Tensor] = {}
+        for gamma in sorted(set(self._gammas)):
+            # Halving σ takes the fourth power, which is far cheaper than exp. It also multiplies
+            # the rounding error by four, so a long chain starts afresh.
+            chained = gamma / 4 in values and gamma / 64 not in values
+            values[gamma] = (
+                tf.square(tf.square(values[gamma / 4])) if chained else tf.exp(-gamma * argument)
+            )
+        return sum(values[gamma] for gamma in self._gammas)
 
     def get_config(self) -> dict[str, Any]:
         return dict(self._config)

@@ -1,8 +1,8 @@
 """The one place where a kernel meets pairs of rows.
 
 Everything here takes float32 matrices and is compiled by XLA. `matrix` gives a Gram matrix.
-`row_sums` gives its product with a vector without ever holding all of it, and has its gradient
-in closed form.
+`tiled_sums` gives its product with a vector, and that product's gradient in closed form, without
+ever holding all of it.
 """
 
 from collections.abc import Callable, Sequence
@@ -55,11 +55,12 @@ def diagonal(terms: Sequence[Term], x: tf.Tensor) -> tf.Tensor:
     return sum(term.formula(tf.zeros_like(lengths) if term.radial else lengths) for term in terms)
 
 
-def _is_diagonal(indices: tf.Tensor, y: tf.Tensor) -> tf.Tensor:
+def is_diagonal(indices: tf.Tensor, y: tf.Tensor) -> tf.Tensor:
+    """Where the rows with these numbers meet the rows of `y` with the same."""
     return indices[:, None] == tf.range(tf.shape(y)[0])
 
 
-def _tile(
+def tile_sums(
     terms: Sequence[Term],
     x: tf.Tensor,
     y: tf.Tensor,
@@ -67,6 +68,8 @@ def _tile(
     skipped: tf.Tensor | None,
     with_slopes: bool,
 ) -> list[tf.Tensor]:
+    """`tiled_sums` for one tile, leaving out the `skipped` pairs."""
+
     def times(values: tf.Tensor, right: tf.Tensor) -> tf.Tensor:
         # On a CPU, XLA's matrix product is several times faster than its sum over an axis.
         return tf.matmul(values if skipped is None else tf.where(skipped, 0.0, values), right)
@@ -102,8 +105,8 @@ def tiled_sums(
     """Σⱼ weightsⱼ k(xᵢ, yⱼ), and if asked its gradient in xᵢ, a few rows of x at a time."""
 
     def some_rows(indices: tf.Tensor, rows: tf.Tensor) -> list[tf.Tensor]:
-        skipped = _is_diagonal(indices, y) if skip_diagonal else None
-        return _tile(terms, rows, y, weights, skipped, with_slopes)
+        skipped = is_diagonal(indices, y) if skip_diagonal else None
+        return tile_sums(terms, rows, y, weights, skipped, with_slopes)
 
     count, columns = x.shape[0], y.shape[0]
     if count is None or columns is None or count * columns <= 8 * _TILE or count <= 128:
@@ -117,44 +120,3 @@ def tiled_sums(
         fn_output_signature=[tf.float32] * (1 + with_slopes),
     )
     return [tf.reshape(result, [-1, *result.shape[2:]])[:count] for result in results]
-
-
-def row_sums(
-    terms: Sequence[Term],
-    compiled: Callable[..., list[tf.Tensor]],
-    arrays: Sequence[tf.Tensor],
-    skip_diagonal: bool,
-) -> tf.Tensor:
-    """Σⱼ weightsⱼ k(xᵢ, yⱼ) for `arrays` = (x, y, weights), given the compiled `tiled_sums`.
-
-    Automatic differentiation would keep several whole Gram matrices. But a kernel is symmetric,
-    so each gradient is again such a sum.
-    """
-
-    def tiled(arrays: Sequence[tf.Tensor], with_slopes: bool) -> list[tf.Tensor]:
-        # Under a tape XLA would be asked for its loop's intermediate values, and cannot give them.
-        return compiled(*map(tf.stop_gradient, arrays), skip_diagonal, with_slopes)
-
-    @tf.custom_gradient
-    def sums_and_slopes(*arrays: tf.Tensor) -> tuple[list[tf.Tensor], Callable]:
-        def second_derivative(*upstream: tf.Tensor) -> list[tf.Tensor]:
-            # Copies, since x and y may be one tensor, whose gradient would be counted twice.
-            x, y, weights = copies = [tf.identity(array) for array in arrays]
-            with tf.GradientTape(watch_accessed_variables=False) as tape:
-                tape.watch(copies)
-                skipped = _is_diagonal(tf.range(tf.shape(x)[0]), y) if skip_diagonal else None
-                results = _tile(terms, x, y, weights, skipped, with_slopes=True)
-            return tape.gradient(results, copies, list(upstream))
-
-        return tiled(arrays, with_slopes=True), second_derivative
-
-    @tf.custom_gradient
-    def sums(x: tf.Tensor, y: tf.Tensor, weights: tf.Tensor) -> tuple[tf.Tensor, Callable]:
-        def gradient(upstream: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
-            _, x_slopes = sums_and_slopes(x, y, weights)
-            column_sums, y_slopes = sums_and_slopes(y, x, upstream)
-            return x_slopes * upstream[:, None], y_slopes * weights[:, None], column_sums
-
-        return tiled((x, y, weights), with_slopes=False)[0], gradient
-
-    return sums(*map(tf.convert_to_tensor, arrays))

@@ -153,7 +153,7 @@ class OnlineKernelDiscriminator(Composite, keras.layers.Layer):
 
     def _expansion(self, features: tf.Tensor, keys: tf.Tensor, weights: tf.Tensor) -> tf.Tensor:
         scale = 1 / self.bandwidth.value
-        return self.kernel.row_sums(features * scale, keys * scale, tf.convert_to_tensor(weights))
+        return self.kernel._sums.by_row(features * scale, keys * scale, weights)
 
     def _score(self, features: tf.Tensor, keys: tf.Tensor) -> tf.Tensor:
         return self._expansion(features, keys, self.coefficients.value) + self.offset.value

@@ -87,7 +87,7 @@ class MMDLoss(Composite, keras.losses.Loss):
         Their bounds on d², 4 and 1/4 at σ = 1, are applied to the kernel's values, so that they
         hold for any bandwidth.
         """
-        peak = self.kernel.diagonal(real)[0]
+        peak = self.kernel._diagonal(real)[0]
         among_real = tf.maximum(self.kernel(real, real), peak * math.exp(-2))
         among_generated = tf.minimum(self.kernel(generated, generated), peak * math.exp(-1 / 8))
         return _mean_off_diagonal(among_real) - _mean_off_diagonal(among_generated)

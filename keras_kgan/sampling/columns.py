@@ -74,7 +74,8 @@ class Column:
     @classmethod
     def from_config(cls, config: dict[str, Any]) -> Self:
         _checks.one_of("kind", config["kind"], KINDS)
-        return cls(**config | {"spelling": Spelling(**config["spelling"])})
+        fields = dict(config)
+        return cls(spelling=Spelling(**fields.pop("spelling")), **fields)
 
     @property
     def is_text(self) -> bool:

@@ -46,7 +46,7 @@ def _histograms(axes: Any, cells: dict[str, pd.Series]) -> None:
     for side, numbers in values.items():
         shares = np.full(len(numbers), 1 / len(cells[side]))
         style = {"histtype": "stepfilled", "alpha": 0.55, "color": _COLORS[side], "label": side}
-        axes.hist(numbers, 24, (low, high), weights=shares, **style)
+        axes.hist(numbers, 24, range=(low, high), weights=shares, **style)
     axes.tick_params("x", labelrotation=30 * dated)
 
 

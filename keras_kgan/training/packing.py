@@ -28,7 +28,7 @@ class Request:
 
 
 def pack(request: Request) -> Path:
-    """Writes `NAME.zip`, and beside it a catalog `NAME.json` of this one preset, whose path it returns."""
+    """Writes `NAME.zip` and a catalog `NAME.json` of this one preset, and returns the latter."""
     name, listing = request.out.stem, request.out.with_suffix(".json")
     if request.out.suffix.lower() != ".zip" or not re.fullmatch(r"\w[\w.-]*", name):
         raise ValueError(f"--out must be a plain name with .zip, but is {request.out}.")

@@ -220,7 +220,7 @@ def _data(request: Request) -> Data:
         return sources.load(settings)
     if kind_of_samples(units) == "images":
         settings = settings.model_copy(update={"size": settings.size or units.shape[0]})
-    return sources.load_like(settings.source, settings, units)
+    return sources.load_like(str(settings.source), settings, units)
 
 
 def _difference(old: Any, new: Any, path: str = "") -> str | None:

@@ -20,7 +20,7 @@ _STYLE = """
 body { font: 15px/1.5 system-ui, sans-serif; max-width: 70rem; margin: 2rem auto; padding: 0 1rem }
 img { max-width: 100% } figure { margin: 0; flex: 1 } .pair { display: flex; gap: 1.5rem }
 table { border-collapse: collapse; display: block; overflow-x: auto; font-size: 14px }
-th, td { border-bottom: 1px solid #ddd; padding: .2rem .7rem; text-align: left; white-space: nowrap }
+th, td { border-bottom: 1px solid #ddd; padding: 3px 10px; text-align: left; white-space: nowrap }
 """
 SHOWN_PAIRS = 12
 

@@ -56,8 +56,8 @@ def sentences(scores: dict[str, Any]) -> list[str]:
     if gaps := scores.get("column_gaps"):
         worst = max(gaps, key=gaps.get)
         lines.append(
-            f"Column by column, the distributions differ by {sum(gaps.values()) / len(gaps):.1%} of "
-            f"the rows on average, and most in {worst}, by {gaps[worst]:.1%}."
+            f"Column by column, the distributions differ by {sum(gaps.values()) / len(gaps):.1%} "
+            f"of the rows on average, and most in {worst}, by {gaps[worst]:.1%}."
         )
     ratio = scores.get("copying_ratio")
     if ratio is not None and ratio < COPYING_BELOW:

@@ -18,10 +18,11 @@ def folder(address: str) -> Path:
             'hf:// needs the `hub` extra. In the checkout: pip install ".[hub]"'
         ) from None
 
+    cache = download.cache() / "hub"
+
     def fetched(name: str, revision: str | None) -> Path:
         try:
-            options = {"revision": revision, "cache_dir": download.cache() / "hub"}
-            return Path(huggingface_hub.hf_hub_download(found[1], name, **options))
+            return Path(huggingface_hub.hf_hub_download(found[1], name, revision=revision, cache_dir=cache))
         except Exception as error:  # Its errors, and its HTTP library's, have no common class.
             raise ValueError(f"Could not get {name} from {address}: {error}") from error
 

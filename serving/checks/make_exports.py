@@ -4,6 +4,7 @@ import json
 import sys
 from pathlib import Path
 
+import keras
 import numpy as np
 import pandas as pd
 
@@ -15,6 +16,7 @@ SEEDS = [7, -1, 2**63 - 1, -(2**63)]
 
 
 def samplers() -> dict[str, kgan.Sampler]:
+    keras.utils.set_random_seed(0)
     frame = pd.DataFrame(
         {
             "size_bytes": np.arange(40) ** 2 % 97,
@@ -27,10 +29,13 @@ def samplers() -> dict[str, kgan.Sampler]:
     images = kgan.networks.dcgan_generator(shape, 4, 4)
     # Untrained, its images would be one grey for any seed.
     images.set_weights([w * (25 if w.ndim > 1 else 1) for w in images.get_weights()])
+    # With small weights, each category is about as likely as the others.
+    rows = kgan.networks.table_generator(table, 4, 8, 1)
+    rows.set_weights([w / 4 for w in rows.get_weights()])
     return {
         "points": kgan.Sampler(kgan.networks.mlp_generator((2,), 4, 8, 1, jitter=0.1)),
         "images": kgan.Sampler(images, Ranged(shape, 0, 255, "uint8")),
-        "table": kgan.Sampler(kgan.networks.table_generator(table, 4, 8, 1), table.units),
+        "table": kgan.Sampler(rows, table.units),
     }
 
 

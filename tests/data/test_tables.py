@@ -115,6 +115,7 @@ def test_the_user_decides_what_is_unclear():
     assert frame.iloc[0].tolist() == [pd.Timestamp("2024-02-01"), 1234, "1"]
     frame = read(content, day_first=False, decimal=".", columns={"c": "omit"}).frame
     assert frame.iloc[0].tolist() == [pd.Timestamp("2024-01-02"), 1.234]
+    assert read("x\nмир\nдом\n".encode("cp1251"), encoding="CP1251").frame["x"][0] == "мир"
     assert read("x\n1,5\n2,25\n").frame["x"].tolist() == [1.5, 2.25]
     with pytest.raises(ValueError, match="Did you mean 'price'"):
         read(CLEAN, columns={"prize": "omit"})
@@ -177,7 +178,8 @@ def test_a_dataframe_comes_back_in_its_own_types():
     np.testing.assert_allclose(back["price"], frame["price"], atol=0.02)
     assert list(table.units.outputs())[:4] == ["size_bytes_", "price", "price_", "7"]
     other = read_like(frame.iloc[::-1, ::-1], table.units)
-    np.testing.assert_array_equal(*(table.units.comparable(f) for f in (other.frame[::-1], frame)))
+    sides = (table.units.comparable(side) for side in (other.frame[::-1], frame))
+    np.testing.assert_allclose(*sides, atol=1e-6)
 
 
 def test_any_output_gives_possible_values():

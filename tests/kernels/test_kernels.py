@@ -7,7 +7,7 @@ import tensorflow as tf
 from keras_kgan import kernels
 
 CASES = [
-    (kernels.Gaussian(sigma=[1, 2]), reference.gaussian(1, 2)),
+    (kernels.Gaussian(sigma=[1, 2, 3, 4, 8, 2]), reference.gaussian(1, 2, 3, 4, 8, 2)),
     (
         kernels.RationalQuadratic(alpha=[0.5, 1, 3], sigma=2),
         reference.rational_quadratic(0.5, 1, 3, sigma=2),
@@ -44,7 +44,7 @@ def test_closed_form_gradient_is_the_formulas(kernel, formula):
     x, y, weights = tensors = [tf.constant(array) for array in arrays]
     with tf.GradientTape() as tape:
         tape.watch(tensors)
-        value = tf.reduce_sum(tf.sin(kernel.row_sums(x, y, weights) / 10))
+        value = tf.reduce_sum(tf.sin(kernel._sums.by_row(x, y, weights) / 10))
     for index, gradient in enumerate(tape.gradient(value, tensors)):
 
         def plain(changed, index=index):
@@ -75,22 +75,36 @@ def test_second_derivatives_are_right_also_at_equal_rows(width):
     expected = reference.derivative(lambda a: (reference.derivative(plain, a) ** 2).sum(), x, 1e-3)
     for function in (
         lambda a: kernel(a, y),
-        lambda a: kernel.row_sums(a, tf.constant(y), tf.ones(3)),
+        lambda a: kernel._sums.by_row(a, tf.constant(y), tf.ones(3)),
+        lambda a: kernel._sums.across(a, tf.constant(y)),
+        lambda a: kernel._sums.across(tf.constant(y), a),
     ):
         np.testing.assert_allclose(curvature(function, tf.constant(x)), expected, atol=1e-4)
 
 
-def test_tiles_give_what_the_whole_matrix_gives():
-    kernel, x, weights = kernels.Gaussian(sigma=[2, 4]), tf.constant(rows(1501, 6)), rows(1501, 1)
+def test_tiles_and_halves_give_what_the_whole_matrix_gives():
+    kernel, x = kernels.Gaussian(sigma=[2, 4]), tf.constant(rows(2050, 6))
 
     def tiled(a):
-        return kernel.row_sums(a, x, tf.constant(weights[:, 0]), skip_diagonal=True)
+        return tf.cast(kernel._sums.apart(a), tf.float32) / 2050
 
     def whole(a):
-        return ((kernel(a, x) * (1 - tf.eye(1501))) @ weights)[:, 0]
+        return tf.reduce_sum(kernel(a, a) * (1 - tf.eye(2050))) / 2050
 
-    np.testing.assert_allclose(tiled(x), whole(x), atol=1e-3)
-    np.testing.assert_allclose(curvature(tiled, x), curvature(whole, x), rtol=1e-3, atol=1e-2)
+    np.testing.assert_allclose(tiled(x), whole(x), rtol=1e-5)
+    np.testing.assert_allclose(curvature(tiled, x), curvature(whole, x), rtol=1e-3, atol=1e-4)
+
+
+def test_a_tape_outside_a_graph_gets_the_same_gradients():
+    sums, sides = kernels.Gaussian(sigma=2)._sums, [tf.constant(rows(4, 6, i)) for i in (0, 1)]
+
+    def total(x, y):
+        return sums.across(x, y) + sums.apart(y)
+
+    with tf.GradientTape(persistent=True) as tape:
+        tape.watch(sides)
+        values = total(*sides), tf.function(total)(*sides)
+    np.testing.assert_allclose(*(tape.gradient(value, sides) for value in values), atol=1e-6)
 
 
 @pytest.mark.parametrize("width", [2, 16])

@@ -8,6 +8,7 @@ import tensorflow as tf
 import keras_kgan as kgan
 from keras_kgan.sampling.units import Ranged, Scaled
 from keras_kgan.training import parts, recipe
+from keras_kgan.training.examples import Data
 
 Benchmark = tuple[Callable[[], object], int]
 SIGMAS = [1, 2, 4, 8, 16]
@@ -28,7 +29,7 @@ def _model(name: str) -> tuple[kgan.models.GAN, np.ndarray, int]:
         shape = (28, 28, 1) if name == "mmdgan-images" else (32, 32, 3)
         data = np.random.default_rng(0).integers(0, 256, (2048, *shape), np.uint8)
         units = Ranged(shape, 0, 255, "uint8")
-    return parts.build(chosen, units.shape, units, chosen.steps)[0], data, chosen.batch_size
+    return parts.build(chosen, Data(data, units), chosen.steps)[0], data, chosen.batch_size
 
 
 def rounds(name: str) -> Benchmark:

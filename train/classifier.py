@@ -1,0 +1,40 @@
+"""A small Fashion-MNIST classifier, in whose features the image recipes are scored."""
+
+import gzip
+from pathlib import Path
+
+import keras
+import numpy as np
+
+import keras_kgan as kgan
+
+
+def _labelled(folder: Path, part: str) -> tuple[np.ndarray, np.ndarray]:
+    labels = gzip.decompress((folder / f"{part}-labels-idx1-ubyte.gz").read_bytes())
+    images = kgan.data.read_array(folder / f"{part}-images-idx3-ubyte.gz")
+    return images[..., None], np.frombuffer(labels, np.uint8, offset=8)
+
+
+def extractor(folder: Path, path: Path) -> kgan.metrics.Extractor:
+    """The classifier at `path`, trained first on the IDX files in `folder` if it is not there."""
+    if not path.exists():
+        keras.utils.set_random_seed(0)
+        images = keras.Input((28, 28, 1))
+        x = keras.layers.Rescaling(1 / 127.5, -1)(images)
+        for channels in (16, 32):
+            x = keras.layers.MaxPooling2D()(keras.layers.Conv2D(channels, 3, activation="relu")(x))
+        features = keras.layers.Dense(128, "relu")(keras.layers.Flatten()(x))
+        logits = keras.layers.Dense(10)(features)
+        model = keras.Model(images, logits)
+        model.compile(
+            keras.optimizers.Adam(kgan.models.Ramp(3e-3, 1e-5, steps=2400)),
+            keras.losses.SparseCategoricalCrossentropy(from_logits=True),
+            metrics=["accuracy"],
+            jit_compile=False,
+        )
+        model.fit(*_labelled(folder, "train"), batch_size=125, epochs=5, verbose=0)
+        accuracy = model.evaluate(*_labelled(folder, "t10k"), batch_size=500, verbose=0)[1]
+        print(f"The classifier's test accuracy is {accuracy:.1%}.")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        keras.Model(images, {"features": features, "logits": logits}).save(path)
+    return kgan.metrics.Extractor(path)
