@@ -34,10 +34,8 @@ def same(one: Any, other: Any) -> bool:
     if isinstance(one, list):
         return len(one) == len(other) and all(map(same, one, other))
     if isinstance(one, float):
-        return (
-            math.isclose(one, other, rel_tol=1e-5, abs_tol=1e-5)
-            or (math.isnan(one)
-            and math.isnan(other))
+        return math.isclose(one, other, rel_tol=1e-5, abs_tol=1e-5) or (
+            math.isnan(one) and math.isnan(other)
         )
     return abs(one - other) <= 1 if isinstance(one, int) else one == other
 

@@ -73,7 +73,9 @@ def main() -> None:
     median, slow = 1000 * np.quantile(seconds, [0.5, 0.99])
     print(f"{old:,} answers from version 1, {new:,} from version 2, {wrong:,} wrong or failed")
     print(f"{len(seconds) / arguments.seconds:.0f} requests a second")
-    print(f"latency {median:.0f} ms, 99% within {slow:.0f} ms; {1000 * np.median(alone):.1f} ms alone")
+    print(
+        f"latency {median:.0f} ms, 99% within {slow:.0f} ms; {1000 * np.median(alone):.1f} ms alone"
+    )
     print(f"the server's memory after each sixth, MiB: {memory}")
     sys.exit(bool(wrong or not old or not new))
 

@@ -63,13 +63,14 @@ def main() -> None:
         (training, held_out), minutes = split(name), TABLES[name][3]
         path, count = arguments.runs / f"{name}.csv", len(held_out)
         training.to_csv(path, index=False)
-        run = common.train("mmdgan-table", path.with_suffix(""), "--data", path, "--minutes", minutes)
+        run = common.train(
+            "mmdgan-table", path.with_suffix(""), "--data", path, "--minutes", minutes
+        )
         peers = {peer: path.with_suffix(f".{peer}.csv") for peer in ("CTGAN", "TVAE")}
-        # A peer is as fast on one core as on two, so the two train side by side.
-        command = [arguments.peer_python, PEERS, path, str(minutes), str(count)]
-        started = [subprocess.Popen([*command, *p]) for p in peers.items() if not p[1].exists()]
-        if any([process.wait() for process in started]):
-            sys.exit("A peer failed. Is `ctgan` installed?")
+        for peer, out in peers.items():
+            if not out.exists():
+                command = [arguments.peer_python, PEERS, path, str(minutes), str(count), peer, out]
+                subprocess.run(command, check=True)
         made = [kgan.Sampler.from_preset(run).sample(count), *map(pd.read_csv, peers.values())]
         scores = [auc(held_out, rows) for rows in (*made, copula(training, count), training)]
         print(f"| {name} | {minutes} | {' | '.join(f'{s:.3f}' for s in scores)} |", flush=True)

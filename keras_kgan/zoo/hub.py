@@ -22,7 +22,9 @@ def folder(address: str) -> Path:
 
     def fetched(name: str, revision: str | None) -> Path:
         try:
-            return Path(huggingface_hub.hf_hub_download(found[1], name, revision=revision, cache_dir=cache))
+            return Path(
+                huggingface_hub.hf_hub_download(found[1], name, revision=revision, cache_dir=cache)
+            )
         except Exception as error:  # Its errors, and its HTTP library's, have no common class.
             raise ValueError(f"Could not get {name} from {address}: {error}") from error
 

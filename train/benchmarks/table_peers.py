@@ -10,7 +10,6 @@ from torch.optim.optimizer import register_optimizer_step_post_hook
 
 
 def main(path: str, minutes: str, count: str, peer: str, out: str) -> None:
-    torch.set_num_threads(1)
     torch.manual_seed(0)
     frame = pd.read_csv(path)
     discrete = [n for n in frame if frame[n].dtype.kind not in "if" or frame[n].nunique() <= 10]
