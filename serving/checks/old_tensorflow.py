@@ -66,7 +66,9 @@ def over_grpc(server: StandIn, seeds: list[int]) -> dict[str, list]:
 def built_loader(folder: str) -> Path:
     libraries, program = tf.sysconfig.get_lib(), Path(folder, "load")
     flags = [*tf.sysconfig.get_compile_flags(), *tf.sysconfig.get_link_flags(), "-w", "-DNDEBUG"]
-    flags += ["-l:libtensorflow_cc.so.2", f"-Wl,-rpath,{libraries}", "-Wl,--allow-shlib-undefined"]
+    flags += [f"-Wl,-rpath,{libraries}", "-Wl,--allow-shlib-undefined"]
+    # This library only registers the session's implementation, so the linker would drop it.
+    flags += ["-Wl,--no-as-needed", "-l:libtensorflow_cc.so.2"]
     subprocess.run(["g++", HERE / "load.cc", "-o", program, *flags], check=True)
     return program
 
