@@ -179,7 +179,9 @@ class Column:
         if self.decimals is None:
             return values
         scale, first = 10.0**self.decimals, np.round(knots[0] * 10.0**self.decimals)
-        return (first + tf.round((values * scale - first) / self.step) * self.step) / scale
+        ticks = first + tf.round((values * scale - first) / self.step) * self.step
+        # In a graph, `/ 100` becomes `* 0.01`, which turns 0.35 into 0.35000000000000003.
+        return tf.math.divide_no_nan(ticks, np.float64(scale))
 
 
 def _dtype(like: pd.Series, kind: str) -> str | None:

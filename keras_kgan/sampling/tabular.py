@@ -49,10 +49,9 @@ class Tabular(Units):
     def fitted(cls, columns: list[Column], frame: pd.DataFrame, dialect: Dialect) -> Self:
         count = sum(bool(column.knots) for column in columns)
         scores = cls(columns, np.eye(count).tolist(), dialect).packed(frame)[:, :count]
-        variances, axes = np.linalg.eigh(scores.T.astype(float) @ scores / len(scores))
-        # Few rows show thin directions that are only chance.
-        least = max(_THINNEST**2, min(count / len(scores), 1))
-        mixing = axes * np.sqrt(variances.clip(least)) @ axes.T
+        # A few mistyped rows would hide the thin directions, so the oddest 1% are set aside.
+        oddness = np.linalg.norm(scores @ np.linalg.inv(_root_of_covariance(scores)), axis=1)
+        mixing = _root_of_covariance(scores[oddness <= np.quantile(oddness, 0.99, method="higher")])
         return cls(columns, mixing.round(6).tolist(), dialect)
 
     def _numbers(self, frame: pd.DataFrame, places: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -122,3 +121,10 @@ class Tabular(Units):
             "mixing": self.mixing.tolist(),
             "dialect": dataclasses.asdict(self.dialect),
         }
+
+
+def _root_of_covariance(scores: np.ndarray) -> np.ndarray:
+    variances, axes = np.linalg.eigh(scores.T.astype(float) @ scores / len(scores))
+    # Few rows show thin directions that are only chance.
+    least = max(_THINNEST**2, min(scores.shape[1] / len(scores), 1))
+    return axes * np.sqrt(variances.clip(least)) @ axes.T

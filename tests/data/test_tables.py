@@ -10,6 +10,7 @@ import tensorflow as tf
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import keras_kgan as kgan
 from keras_kgan.data import read_table
 from keras_kgan.data.tables import read_like
 from keras_kgan.sampling.calendar import iso_dates
@@ -199,3 +200,17 @@ def test_any_output_gives_possible_values():
 def test_the_exports_calendar_is_numpys(seconds):
     texts = iso_dates(tf.constant(seconds, tf.float64), True).numpy().astype(str)
     assert texts.tolist() == np.array(seconds, "datetime64[s]").astype(str).tolist()
+
+
+def test_samples_are_the_same_floats_that_reading_their_digits_gives():
+    table = read_table(pd.DataFrame({"kg": np.arange(500) / 100}))
+    kg = kgan.Sampler(kgan.networks.table_generator(table), table.units).sample(1000).kg
+    assert kg.nunique() > 50
+    assert kg.tolist() == [float(f"{value:.2f}") for value in kg]
+
+
+def test_a_few_mistyped_rows_do_not_hide_a_thin_direction():
+    length, error = np.random.default_rng(0).normal(size=(2, 4000))
+    width = np.where(np.arange(4000) < 20, -length, length + 0.05 * error)
+    packed = read_table(pd.DataFrame({"length": length, "width": width})).packed[20:]
+    assert np.linalg.eigvalsh(np.cov(packed.T)).min() > 0.8
