@@ -30,12 +30,15 @@ def _is_finished(run: Path) -> bool:
     return preset["metadata"]["step"] == recipe["steps"]
 
 
+def kgan(*words: object) -> None:
+    """Runs the command line as a user would."""
+    command = [sys.executable, "-m", "keras_kgan", *map(str, words)]
+    subprocess.run(command, check=True, stdout=sys.stderr)
+
+
 def train(recipe: str, run: Path, *arguments: object, settings: Sequence[str] = ()) -> Path:
-    """Runs `kgan train` as a user would."""
     if not _is_finished(run):
-        command = [sys.executable, "-m", "keras_kgan", "train", recipe, "--out", run, *arguments]
-        command += [word for setting in settings for word in ("--set", setting)]
-        subprocess.run([str(word) for word in command], check=True, stdout=sys.stderr)
+        kgan("train", recipe, "--out", run, *arguments, *(f"--set={each}" for each in settings))
     return run
 
 

@@ -78,3 +78,19 @@ def test_every_public_part_survives_its_config():
         for name, value in vars(part).items():
             if isinstance(value, int | float | str) and not name.startswith("_"):
                 assert getattr(copy, name) == value, name
+
+
+def test_choices_have_the_right_chances_and_mean_gradient():
+    logits, rows = np.array([1.0, 0.0, -1.0], "float32"), 200_000
+    random = np.random.default_rng(0)
+    mixing, target = random.normal(size=(3, 3)).astype("f"), np.array([1, -2, 0.5], "f")
+    chances = np.exp(logits) / np.exp(logits).sum()
+    costs = ((mixing - target) ** 2).sum(axis=1)
+    variable = tf.Variable(logits)
+    with tf.GradientTape() as tape:
+        noise = tf.constant(random.normal(size=(rows, 3)), tf.float32)
+        drawn = layers.Choices([3])([tf.tile(variable[None], [rows, 1]), noise])
+        cost = tf.reduce_sum((drawn @ mixing - target) ** 2) / rows
+    np.testing.assert_allclose(drawn.numpy().mean(axis=0), chances, atol=0.005)
+    exact = chances * (costs - chances @ costs)
+    np.testing.assert_allclose(tape.gradient(cost, variable), exact, atol=0.02)

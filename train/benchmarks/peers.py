@@ -10,6 +10,8 @@ from torch.nn.functional import mse_loss, softplus
 
 Benchmark = tuple[Callable[[], object], int | None]
 SIGMAS = [1, 2, 4, 8, 16]
+# TensorFlow does this by itself. Without it, far pairs under a narrow Gaussian are very slow.
+torch.set_flush_denormal(True)
 
 
 def _descend(optimizer: torch.optim.Optimizer, loss: torch.Tensor) -> None:
