@@ -14,7 +14,7 @@ from keras_kgan import _checks, _files, noise, replicas
 from keras_kgan._config import Composite, serialize
 from keras_kgan.networks import inspection
 from keras_kgan.sampler import Sampler
-from keras_kgan.sampling.generation import Recalibration
+from keras_kgan.sampling.generation import Recalibration, many_outputs
 from keras_kgan.sampling.units import Units
 
 FORMAT_VERSION = 1
@@ -94,7 +94,8 @@ class AveragedModel(Composite, keras.Model):
         """A copy of the averaged generator, which further training leaves as it is."""
         generator = inspection.copy(self.generator)
         generator.set_weights(self._current_snapshot().generator.get_weights())
-        return Sampler(generator, self._units, {"method": type(self).__name__, "step": self.step})
+        metadata = {"method": type(self).__name__, "step": self.step}
+        return Sampler(generator, self._units_for(generator), metadata)
 
     def export(self, filepath: _files.PathLike) -> Path:
         """Writes the averaged generator as a SavedModel, `filepath/<integer>/`."""
@@ -103,9 +104,13 @@ class AveragedModel(Composite, keras.Model):
     def _live_sampler(self) -> Sampler:
         """A sampler that is cheap to get again, and that the next such call changes."""
         snapshot = self._current_snapshot()
-        if snapshot.sampler is None or snapshot.sampler.units is not self._units:
-            snapshot.sampler = Sampler(snapshot.generator, self._units)
+        sampler = Sampler(snapshot.generator, self._units_for(snapshot.generator))
+        if snapshot.sampler is None or snapshot.sampler.units.config() != sampler.units.config():
+            snapshot.sampler = sampler
         return snapshot.sampler
+
+    def _units_for(self, generator: keras.Model) -> Units | None:
+        return self._units and self._units.calibrated(lambda: many_outputs(generator))
 
     def _current_snapshot(self) -> _Snapshot:
         if self._snapshot is None:

@@ -11,14 +11,14 @@ from keras_kgan.networks.blocks import MAX_WIDTH, hidden
 def table_generator(
     table: Table, noise_size: int = 32, width: int = 128, depth: int = 3
 ) -> keras.Model:
-    """A multilayer perceptron from noise to rows, which draws each category from its logits.
+    """A generator of rows, which draws the categories first, and then numbers that fit them.
 
     Args:
         table: What `kgan.data.read_table` gave.
         noise_size: How many noise values the hidden layers see. The model takes one more for each
             of its outputs.
         width: Units in a hidden layer.
-        depth: The number of hidden layers.
+        depth: The number of hidden layers. Beside numbers, categories get two narrow ones.
 
     Example:
     >>> import pandas as pd
@@ -28,14 +28,18 @@ def table_generator(
     """
     if not isinstance(table, Table):
         raise ValueError("`table_generator` needs a table: a CSV file, or what `read_table` gives.")
+    _checks.whole("width", width, high=MAX_WIDTH)
     (size,), groups = table.shape, table.units.group_sizes
     scores = size - sum(groups)
     noise = keras.Input((_checks.whole("noise_size", noise_size, high=MAX_WIDTH) + size,))
-    x = keras.layers.Dense(size, dtype="float32")(hidden(noise[:, :noise_size], width, depth))
-    own, parts = noise[:, noise_size:], []
-    if scores:
-        parts.append(Jitter(0.1, dtype="float32")([x[:, :scores], own[:, :scores]]))
+    x, own, parts = noise[:, :noise_size], noise[:, noise_size:], []
     if groups:
-        parts.append(Choices(groups)([x[:, scores:], own[:, scores:]]))
+        shared = hidden(x, (width + 3) // 4, 2) if scores else hidden(x, width, depth)
+        logits = keras.layers.Dense(size - scores, dtype="float32")(shared)
+        parts.append(Choices(groups)([logits, own[:, scores:]]))
+        x = keras.layers.Concatenate()([x, *parts])
+    if scores:
+        centres = keras.layers.Dense(scores, dtype="float32")(hidden(x, width, depth))
+        parts.insert(0, Jitter(0.1, dtype="float32")([centres, own[:, :scores]]))
     rows = keras.layers.Concatenate(dtype="float32")(parts) if len(parts) > 1 else parts[0]
     return keras.Model(noise, rows, name="table_generator")

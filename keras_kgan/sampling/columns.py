@@ -5,17 +5,15 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-import scipy.special
 import tensorflow as tf
 
 from keras_kgan import _checks
 from keras_kgan.sampling.calendar import iso_dates
+from keras_kgan.sampling.quantiles import Quantiles
 from keras_kgan.sampling.spelling import Spelling, guarded
 
 KINDS = ("number", "integer", "category", "boolean", "date")
 _FEW_VALUES = 10
-_KNOTS = 1025
-_MOST_DECIMALS = 12
 
 
 def as_seconds(moments: pd.Series) -> pd.Series:
@@ -26,7 +24,7 @@ def as_seconds(moments: pd.Series) -> pd.Series:
 
 @dataclasses.dataclass(frozen=True)
 class Column:
-    """A column is a choice among `choices`, or a normal score that `knots` turn into a value.
+    """A column is a choice among `choices`, or a score that `quantiles` turn into a value.
 
     Inside, a category or a boolean is text, and anything else is a float; a date counts seconds.
 
@@ -36,10 +34,7 @@ class Column:
         missing: Whether cells may be missing.
         spelling: How the file wrote it.
         choices: The values of a category, a boolean, or a column with few different numbers.
-        knots: Otherwise, the values at evenly spaced normal scores from −`reach` to `reach`.
-        reach: The normal score of the largest value.
-        decimals: The most decimals that a value has, or `None` if they are not rounded.
-        step: If they are, all values differ by multiples of this many last places.
+        quantiles: Otherwise, the distribution of its numbers.
         dtype: The pandas type, if the column came from a DataFrame.
         originals: The DataFrame's own value for each choice, if that is not text.
     """
@@ -49,10 +44,7 @@ class Column:
     missing: bool
     spelling: Spelling
     choices: list[Any] = dataclasses.field(default_factory=list)
-    knots: list[float] = dataclasses.field(default_factory=list)
-    reach: float = 0.0
-    decimals: int | None = None
-    step: int = 1
+    quantiles: Quantiles | None = None
     dtype: str | None = None
     originals: list[Any] | None = None
 
@@ -68,13 +60,14 @@ class Column:
         elif present.nunique() <= min(_FEW_VALUES, max(len(present) // 5, 1)):
             fields["choices"] = np.unique(present).tolist()
         else:
-            fields |= _quantiles(present.to_numpy())
+            fields["quantiles"] = Quantiles.fitted(present.to_numpy())
         return cls(name, kind, len(present) < len(values), spelling, **fields)
 
     @classmethod
     def from_config(cls, config: dict[str, Any]) -> Self:
         _checks.one_of("kind", config["kind"], KINDS)
         fields = dict(config)
+        fields["quantiles"] = fields["quantiles"] and Quantiles(**fields["quantiles"])
         return cls(spelling=Spelling(**fields.pop("spelling")), **fields)
 
     @property
@@ -88,8 +81,8 @@ class Column:
 
     @property
     def options(self) -> int:
-        """How many ways its choice can go. With `knots`, the choice is whether it is missing."""
-        return 2 * self.missing if self.knots else len(self.choices) + self.missing
+        """How many ways its choice can go. With `quantiles`, it is present or missing."""
+        return 2 * self.missing if self.quantiles else len(self.choices) + self.missing
 
     def inner(self, series: pd.Series) -> pd.Series:
         """The inverse of `series`."""
@@ -126,40 +119,26 @@ class Column:
 
     def codes(self, values: pd.Series) -> np.ndarray:
         """Which option each value takes. A value that the column never had takes none, −1."""
-        if self.knots:
+        if self.quantiles:
             return values.isna().to_numpy(int)
         return np.where(
             values.isna(), len(self.choices), pd.Index(self.choices).get_indexer(values)
         )
 
-    def scores(self, values: pd.Series, places: np.ndarray) -> np.ndarray:
-        """Normal scores. Equal values share a span of them, in which `places` run from 0 to 1."""
-        knots, numbers = np.array(self.knots), values.to_numpy(float)
-        half = (
-            np.spacing(abs(numbers)) if self.decimals is None else self.step / 10**self.decimals / 2
-        )
-        ladder = np.linspace(-self.reach, self.reach, len(knots))
-        low, high = (
-            scipy.special.ndtr(np.interp(numbers + h, knots, ladder)) for h in (-half, half)
-        )
-        spread = np.where(np.isnan(numbers), places, low + places * (high - low))
-        return scipy.special.ndtri(spread).clip(-self.reach, self.reach)
-
     def decode(self, score: tf.Tensor | None, code: tf.Tensor | None) -> tf.Tensor:
         """What an export returns: text with "" for missing, int64, or float64 with NaN."""
         if self.is_text:
             return tf.gather([*self.choices, ""], code)
-        if score is None:
+        if self.quantiles is None:
             values = tf.gather(np.array([*self.choices, np.nan]), code)
         else:
-            values = self._quantile(tf.cast(score, tf.float64))
+            values = self.quantiles.values(score)
             if code is not None:
                 values = tf.where(code == 1, np.float64("nan"), values)
         if self.kind == "date":
-            timed = np.any(
-                np.mod([*self.choices, *self.knots[:1], self.step * bool(self.knots)], 86400)
-            )
-            return iso_dates(values, bool(timed))
+            found = self.quantiles
+            seconds = [found.knots[0], found.step] if found else self.choices
+            return iso_dates(values, bool(np.mod(seconds, 86400).any()))
         return tf.cast(values, tf.int64) if self.kind == "integer" and not self.missing else values
 
     def collect(self, decoded: np.ndarray) -> pd.Series:
@@ -169,19 +148,6 @@ class Column:
         if self.is_text:
             return self.series(pd.Series(decoded).map({c.encode(): c for c in self.choices}))
         return self.series(decoded)
-
-    def _quantile(self, score: tf.Tensor) -> tf.Tensor:
-        knots, last = np.array(self.knots), len(self.knots) - 1
-        place = tf.clip_by_value((score / self.reach + 1) / 2, 0, 1) * last
-        below = tf.minimum(tf.floor(place), last - 1)
-        low, high = (tf.gather(knots, tf.cast(below, tf.int32) + up) for up in (0, 1))
-        values = tf.minimum(low + (place - below) * (high - low), high)
-        if self.decimals is None:
-            return values
-        scale, first = 10.0**self.decimals, np.round(knots[0] * 10.0**self.decimals)
-        ticks = first + tf.round((values * scale - first) / self.step) * self.step
-        # In a graph, `/ 100` becomes `* 0.01`, which turns 0.35 into 0.35000000000000003.
-        return tf.math.divide_no_nan(ticks, np.float64(scale))
 
 
 def _dtype(like: pd.Series, kind: str) -> str | None:
@@ -205,16 +171,3 @@ def _categories(texts: pd.Series, like: pd.Series) -> dict[str, Any]:
     originals = like[firsts.index].tolist()
     plain = originals and all(isinstance(value, bool | int | float) for value in originals)
     return {"choices": firsts.tolist(), "originals": originals if plain else None}
-
-
-def _quantiles(numbers: np.ndarray) -> dict[str, Any]:
-    reach = -float(scipy.special.ndtri(0.5 / len(numbers)))
-    chances = scipy.special.ndtr(np.linspace(-reach, reach, min(_KNOTS, 2 * len(numbers))))
-    knots = np.sort(numbers)[(chances * len(numbers)).astype(int)]
-    fields = {"knots": knots.tolist(), "reach": reach}
-    for decimals in range(_MOST_DECIMALS + 1):
-        ticks = np.round(numbers * 10.0**decimals)
-        if np.abs(ticks).max() < 2**53 and (ticks / 10.0**decimals == numbers).all():
-            step = np.gcd.reduce((ticks - ticks.min()).astype(np.int64))
-            return fields | {"decimals": decimals, "step": int(step)}
-    return fields

@@ -22,6 +22,16 @@ def outputs(generator: keras.Model, latents: tf.Tensor) -> tf.Tensor:
     return tf.cast(generator(latents, training=False), tf.float32)
 
 
+def many_outputs(generator: keras.Model) -> tf.Tensor:
+    """Enough outputs to show the generator's distribution, always from the same seeds."""
+    shape, size = inspection.example_shape(generator), inspection.noise_size(generator)
+    rows = rows_at_once(shape)
+    seeds = [
+        noise.split(~part, rows) for part in range(min(2**25 // math.prod(shape), 2**16) // rows)
+    ]
+    return tf.concat([outputs(generator, noise.normal(each, size)) for each in seeds], axis=0)
+
+
 def check_reach(generator: keras.Model, units: Units, examples: np.ndarray) -> None:
     """Refuses a generator whose last activation cannot give these examples."""
     activation, low, high = inspection.reach(generator)

@@ -1,6 +1,7 @@
 """From seeds to samples, a few at a time."""
 
 from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
@@ -38,13 +39,19 @@ class SeededSource:
 
     def _in_chunks(self, function: Callable, inputs: np.ndarray) -> dict[str, np.ndarray]:
         rows = generation.rows_at_once(self.units.shape)
-        columns: dict[str, np.ndarray] = {}
-        for start in range(0, len(inputs), rows):
-            for name, tensor in function(inputs[start : start + rows]).items():
-                values = tensor.numpy()
-                if not start:
-                    columns[name] = np.empty((len(inputs), *values.shape[1:]), values.dtype)
+        first = {name: tensor.numpy() for name, tensor in function(inputs[:rows]).items()}
+        if len(inputs) <= rows:
+            return first
+        columns = {n: np.empty((len(inputs), *v.shape[1:]), v.dtype) for n, v in first.items()}
+
+        def keep(start: int) -> None:
+            made = function(inputs[start : start + rows]) if start else first
+            for name, values in made.items():
                 columns[name][start : start + rows] = values
+
+        # While one chunk's noise and units take a single core, another's layers take the rest.
+        with ThreadPoolExecutor(2) as pool:
+            list(pool.map(keep, range(0, len(inputs), rows)))
         return columns
 
     def _check_count(self, count: int) -> None:

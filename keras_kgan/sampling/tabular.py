@@ -2,7 +2,7 @@
 
 import dataclasses
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import IO, Any, Self
 
 import numpy as np
@@ -37,7 +37,7 @@ class Tabular(Units):
     ) -> None:
         self.columns = [c if isinstance(c, Column) else Column.from_config(c) for c in columns]
         self.dialect = dialect if isinstance(dialect, Dialect) else Dialect(**dialect)
-        self._scored = [column for column in self.columns if column.knots]
+        self._scored = [column for column in self.columns if column.quantiles]
         # Groups of one size lie together, so that a generator can treat them as one tensor.
         self._chosen = sorted((c for c in self.columns if c.options), key=lambda c: c.options)
         self.mixing = np.reshape(mixing, (len(self._scored),) * 2)
@@ -47,7 +47,7 @@ class Tabular(Units):
 
     @classmethod
     def fitted(cls, columns: list[Column], frame: pd.DataFrame, dialect: Dialect) -> Self:
-        count = sum(bool(column.knots) for column in columns)
+        count = sum(bool(column.quantiles) for column in columns)
         scores = cls(columns, np.eye(count).tolist(), dialect).packed(frame)[:, :count]
         # A few mistyped rows would hide the thin directions, so the oddest 1% are set aside.
         oddness = np.linalg.norm(scores @ np.linalg.inv(_root_of_covariance(scores)), axis=1)
@@ -57,7 +57,9 @@ class Tabular(Units):
     def _numbers(self, frame: pd.DataFrame, places: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         scores, codes = np.empty(places.shape), np.empty((len(frame), len(self._chosen)))
         for index, column in enumerate(self._scored):
-            scores[:, index] = column.scores(column.inner(frame[column.name]), places[:, index])
+            assert column.quantiles is not None
+            numbers = column.inner(frame[column.name]).to_numpy()
+            scores[:, index] = column.quantiles.scores(numbers, places[:, index])
         for index, column in enumerate(self._chosen):
             codes[:, index] = column.codes(column.inner(frame[column.name]))
         return scores, codes
@@ -79,11 +81,26 @@ class Tabular(Units):
         middles = np.full((len(samples), len(self._scored)), 0.5)
         return self.encode(np.hstack(self._numbers(samples, middles), dtype=np.float32)).numpy()
 
-    def decode(self, outputs: tf.Tensor) -> dict[str, tf.Tensor]:
+    def _by_column(self, outputs: tf.Tensor) -> tuple[dict[Any, tf.Tensor], dict[Any, tf.Tensor]]:
         white, *groups = tf.split(outputs, [len(self._scored), *self.group_sizes], axis=1)
         mixed = tf.matmul(tf.cast(white, tf.float64), self.mixing)
         scores = {column.name: mixed[:, index] for index, column in enumerate(self._scored)}
         codes = {c.name: tf.argmax(g, axis=1) for c, g in zip(self._chosen, groups, strict=True)}
+        return scores, codes
+
+    def calibrated(self, draw: Callable[[], tf.Tensor]) -> Self:
+        scores, codes = self._by_column(draw())
+        columns = []
+        for column in self.columns:
+            if column.quantiles:
+                own = scores[column.name].numpy()
+                present = own[codes[column.name].numpy() == 0] if column.missing else own
+                column = dataclasses.replace(column, quantiles=column.quantiles.calibrated(present))
+            columns.append(column)
+        return type(self)(columns, self.mixing.tolist(), self.dialect)
+
+    def decode(self, outputs: tf.Tensor) -> dict[str, tf.Tensor]:
+        scores, codes = self._by_column(outputs)
         return {
             output: column.decode(scores.get(column.name), codes.get(column.name))
             for output, column in self.outputs().items()

@@ -1,6 +1,6 @@
 """The way between a user's units and the networks'."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, ClassVar
 
 import numpy as np
@@ -29,6 +29,10 @@ class Units:
     def decode(self, outputs: tf.Tensor) -> dict[str, tf.Tensor]:
         """From a generator's outputs to the named tensors that an export returns."""
         raise NotImplementedError
+
+    def calibrated(self, draw: Callable[[], tf.Tensor]) -> "Units":
+        """The units with which to decode a generator, of whose outputs `draw` gives many."""
+        return self
 
     def collect(self, decoded: dict[str, np.ndarray]) -> Any:
         """From those tensors to what `sample` returns."""

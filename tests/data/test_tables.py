@@ -214,3 +214,13 @@ def test_a_few_mistyped_rows_do_not_hide_a_thin_direction():
     width = np.where(np.arange(4000) < 20, -length, length + 0.05 * error)
     packed = read_table(pd.DataFrame({"length": length, "width": width})).packed[20:]
     assert np.linalg.eigvalsh(np.cov(packed.T)).min() > 0.8
+
+
+def test_popular_values_keep_their_share_whatever_the_generators_scores():
+    random = np.random.default_rng(0)
+    prices = np.where(random.random(3000) < 0.4, 10, random.lognormal(2, 1, 3000).round(2))
+    units = read_table(pd.DataFrame({"price": prices})).units
+    outputs = random.exponential(size=(2, 20_000, 1)).astype("float32")
+    made = decoded(units.calibrated(lambda: outputs[0]), outputs[1])["price"]
+    for edge in (1, 5, 9.99, 10, 30):
+        assert abs((made <= edge).mean() - (prices <= edge).mean()) < 0.02

@@ -56,6 +56,8 @@ def test_augmentation_is_a_differentiable_function_of_each_seed():
 def public_parts():
     return [
         layers.Augmentation(0.5, 0.25, 0),
+        layers.Choices([2, 3]),
+        layers.InstanceNoise(0.2),
         layers.Jitter(0.5),
         small.classifier(encoder=small.encoder(), store="examples", bandwidth=2),
         layers.Packing(3),
