@@ -114,10 +114,13 @@ class TextColumn:
 
     def _values(self, found: dict[str, float], what: str) -> pd.Series:
         if odd := [text for text in self._texts if text not in found]:
+            others = int(self._counts[odd].sum()) - 1
+            more = f", and {others:,} more such cells" if others else ""
+            at_end = not others and self._cells.iloc[-1] == odd[0]
+            total = " If that last row is a total, delete it." if at_end else ""
             raise ValueError(
-                f"{self._place(odd[0])}, which is not {what}, as {int(self._counts[odd].sum()):,} "
-                f"of its {len(self._cells):,} cells are not. Mend or empty them, or give the "
-                'column the kind "category" or "omit" in `columns`.'
+                f"{self._place(odd[0])}, which is not {what}{more}.{total} Mend or empty such "
+                'cells, or give the column the kind "category" or "omit" in `columns`.'
             )
         return self._cells.map(found).astype(float)
 

@@ -4,6 +4,7 @@ import collections
 import csv
 import io
 import itertools
+import math
 import re
 import warnings
 from collections.abc import Iterator
@@ -12,6 +13,7 @@ from pathlib import Path
 import pandas as pd
 from bs4 import UnicodeDammit
 
+from keras_kgan.data import numbers
 from keras_kgan.sampling.spelling import Dialect, unguarded
 
 MAX_BYTES = 2**29
@@ -97,6 +99,27 @@ def _header_place(rows: list[Row]) -> int:
     raise ValueError("there is no header row." if rows else "it is empty.")
 
 
+def _ends_in_total(rows: list[list[str]]) -> bool:
+    """Whether the last row is labelled as a total, or holds the sum of a column."""
+    *above, last = rows
+    if _TOTAL.fullmatch(next(filter(None, last))):
+        return not any(cells[0] == last[0] != "" for cells in above)
+
+    def values(some: list[list[str]], column: int, mark: str) -> list[float]:
+        texts = [cells[column] for cells in some if column < len(cells)]
+        found = numbers.parsed(set(texts), mark)
+        return [found[text] for text in texts if text in found]
+
+    for column, mark in itertools.product(range(len(last)), numbers.MARKS):
+        for total in values([last], column, mark):
+            # Only a cell that towers over the rest can be told from a chance match.
+            head = values(above[:_HEAD_ROWS], column, mark)
+            towers = any(head) and abs(total) > 4 * max(map(abs, head))
+            if towers and math.isclose(total, sum(values(above, column, mark)), rel_tol=1e-4):
+                return True
+    return False
+
+
 def _table(rows: list[Row]) -> pd.DataFrame:
     place = _header_place(rows)
     (first_line, names), body = rows[place], rows[place + 1 :]
@@ -105,8 +128,7 @@ def _table(rows: list[Row]) -> pd.DataFrame:
     counted = counted and all(int(b) - int(a) == 1 for a, b in itertools.pairwise(names))
     if 2 * sum(bool(_DIGITS.fullmatch(name)) for name in names) > len(names) and not counted:
         raise ValueError(f"line {first_line} holds data. Add a header row of column names.")
-    total = body and _TOTAL.fullmatch(next(filter(None, body[-1][1])))
-    if total and sum(cells[0] == body[-1][1][0] != "" for _, cells in body) < 2:
+    if body and _ends_in_total([cells for _, cells in body]):
         warnings.warn(f"Line {body.pop()[0]} is a total, and is left out.", stacklevel=2)
     needed = max(i for i, name in enumerate(names) if name) + 1
     for line, cells in body:

@@ -86,7 +86,7 @@ def read_table(
     for name, typed in _typed(frame, asked, decimal, day_first, dialect).items():
         reason = identifiers.reason_to_omit(str(name), typed.kind, typed.values)
         if reason and name not in asked:
-            advice = "To keep it, give it a kind in `columns`."
+            advice = "To keep it, give it a kind: in `columns`, or by --set data.columns.NAME=KIND."
             warnings.warn(f"Column {name!r} {reason}, so it is left out. {advice}", stacklevel=2)
             continue
         if typed.kind == "category" and typed.values.nunique() > 10 * identifiers.MAX_CATEGORIES:

@@ -1,11 +1,20 @@
 """The generator of table rows."""
 
 import keras
+import numpy as np
 
 from keras_kgan import _checks
 from keras_kgan.data import Table
 from keras_kgan.layers import Choices, Jitter
 from keras_kgan.networks.blocks import MAX_WIDTH, hidden
+
+
+def _log_shares(table: Table) -> np.ndarray:
+    """Logits to start from, since a rare option would take many steps to become rare."""
+    sizes = table.units.group_sizes
+    codes = table.packed[:, -len(sizes) :].T.astype(int)
+    counts = [np.bincount(c[c >= 0], minlength=size) for c, size in zip(codes, sizes, strict=True)]
+    return np.log((np.concatenate(counts) + 0.5) / len(table))
 
 
 def table_generator(
@@ -35,7 +44,9 @@ def table_generator(
     x, own, parts = noise[:, :noise_size], noise[:, noise_size:], []
     if groups:
         shared = hidden(x, (width + 3) // 4, 2) if scores else hidden(x, width, depth)
-        logits = keras.layers.Dense(size - scores, dtype="float32")(shared)
+        last = keras.layers.Dense(size - scores, dtype="float32")
+        logits = last(shared)
+        last.bias.assign(_log_shares(table))
         parts.append(Choices(groups)([logits, own[:, scores:]]))
         x = keras.layers.Concatenate()([x, *parts])
     if scores:

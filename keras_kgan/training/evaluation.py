@@ -13,7 +13,7 @@ from keras_kgan.metrics import neighbours
 from keras_kgan.metrics.columns import column_gaps
 from keras_kgan.sampler import Sampler
 from keras_kgan.sampling import pictures
-from keras_kgan.sampling.units import Ranged
+from keras_kgan.sampling.units import Ranged, Units
 from keras_kgan.training import recipe, report, sources
 from keras_kgan.training.examples import Data
 
@@ -38,6 +38,20 @@ def _training_settings(model: str, sampler: Sampler) -> recipe.DataSettings:
         if sources.is_named(settings.source)
         else settings.model_copy(update={"source": None})
     )
+
+
+def _training_data(model: str, settings: recipe.DataSettings, units: Units) -> Data | None:
+    """The data that the model trained on, unless it is gone or has changed."""
+    source = settings.source
+    if source is None or not (sources.is_named(source) or Path(source).exists()):
+        return None
+    seen = sources.load_like(source, settings, units)
+    if sources.is_named(source):
+        return seen
+    digest = _files.read_json(Path(model, "recipe.json"))["run"]["data_fingerprint"]
+    # A run that began from a preset read its data in the first way, and any other in the second.
+    same = seen.fingerprint() == digest or sources.load(settings).fingerprint() == digest
+    return seen if same else None
 
 
 def _extractor(inception: Path | None, extractor: Path | None) -> metrics.Extractor | None:
@@ -97,19 +111,18 @@ def evaluate(
     scores |= _test(held_out, made, seed)
 
     scores["on_training_data"] = sources.absolute(source) == settings.source
-    findable = settings.source and (
-        sources.is_named(settings.source) or Path(settings.source).exists()
-    )
-    closest = None
-    if findable:
-        seen = sources.load_like(str(settings.source), settings, units)
+    closest, seen = None, _training_data(model, settings, units)
+    if seen is not None:
         parts = (units.comparable(part) for part in seen.parts())
         distances, numbers = neighbours.nearest(np.concatenate([made, held_out]), parts)
         ratio = neighbours.ratio(distances[: len(made)], distances[len(made) :])
         scores["on_training_data"] |= math.isnan(ratio)
         if not scores["on_training_data"]:
             scores["copying_ratio"] = ratio
-        chosen = np.argsort(distances[: len(made)])[: report.SHOWN_PAIRS]
+        # One sample for each training example, or a blank one would fill the sheet.
+        order = np.argsort(distances[: len(made)])
+        firsts = np.sort(np.unique(numbers[order], return_index=True)[1])
+        chosen = order[firsts[: report.SHOWN_PAIRS]]
         samples = (
             generated.iloc[chosen].reset_index() if data.kind == "table" else generated[chosen]
         )

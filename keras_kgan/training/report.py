@@ -54,7 +54,9 @@ def _sheet(images: np.ndarray, units: Units, columns: int) -> Image.Image:
 
 
 def _side_by_side(real: Any, generated: Any, units: Units) -> str:
-    sides = {"Real": real, "Generated": generated}
+    # Files and rows are often sorted, so the first ones are no fair picture.
+    mixed = np.random.default_rng(0).permutation(len(real))[:64]
+    sides = {"Real": real.take(mixed, axis=0), "Generated": generated}
     kind = kind_of_samples(units)
     if kind == "images":
         sheets = (_picture(_sheet(rows[:64], units, 8), side) for side, rows in sides.items())

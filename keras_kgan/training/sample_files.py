@@ -29,11 +29,23 @@ def open_model(name: str) -> Any:
     return Sampler.from_preset(name)
 
 
+def _spare_training_data(model: str, out: Path) -> None:
+    stored = Path(model, "recipe.json")
+    source = _files.read_json(stored).get("data", {}).get("source") if stored.is_file() else None
+    if (
+        source
+        and Path(source).is_absolute()
+        and out.resolve().is_relative_to(Path(source).resolve())
+    ):
+        raise ValueError(f"--out {out} would change this run's training data. Choose another name.")
+
+
 def write(model: str, out: Path, n: int | None, seed: int, seeds: Sequence[int] | None) -> int:
     """Writes samples for `seeds`, or `n` from `seed`, and returns how many."""
     suffix = "" if out.is_dir() else out.suffix.lower()
     if suffix not in (".png", ".npy", ".csv", ""):
         raise ValueError(f"--out must end in .png, .npy or .csv, or be a folder, but is {out}.")
+    _spare_training_data(model, out)
     sampler = open_model(model)
     images = holds_images(sampler.units)
     right = _SUFFIXES[kind_of_samples(sampler.units)]

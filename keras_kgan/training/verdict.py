@@ -19,11 +19,11 @@ _LABELS = {
     "classifier_score": "Classifier score",
     "random_feature_distance": "Fréchet distance, lower is better",
     "random_feature_kernel_distance": "Kernel distance, lower is better",
-    "precision": "Precision, the share of samples that look real",
+    "precision": "Precision, the share of samples near the data's features",
     "recall": "Recall, the share of the data that is covered",
     "squared_mmd": "Squared MMD",
     "p_value": "p-value of the two-sample test",
-    "copying_ratio": "Distance to the training data, over held-out data's",
+    "copying_ratio": "Copying ratio, about 1 if right",
 }
 
 
@@ -49,10 +49,11 @@ def sentences(scores: dict[str, Any]) -> list[str]:
             f"subsets of {scores['subset_size']:,}.{comparable}"
         )
     sizes = " and ".join(f"{rows:,}" for rows in scores["test_rows"])
+    sides = "samples from real examples" if "samples" in scores else "the two apart"
     if scores["p_value"] < 0.05:
-        lines.append(f"On {sizes} examples, the two-sample test tells the two apart.")
+        lines.append(f"On {sizes} examples, the two-sample test tells {sides}.")
     else:
-        lines.append(f"On {sizes} examples, the two-sample test cannot tell the two apart.")
+        lines.append(f"On {sizes} examples, the two-sample test cannot tell {sides}.")
     if gaps := scores.get("column_gaps"):
         worst = max(gaps, key=gaps.get)
         lines.append(
@@ -67,7 +68,9 @@ def sentences(scores: dict[str, Any]) -> list[str]:
     elif scores.get("on_training_data"):
         lines.append("This is the training data. To check for copying, give held-out --data.")
     elif "on_training_data" in scores:
-        lines.append("Copying was not checked, since the training data is not at hand.")
+        lines.append(
+            "Copying was not checked, since the training data has changed or is not at hand."
+        )
     return lines
 
 

@@ -37,6 +37,12 @@ def test_penguins_are_learned_and_not_copied(capsys):
     assert "&lt;b&gt;" in report and "<b>" not in report and "nearest" in report
     assert run(["sample", "run", "--out", "rows.npy"]) == 2
 
+    assert run(["sample", "run", "--out", "train.csv"]) == 2
+    assert len(pd.read_csv("train.csv", sep=";")) == 275
+    frame[:200].to_csv("train.csv", index=False)
+    assert run(["evaluate", "run", "--data", "held.csv", "--n", "50"]) == 0
+    assert "Copying was not checked" in capsys.readouterr().out
+
 
 def test_fit_takes_a_table_and_a_file_keeps_its_units():
     frame = pd.DataFrame({"kg": np.linspace(1, 9, 64).round(1), "pet": ["cat", "dog"] * 32})

@@ -224,3 +224,18 @@ def test_popular_values_keep_their_share_whatever_the_generators_scores():
     made = decoded(units.calibrated(lambda: outputs[0]), outputs[1])["price"]
     for edge in (1, 5, 9.99, 10, 30):
         assert abs((made <= edge).mean() - (prices <= edge).mean()) < 0.02
+
+
+@pytest.mark.filterwarnings("ignore:Line 22 is a total")
+@pytest.mark.parametrize(
+    ("last", "rows"), [("Summe;1.210,00", 20), (";1210", 20), ("a;1.300,00", 21), ("b;70,50", 21)]
+)
+def test_a_total_is_known_by_its_sum(last, rows):
+    lines = ["shop;sales", *(f"{'ab'[i % 2]};{51 + i},00" for i in range(20)), last]
+    assert len(read("\n".join(lines))) == rows
+
+
+def test_a_new_generator_keeps_a_rare_option_rare():
+    table = read_table(pd.DataFrame({"kg": [np.nan] * 5 + list(np.linspace(1, 9, 995))}))
+    sampler = kgan.Sampler(kgan.networks.table_generator(table), table.units)
+    assert 0 < sampler.sample(5000)["kg"].isna().mean() < 0.03
