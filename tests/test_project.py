@@ -9,6 +9,7 @@ from pathlib import Path
 import keras
 import pytest
 
+import keras_kgan as kgan
 from keras_kgan.cli.main import parse
 from keras_kgan.training import recipe
 
@@ -22,7 +23,7 @@ def blocks(page, language):
 
 @pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "python")], ids=lambda p: p.name)
 @pytest.mark.filterwarnings("ignore:Limiting")
-def test_python_examples_run(page, offline):
+def test_python_examples_run(page, offline, unoptimised):
     keras.config.set_max_epochs(1)
     keras.config.set_max_steps_per_epoch(1)
     names = {}
@@ -38,7 +39,7 @@ def test_python_examples_run(page, offline):
 def test_commands_recipes_and_links_are_real(page):
     for line in "".join(blocks(page, "sh")).replace("\\\n", " ").splitlines():
         if line.startswith("kgan "):
-            arguments = parse(shlex.split(line, comments=True)[1:])
+            arguments = parse(shlex.split(line.removesuffix("&"), comments=True)[1:])
             if getattr(arguments, "recipe", None):
                 recipe.load(arguments.recipe, arguments.settings)
     for text in blocks(page, "json"):
@@ -46,6 +47,13 @@ def test_commands_recipes_and_links_are_real(page):
         recipe.load("example.json")
     for target in re.findall(r"\]\(([\w./-]+)\)", page.read_text(encoding="utf-8")):
         assert (page.parent / target).exists(), target
+
+
+def test_the_reference_has_every_public_name():
+    text = (ROOT / "docs/api.md").read_text(encoding="utf-8")
+    for module in set(kgan.__all__) - {"Sampler"}:
+        section = text.split(f"## `kgan.{module}`")[1].split("\n## ")[0]
+        assert set(getattr(kgan, module).__all__) <= set(re.findall(r"`(\w+)", section)), module
 
 
 def test_imports_go_one_way():

@@ -38,12 +38,16 @@ def assert_equal_runs(one, other):
 
 
 @pytest.mark.parametrize("name", small.SYSTEMS)
-def test_replicas_train_the_same_model(name):
+def test_replicas_train_the_same_model(name, request):
+    is_main = name in ("mmdgan", "okgan-encoder")
+    if not is_main:
+        request.getfixturevalue("unoptimised")
+
     def build():
         return small.SYSTEMS[name](small.generator(batch_norm=True, depth=1))
 
     one = trained(build, 1, small.blobs())
-    for count in (2, 4) if name in ("mmdgan", "okgan-encoder") else (2,):
+    for count in (2, 4) if is_main else (2,):
         many = trained(build, count, small.blobs(), steps_per_execution=count // 2)
         assert_equal_runs(one, many)
     np.testing.assert_allclose(many[0].sample(8), one[0].sample(8), atol=1e-3)
@@ -52,7 +56,7 @@ def test_replicas_train_the_same_model(name):
         assert all(np.array_equal(first, copy) for copy in others), weight.path
 
 
-def test_images_with_augmentation_and_a_penalty_through_batch_norm():
+def test_images_with_augmentation_and_a_penalty_through_batch_norm(unoptimised):
     def build():
         return kgan.models.MMDGAN(
             kgan.networks.dcgan_generator((16, 16, 1), 4, 2),
@@ -72,7 +76,7 @@ def test_images_with_augmentation_and_a_penalty_through_batch_norm():
     small.assert_same_variables(two[0], keras.models.load_model("two.keras"))
 
 
-def test_without_the_gather_they_do_not(monkeypatch):
+def test_without_the_gather_they_do_not(monkeypatch, unoptimised):
     def build():
         return small.SYSTEMS["gmmn-d"](small.generator())
 

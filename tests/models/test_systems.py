@@ -47,7 +47,7 @@ def test_dcgan_learns():
 
 
 @pytest.mark.parametrize("name", ["mmdgan-paper", "okgan-paper"])
-def test_a_loaded_model_trains_on_as_if_never_saved(name):
+def test_a_loaded_model_trains_on_as_if_never_saved(name, unoptimised):
     gan = small.SYSTEMS[name](small.generator(batch_norm=True))
     gan.compile(jit_compile=False)
     gan.fit(small.blobs(), steps_per_epoch=5, verbose=0)
@@ -80,7 +80,7 @@ def test_each_update_moves_its_way(name):
         assert middle[1] > start[1], "a critic update raises the distance"
 
 
-def test_the_papers_schedule_spans_epochs_and_clips_the_encoder_alone():
+def test_the_papers_schedule_spans_epochs_and_clips_the_encoder_alone(unoptimised):
     schedule = kgan.models.Alternating(2, long_updates=5, long_first=2, long_every=4)
     gan = small.paper_mmdgan(small.generator(), schedule)
     gan.penalties[1].decoder.set_weights([w + 1 for w in gan.penalties[1].decoder.get_weights()])
@@ -93,7 +93,7 @@ def test_the_papers_schedule_spans_epochs_and_clips_the_encoder_alone():
     assert max(np.abs(w).max() for w in gan.penalties[1].decoder.get_weights()) > 1
 
 
-def test_gmmn_c_trains_its_autoencoder_first_and_then_freezes_it():
+def test_gmmn_c_trains_its_autoencoder_first_and_then_freezes_it(unoptimised):
     gan = small.SYSTEMS["gmmn-c"](small.generator())
     gan.compile(jit_compile=False)
 
