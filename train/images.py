@@ -38,7 +38,7 @@ def main() -> None:
     parser = common.parser(__doc__)
     parser.add_argument("--fashion", type=Path, required=True, help="the four IDX files' folder")
     parser.add_argument("--minutes", type=float, default=10)
-    parser.add_argument("--trial-steps", type=int, default=1500, help="for each of DCGAN's rates")
+    parser.add_argument("--trial-steps", type=int, default=1200, help="for each of DCGAN's rates")
     arguments = parser.parse_args()
     data = ["--data", arguments.fashion / "train-images-idx3-ubyte.gz"]
     extractor = classifier.extractor(arguments.fashion, arguments.runs / "classifier.keras")
