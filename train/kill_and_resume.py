@@ -1,7 +1,7 @@
 """Kills `kgan train` at seeded random moments, and checks that it ends as if it never was.
 
 Each model's run is killed again and again, and goes on each time with the same command. It saves
-after every call, so most kills land in the middle of a save.
+after every call, so some kills land in the middle of a save.
 """
 
 import argparse

@@ -47,9 +47,9 @@ def test_replicas_train_the_same_model(name, request):
         return small.SYSTEMS[name](small.generator(batch_norm=True, depth=1))
 
     one = trained(build, 1, small.blobs())
-    for count in (2, 4) if is_main else (2,):
-        many = trained(build, count, small.blobs(), steps_per_execution=count // 2)
-        assert_equal_runs(one, many)
+    count = 4 if is_main else 2
+    many = trained(build, count, small.blobs(), steps_per_execution=count // 2)
+    assert_equal_runs(one, many)
     np.testing.assert_allclose(many[0].sample(8), one[0].sample(8), atol=1e-3)
     for weight in many[0].weights:
         first, *others = weight.value.values

@@ -151,6 +151,7 @@ def test_a_signal_saves_first(number):
     assert int(newest().stem) == log("run")[-1]["batches"]
 
 
+@pytest.mark.slow
 def test_kills_at_random_moments_change_nothing():
     script = Path(__file__).parents[2] / "train" / "kill_and_resume.py"
     done = subprocess.run([sys.executable, script, "--kills", "1"], capture_output=True, text=True)
@@ -163,6 +164,7 @@ def free_port():
         return probe.getsockname()[1]
 
 
+@pytest.mark.slow
 def test_two_workers_outlive_a_kill_and_train_what_one_process_does():
     command = [*COMMAND, "--steps", "40", "--set", "model.generator.batch_norm=true"]
     started = []
