@@ -5,14 +5,14 @@ from pathlib import Path
 
 import keras
 import numpy as np
+import real_data
 
 import keras_kgan as kgan
 
 
 def _labelled(folder: Path, part: str) -> tuple[np.ndarray, np.ndarray]:
     labels = gzip.decompress((folder / f"{part}-labels-idx1-ubyte.gz").read_bytes())
-    images = kgan.data.read_array(folder / f"{part}-images-idx3-ubyte.gz")
-    return images[..., None], np.frombuffer(labels, np.uint8, offset=8)
+    return real_data.fashion(folder, part), np.frombuffer(labels, np.uint8, offset=8)
 
 
 def extractor(folder: Path, path: Path) -> kgan.metrics.Extractor:

@@ -9,6 +9,7 @@ from pathlib import Path
 import classifier
 import common
 import numpy as np
+import real_data
 
 import keras_kgan as kgan
 from keras_kgan.sampling import pictures
@@ -42,9 +43,7 @@ def main() -> None:
     arguments = parser.parse_args()
     data = ["--data", arguments.fashion / "train-images-idx3-ubyte.gz"]
     extractor = classifier.extractor(arguments.fashion, arguments.runs / "classifier.keras")
-    real = extractor(
-        kgan.data.read_array(arguments.fashion / "t10k-images-idx3-ubyte.gz")[..., None]
-    )
+    real = extractor(real_data.fashion(arguments.fashion, "t10k"))
 
     def scored(
         title: str, name: str, length: list, settings: list[str]
