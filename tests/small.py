@@ -1,8 +1,10 @@
 """Small models and data that many tests share."""
 
 import os
+import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import keras
 import numpy as np
@@ -116,6 +118,18 @@ def python(code):
 def missing(reason):
     """Skips a test whose system package is not installed. In CI that is a failure."""
     (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+
+
+def fashion_folder():
+    command = ["dpkg", "-L", "dataset-fashion-mnist"]
+    listed = shutil.which("dpkg") and subprocess.run(command, capture_output=True, text=True).stdout
+    files = [Path(line) for line in (listed or "").split() if line.endswith("ubyte.gz")]
+    return files[0].parent if files else missing("needs Debian's dataset-fashion-mnist")
+
+
+def emoji_folder():
+    folder = Path(sys.prefix, "node_modules/emoji-datasource-twitter/img/twitter/64")
+    return folder if folder.is_dir() else missing("needs npm's emoji-datasource-twitter in .venv")
 
 
 def assert_same_variables(one, other, tolerance=0.0):

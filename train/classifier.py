@@ -1,18 +1,11 @@
 """A small Fashion-MNIST classifier, in whose features the image recipes are scored."""
 
-import gzip
 from pathlib import Path
 
 import keras
-import numpy as np
 import real_data
 
 import keras_kgan as kgan
-
-
-def _labelled(folder: Path, part: str) -> tuple[np.ndarray, np.ndarray]:
-    labels = gzip.decompress((folder / f"{part}-labels-idx1-ubyte.gz").read_bytes())
-    return real_data.fashion(folder, part), np.frombuffer(labels, np.uint8, offset=8)
 
 
 def extractor(folder: Path, path: Path) -> kgan.metrics.Extractor:
@@ -32,8 +25,9 @@ def extractor(folder: Path, path: Path) -> kgan.metrics.Extractor:
             metrics=["accuracy"],
             jit_compile=False,
         )
-        model.fit(*_labelled(folder, "train"), batch_size=125, epochs=5, verbose=0)
-        accuracy = model.evaluate(*_labelled(folder, "t10k"), batch_size=500, verbose=0)[1]
+        training, test = (real_data.labelled_fashion(folder, part) for part in ("train", "t10k"))
+        model.fit(*training, batch_size=125, epochs=5, verbose=0)
+        accuracy = model.evaluate(*test, batch_size=500, verbose=0)[1]
         print(f"The classifier's test accuracy is {accuracy:.1%}.")
         path.parent.mkdir(parents=True, exist_ok=True)
         keras.Model(images, {"features": features, "logits": logits}).save(path)

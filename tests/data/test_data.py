@@ -1,6 +1,4 @@
 import gzip
-import shutil
-import subprocess
 from pathlib import Path
 
 import numpy as np
@@ -67,22 +65,11 @@ def test_batches_depend_on_the_seed_and_their_number_alone():
     np.testing.assert_array_equal(taken(stream.shuffled_batches(dataset, 4, 1, 5), 4), whole[20:])
 
 
-@pytest.fixture
-def fashion_files():
-    command = ["dpkg", "-L", "dataset-fashion-mnist"]
-    listed = (
-        subprocess.run(command, capture_output=True, text=True).stdout
-        if shutil.which("dpkg")
-        else ""
-    )
-    files = {Path(line).name: Path(line) for line in listed.split() if line.endswith("ubyte.gz")}
-    return files or small.missing("needs Debian's dataset-fashion-mnist")
-
-
-def test_the_score_without_an_extractor_sees_blur_noise_and_missing_kinds(fashion_files):
-    images = read_array(fashion_files["t10k-images-idx3-ubyte.gz"])
+def test_the_score_without_an_extractor_sees_blur_noise_and_missing_kinds():
+    folder = small.fashion_folder()
+    images = read_array(folder / "t10k-images-idx3-ubyte.gz")
     labels = np.frombuffer(
-        gzip.decompress(fashion_files["t10k-labels-idx1-ubyte.gz"].read_bytes())[8:], np.uint8
+        gzip.decompress((folder / "t10k-labels-idx1-ubyte.gz").read_bytes())[8:], np.uint8
     )
     assert images.shape == (10_000, 28, 28)
     extractor = kgan.metrics.extractors.RandomFeatures()
