@@ -9,7 +9,6 @@ from pathlib import Path
 import classifier
 import common
 import numpy as np
-import real_data
 
 import keras_kgan as kgan
 from keras_kgan.sampling import pictures
@@ -42,8 +41,7 @@ def main() -> None:
     parser.add_argument("--trial-steps", type=int, default=1200, help="for each of DCGAN's rates")
     arguments = parser.parse_args()
     data = ["--data", arguments.fashion / "train-images-idx3-ubyte.gz"]
-    extractor = classifier.extractor(arguments.fashion, arguments.runs / "classifier.keras")
-    real = extractor(real_data.fashion(arguments.fashion, "t10k"))
+    score = classifier.Scorer(arguments.fashion, arguments.runs)
 
     def scored(
         title: str, name: str, length: list, settings: list[str]
@@ -52,19 +50,16 @@ def main() -> None:
         sampler = kgan.Sampler.from_preset(
             common.train(name, folder, *data, *length, settings=settings)
         )
-        images = pictures.as_pixels(sampler.from_seeds(range(10_000)), sampler.units)
-        made, last = extractor(images), common.stats(folder)[-1]
-        distance = kgan.metrics.frechet_distance(real["features"], made["features"])
-        shares = np.bincount(made["logits"].argmax(axis=1), minlength=10) / 100
+        (distance, shares), last = score(sampler), common.stats(folder)[-1]
         cells = f"{last['step']:,} | {last['seconds']:.0f} | {distance:.2f}"
-        print(f"| {title} | {cells} | {shares.min():.1f} to {shares.max():.1f} |", flush=True)
-        return distance, images[:64]
+        print(f"| {title} | {cells} | {shares} |", flush=True)
+        return distance, pictures.as_pixels(sampler.from_seeds(range(64)), sampler.units)
 
     def trial(rate: float) -> float:
         length = ["--steps", arguments.trial_steps]
         return scored(f"trial at {rate}", "paper/dcgan-mnist", length, dcgan_settings(rate))[0]
 
-    print("| run | steps | seconds | Fréchet distance | classes' shares, % |\n" + "|---" * 5 + "|")
+    print("| run | steps | seconds | Fréchet distance | classes' shares |\n" + "|---" * 5 + "|")
     systems = {
         "MMD GAN": ("mmdgan-images", []),
         "OKGAN": ("okgan-images", []),
