@@ -13,7 +13,10 @@ MODELS = Path(__file__).parents[1] / "models"
 
 
 class Preset(NamedTuple):
-    """`data` and `held_out` are DATA; a file is one that `real_data.write` makes."""
+    """`data` and `held_out` are DATA; a file is one that `real_data.write` makes.
+
+    `first_stage` has the arguments of an earlier run, whose generator this one starts from.
+    """
 
     recipe: str
     data: str
@@ -23,6 +26,7 @@ class Preset(NamedTuple):
     credit: str
     limits: str
     arguments: tuple[str, ...] = ()
+    first_stage: tuple[str, ...] = ()
 
 
 def mixture(name: str, description: str) -> Preset:
@@ -31,7 +35,7 @@ def mixture(name: str, description: str) -> Preset:
     return Preset(f"okgan-{name}", name, name, description, "none on the data", credit, limits)
 
 
-def clothes(method: str, limits: str) -> Preset:
+def clothes(method: str, limits: str, *arguments: str, first_stage: tuple[str, ...] = ()) -> Preset:
     return Preset(
         f"{method}-images",
         "fashion-mnist.npy",
@@ -39,8 +43,9 @@ def clothes(method: str, limits: str) -> Preset:
         "28×28 grey pictures of clothes, shoes and bags.",
         "MIT",
         "Fashion-MNIST, copyright 2017 Zalando SE (MIT licence)",
-        f"The class cannot be chosen, and prints on clothes are blurred. {limits}",
-        ("--steps", "60000"),
+        f"The class cannot be chosen, and prints on clothes are only blotches. {limits}",
+        arguments,
+        first_stage,
     )
 
 
@@ -48,8 +53,24 @@ PRESETS = {
     "okgan-grid": mixture("grid", "2D points: 25 Gaussians on a grid."),
     "okgan-ring": mixture("ring", "2D points: 8 Gaussians on a ring."),
     "okgan-circle": mixture("circle", "2D points: a thin circle and its centre."),
-    "mmdgan-fashion-mnist": clothes("mmdgan", ""),
-    "okgan-fashion-mnist": clothes("okgan", "It is further from the data than MMD GAN's preset."),
+    # One long run stalls, with the critic ever further ahead. A new critic takes it on from there.
+    "mmdgan-fashion-mnist": clothes(
+        "mmdgan",
+        "About one sample in eight is noisy or broken.",
+        "--steps=6000",
+        "--set=generator_optimizer.learning_rate.start=0.0003",
+        "--set=generator_optimizer.learning_rate.end=0.00002",
+        '--set=critic_optimizer={"type":"adam",'
+        '"learning_rate":{"type":"Ramp","start":0.002,"end":0.0002}}',
+        first_stage=(
+            "--steps=40000",
+            "--set=model.generator.width=32",
+            "--set=model.loss.encoder.width=32",
+        ),
+    ),
+    "okgan-fashion-mnist": clothes(
+        "okgan", "Its Fréchet distance is above that of MMD GAN's preset.", "--steps=60000"
+    ),
     "mmdgan-emoji": Preset(
         "mmdgan-images",
         "emoji.npy",
@@ -57,8 +78,12 @@ PRESETS = {
         "32×32 colour emoji on white.",
         "CC-BY-4.0",
         "Twemoji, by Twitter, Inc. and other contributors (CC-BY 4.0), scaled and put on white",
-        "Most emoji are people, and so are most samples. Objects and flags are mostly vague.",
-        ("--steps", "24000"),
+        "Faces and figures can be made out. Objects, signs and flags are vague shapes.",
+        (
+            "--steps=14000",
+            "--set=generator_optimizer.learning_rate.start=0.0007",
+            "--set=model.augmentation.color=0",
+        ),
     ),
     "mmdgan-mnist-5k": Preset(
         "mmdgan-images",
@@ -83,15 +108,30 @@ PRESETS = {
 }
 
 
+def credit_first_stage(card: Path, run: Path) -> None:
+    first = json.loads((run / "preset/preset.json").read_text())["metadata"]
+    note = (
+        f"It started from `{run.name}`, a run of {first['step']:,} steps "
+        f"in {first['seconds'] / 60:.1f} minutes:\n\n    {first['command']}\n\n"
+    )
+    card.write_text(card.read_text("utf-8").replace("## Scores", f"{note}## Scores"), "utf-8")
+
+
 def publish(name: str, preset: Preset, runs: Path) -> None:
     data, held_out = (runs / n if "." in n else n for n in (preset.data, preset.held_out))
-    run = common.train(preset.recipe, runs / name, "--data", data, *preset.arguments)
+    first, arguments = runs / f"{name}-first", preset.arguments
+    if preset.first_stage:
+        common.train(preset.recipe, first, "--data", data, *preset.first_stage)
+        arguments = (*arguments, f"--from={first}")
+    run = common.train(preset.recipe, runs / name, "--data", data, *arguments)
     archive = runs / f"{name}.zip"
     card = [f"--{k}={getattr(preset, k)}" for k in ("description", "licence", "credit", "limits")]
     common.kgan("pack", run, "--out", archive, "--data", held_out, *card)
     shutil.rmtree(MODELS / name, ignore_errors=True)
     with zipfile.ZipFile(archive) as files:
         files.extractall(MODELS / name)
+    if preset.first_stage:
+        credit_first_stage(MODELS / name / "README.md", first)
 
 
 def main() -> None:
