@@ -56,6 +56,7 @@ def test_bad_samples_name_the_place():
                 function(x, y)
 
 
+@pytest.mark.slow
 def test_50000_rows_a_side_fit_in_little_memory():
     code = """
 import resource, numpy as np, keras_kgan as kgan

@@ -37,7 +37,13 @@ def assert_equal_runs(one, other):
     small.assert_same_variables(one[0], other[0], 5e-4)
 
 
-@pytest.mark.parametrize("name", small.SYSTEMS)
+@pytest.mark.parametrize(
+    "name",
+    [
+        pytest.param(name, marks=pytest.mark.slow if name in ("mmdgan-gp", "okgan-encoder") else ())
+        for name in small.SYSTEMS
+    ],
+)
 def test_replicas_train_the_same_model(name, request):
     is_main = name in ("mmdgan", "okgan-encoder")
     if not is_main:
@@ -56,6 +62,7 @@ def test_replicas_train_the_same_model(name, request):
         assert all(np.array_equal(first, copy) for copy in others), weight.path
 
 
+@pytest.mark.slow
 def test_images_with_augmentation_and_a_penalty_through_batch_norm(unoptimised):
     def build():
         return kgan.models.MMDGAN(

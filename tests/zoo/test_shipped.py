@@ -50,6 +50,7 @@ def held_out(name):
     return images[-sets["HELD_OUT"] :]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", PICTURES)
 def test_the_pictures_score_as_their_cards_say(name):
     sampler, extractor = kgan.Sampler.from_preset(name), RandomFeatures()
