@@ -8,6 +8,7 @@ are exact everywhere. It is part of the stored formats: a change here changes ev
 import math
 
 import tensorflow as tf
+from tensorflow.compiler.tf2xla.python import xla
 
 _GOLDEN = 0x9E3779B97F4A7C15
 
@@ -30,7 +31,12 @@ def derive(seeds: tf.Tensor | int, index: tf.Tensor | int) -> tf.Tensor:
         for part in (seeds, index)
     )
     # Mixing the seed first keeps seeds that differ by a multiple of the stride unrelated.
-    return tf.bitcast(_mix(_mix(seeds) + (index + _unsigned(1)) * _unsigned(_GOLDEN)), tf.int64)
+    bits = tf.bitcast(_mix(_mix(seeds) + (index + _unsigned(1)) * _unsigned(_GOLDEN)), tf.int64)
+    if tf.__internal__.get_enclosing_xla_context() is None:
+        return bits
+    # XLA would copy the whole chain of derivations into each loop that uses the noise. On a short
+    # loop, LLVM's vectoriser then never finishes. The barrier ends the chain here.
+    return xla.optimization_barrier(bits)[0]
 
 
 def split(seed: tf.Tensor | int, count: tf.Tensor | int) -> tf.Tensor:

@@ -21,3 +21,11 @@ def test_neighbouring_seeds_give_independent_normals():
     assert scipy.stats.kstest(values.ravel(), "norm").pvalue > 0.01
     pairs = np.hstack([values[1:], values[:-1]])
     np.testing.assert_allclose(np.corrcoef(pairs.T), np.eye(8), atol=0.03)
+
+
+def test_a_derived_seed_is_not_fused_into_the_loops_that_use_it():
+    def draw(seed):
+        return noise.normal(noise.split(noise.derive(seed, 1), 8), 3)
+
+    compiled = tf.function(draw, jit_compile=True)
+    assert "opt-barrier" in compiled.experimental_get_compiler_ir(tf.constant(0, tf.int64))("hlo")
