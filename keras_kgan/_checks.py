@@ -6,6 +6,8 @@ import numbers
 from collections.abc import Iterable
 from typing import Any
 
+import numpy as np
+
 
 def number(name: str, value: Any, low: float = 0, high: float = math.inf) -> float:
     """Returns `value` if it is a finite number from `low` to `high`."""
@@ -37,6 +39,19 @@ def seed(value: Any) -> int:
     if not -(2**63) <= whole("seed", value, -(2**64)) < 2**63:
         raise ValueError(f"A seed must fit a signed 64-bit integer, but {value} does not.")
     return int(value)
+
+
+def array(values: np.ndarray, what: str) -> None:
+    """Refuses an array that is empty, not of numbers, or not finite, and names the place."""
+    if values.dtype.kind not in "biuf":
+        raise ValueError(f"{what} must hold numbers, but holds {values.dtype}.")
+    if values.ndim == 0 or values.size == 0:
+        raise ValueError(f"{what} is empty: its shape is {values.shape}.")
+    # Extremes are NaN if any value is, and need no second array the size of the data.
+    if values.dtype.kind == "f" and not np.isfinite([values.min(), values.max()]).all():
+        row, *place = np.argwhere(~np.isfinite(values))[0].tolist()
+        where = f"row {row}" + (f", column {', '.join(map(str, place))}" if place else "")
+        raise ValueError(f"{what} has {values[(row, *place)]} at {where} (counted from 0).")
 
 
 def one_of(name: str, value: Any, choices: Iterable[str]) -> str:

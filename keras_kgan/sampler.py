@@ -8,8 +8,7 @@ import tensorflow as tf
 
 from keras_kgan import noise
 from keras_kgan._files import PathLike
-from keras_kgan.networks import inspection
-from keras_kgan.sampling import generation
+from keras_kgan.sampling import generation, inspection
 from keras_kgan.sampling.seeded import SeededSource
 from keras_kgan.sampling.units import Scaled, Units
 from keras_kgan.serving import export

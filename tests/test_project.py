@@ -11,7 +11,7 @@ import pytest
 
 import keras_kgan as kgan
 from keras_kgan.cli.main import parse
-from keras_kgan.training import recipe
+from keras_kgan.recipes import schema
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", ROOT / "BUILD.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -41,10 +41,10 @@ def test_commands_recipes_and_links_are_real(page):
         if line.startswith("kgan "):
             arguments = parse(shlex.split(line.removesuffix("&"), comments=True)[1:])
             if getattr(arguments, "recipe", None):
-                recipe.load(arguments.recipe, arguments.settings)
+                schema.load(arguments.recipe, arguments.settings)
     for text in blocks(page, "json"):
         Path("example.json").write_text(text)
-        recipe.load("example.json")
+        schema.load("example.json")
     for target in re.findall(r"\]\(([\w./-]+)\)", page.read_text(encoding="utf-8")):
         assert (page.parent / target).exists(), target
 

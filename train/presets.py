@@ -6,8 +6,7 @@ import zipfile
 from pathlib import Path
 from typing import NamedTuple
 
-import common
-import real_data
+from train.benchmarks import common, real_data
 
 MODELS = Path(__file__).parents[1] / "models"
 

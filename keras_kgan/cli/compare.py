@@ -13,8 +13,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    console.start_tensorflow()
-    from keras_kgan.training import evaluation, verdict
+    console.start_tensorflow(None, *arguments.data)
+    from keras_kgan.reports import evaluation, verdict
 
     a = arguments
     first, second = a.data

@@ -8,14 +8,25 @@ import sys
 from pathlib import Path
 from typing import Any
 
+from keras_kgan import reading
+from keras_kgan.serving import versions
+from keras_kgan.zoo import locate
+
 
 def say(message: str) -> None:
     """Tells the user of progress or of a fault. Results go to standard output instead."""
     print(message, file=sys.stderr, flush=True)
 
 
-def start_tensorflow() -> None:
-    """Imports TensorFlow without its start-up messages, some of which no setting turns off."""
+def start_tensorflow(model: str | None = None, *sources: str | None) -> None:
+    """Imports TensorFlow, which takes seconds, once the model and the data are known to exist.
+
+    Its start-up messages are dropped, since no setting turns all of them off.
+    """
+    if model is not None and not model.startswith("hf://"):
+        locate.folder(model)
+    for source in filter(None, sources):
+        reading.located(source)
     if "tensorflow" in sys.modules:
         return
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
@@ -32,6 +43,16 @@ def start_tensorflow() -> None:
         os.close(stderr)
     for name in ("tensorflow", "absl"):
         logging.getLogger(name).setLevel(logging.ERROR)
+
+
+def open_model(name: str) -> Any:
+    """A `Sampler`, or its like for an export."""
+    exported = versions.whole(Path(name))
+    start_tensorflow(None if exported else name)
+    from keras_kgan.sampler import Sampler
+    from keras_kgan.serving.exported import ExportedSampler
+
+    return ExportedSampler(Path(name)) if exported else Sampler.from_preset(name)
 
 
 def add_model(parser: argparse.ArgumentParser, more: str = "") -> None:

@@ -17,8 +17,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    console.start_tensorflow()
-    from keras_kgan.training import evaluation, verdict
+    console.start_tensorflow(arguments.model, arguments.data)
+    from keras_kgan.reports import evaluation, verdict
 
     a = arguments
     scores = evaluation.evaluate(a.model, a.data, a.n, a.seed, a.inception, a.extractor, a.report)

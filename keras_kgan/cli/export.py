@@ -14,7 +14,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    console.start_tensorflow()
+    console.start_tensorflow(arguments.model)
     from keras_kgan.sampler import Sampler
 
     print(Sampler.from_preset(arguments.model).export(arguments.out))

@@ -3,6 +3,8 @@
 import argparse
 
 from keras_kgan.cli import console
+from keras_kgan.recipes import schema
+from keras_kgan.zoo import catalog
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -10,11 +12,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from keras_kgan.training import recipe
-    from keras_kgan.zoo import catalog
-
     recipes = [
-        {"name": name, "description": recipe.load(name).description} for name in recipe.shipped()
+        {"name": name, "description": schema.load(name).description} for name in schema.shipped()
     ]
     entries = (catalog.further() | catalog.shipped()).values()
     presets = [entry.model_dump(include={"name", "description", "licence"}) for entry in entries]

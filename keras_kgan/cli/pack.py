@@ -18,8 +18,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    console.start_tensorflow()
-    from keras_kgan.training import packing
+    console.start_tensorflow(arguments.model, arguments.data)
+    from keras_kgan.reports import packing
 
     request = packing.Request(**{k: v for k, v in vars(arguments).items() if k != "command"})
     print(f"Wrote {request.out}, and its catalog entry in {packing.pack(request)}")

@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 
 from keras_kgan.cli import console
+from keras_kgan.training.run_folder import RunFolder
 
 
 def _seeds(text: str) -> list[int]:
@@ -33,10 +34,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     if arguments.seeds is not None and arguments.n is not None:
         raise ValueError("--seeds already says how many samples there are. Leave out --n.")
-    console.start_tensorflow()
-    from keras_kgan.training import sample_files
+    RunFolder(Path(arguments.model)).spare_data(arguments.out)
+    source = console.open_model(arguments.model)
+    from keras_kgan.data import kinds
+    from keras_kgan.sampling import files
 
-    count = sample_files.write(
-        arguments.model, arguments.out, arguments.n, arguments.seed, arguments.seeds
-    )
-    print(f"Wrote {count:,} samples to {arguments.out}")
+    a = arguments
+    count = files.write(source, kinds.of(source.units), a.out, a.n, a.seed, a.seeds)
+    print(f"Wrote {count:,} samples to {a.out}")

@@ -8,6 +8,7 @@ import tempfile
 from pathlib import Path
 
 from keras_kgan.cli import console
+from keras_kgan.serving import versions
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -20,9 +21,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     if not all(map(importlib.util.find_spec, ("starlette", "uvicorn"))):
         raise ValueError('This needs the `serve` extra. In the checkout: pip install ".[serve]"')
-    console.start_tensorflow()
+    exported = versions.whole(Path(arguments.model))
+    console.start_tensorflow(None if exported else arguments.model)
     from keras_kgan.sampler import Sampler
-    from keras_kgan.serving import exported, server
+    from keras_kgan.serving import server
 
     name, folder = server.route_name(arguments.name, arguments.model), Path(arguments.model)
     # Uvicorn passes SIGTERM on once it has stopped, and the scratch folder must still be removed.
@@ -31,6 +33,6 @@ def run(arguments: argparse.Namespace) -> None:
         server.listen(arguments.host, arguments.port) as listener,
         tempfile.TemporaryDirectory() as scratch,
     ):
-        if not exported.is_export(folder):
+        if not exported:
             folder = Sampler.from_preset(arguments.model).export(scratch)
         server.run(folder, name, listener, console.say)

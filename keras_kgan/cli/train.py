@@ -4,6 +4,7 @@ import argparse
 from pathlib import Path
 
 from keras_kgan.cli import console
+from keras_kgan.training.request import Request
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -28,10 +29,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    console.start_tensorflow()
-    from keras_kgan.training import plan, runner
+    request = Request(**{k: v for k, v in vars(arguments).items() if k != "command"})
+    console.start_tensorflow(request.start, request.validation)
+    from keras_kgan.training import runner
 
-    request = plan.Request(**{k: v for k, v in vars(arguments).items() if k != "command"})
     try:
         record = runner.train(request, console.say)
     except runner.RunFailed as error:

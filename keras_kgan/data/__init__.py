@@ -3,8 +3,8 @@
 from keras_kgan.data.arrays import read_array
 from keras_kgan.data.images import Images, read_images
 from keras_kgan.data.mixtures import Mixture, circle, grid, ring
-from keras_kgan.data.tables import Table, read_table
 from keras_kgan.data.tfds import read_tfds
+from keras_kgan.tables.table import Table, read_table
 
 __all__ = [
     "Images",

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
+from keras_kgan import _checks
 from keras_kgan._files import PathLike
 
 MAX_BYTES = 16 * 2**30
@@ -36,7 +37,7 @@ def read_array(path: PathLike, key: str | None = None) -> np.ndarray:
             array = loaded if isinstance(loaded, np.ndarray) else _member(loaded, key, path)
     except (EOFError, zipfile.BadZipFile, gzip.BadGzipFile, zlib.error) as error:
         raise ValueError(f"{path} is damaged or cut short: {error}.") from None
-    check_numbers(array, str(path))
+    _checks.array(array, str(path))
     array = array.astype(array.dtype.newbyteorder("="), copy=False)
     return array[:, None] if array.ndim == 1 else array
 
@@ -86,16 +87,3 @@ def _read_idx(path: Path) -> np.ndarray:
     if len(content) < size:
         raise EOFError(f"it has {len(content):,} of {size:,} bytes")
     return np.frombuffer(content, dtype).reshape(shape)
-
-
-def check_numbers(array: np.ndarray, what: str) -> None:
-    """Refuses an array that is empty, not of numbers, or not finite, and names the place."""
-    if array.dtype.kind not in "biuf":
-        raise ValueError(f"{what} must hold numbers, but holds {array.dtype}.")
-    if array.ndim == 0 or array.size == 0:
-        raise ValueError(f"{what} is empty: its shape is {array.shape}.")
-    # Extremes are NaN if any value is, and need no second array the size of the data.
-    if array.dtype.kind == "f" and not np.isfinite([array.min(), array.max()]).all():
-        row, *place = np.argwhere(~np.isfinite(array))[0].tolist()
-        where = f"row {row}" + (f", column {', '.join(map(str, place))}" if place else "")
-        raise ValueError(f"{what} has {array[(row, *place)]} at {where} (counted from 0).")

@@ -96,6 +96,11 @@ def read_images(path: PathLike, size: int | None = None, alpha: str = "white") -
     return _read(Path(path).expanduser(), lambda headers: _shape(headers, size, alpha))
 
 
+def is_folder(path: Path) -> bool:
+    """Whether `read_images` is the reader for `path`."""
+    return path.is_dir() or path.suffix.lower() == ".zip"
+
+
 def read_images_like(path: Path, shape: tuple[int, ...]) -> Images:
     """Pictures brought to a model's (height, width, channels)."""
     return _read(path, lambda headers: shape)
@@ -113,9 +118,10 @@ def _read(path: Path, choose: Callable[[Iterator[decoding.Header]], tuple[int, .
                 f"The decoded pictures need {needed / 1e9:.1f} GB in {tempfile.gettempdir()}, "
                 f"which has {free / 1e9:.1f} GB free. Choose a smaller `size`, or set TMPDIR."
             )
-        images = Images(tempfile.TemporaryFile(), shape)  # noqa: SIM115
-        for pixels in _each(lambda file: decoding.pixels(file, shape), names, opener, skipped):
-            images._file.write(pixels)
+        file = tempfile.TemporaryFile()  # noqa: SIM115
+        images = Images(file, shape)
+        for pixels in _each(lambda each: decoding.pixels(each, shape), names, opener, skipped):
+            file.write(pixels)
     images.shape = (len(names) - len(skipped), *shape)
     listed = ", ".join(skipped[:20]) + ", ..." * (len(skipped) > 20)
     if len(images) < 2:

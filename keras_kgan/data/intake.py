@@ -8,16 +8,13 @@ from typing import Any
 
 import keras
 import numpy as np
-import pandas as pd
 import tensorflow as tf
 
 from keras_kgan import _checks
-from keras_kgan.data import stream, tables
-from keras_kgan.data.arrays import check_numbers
+from keras_kgan.data import stream
 from keras_kgan.data.images import Images
-from keras_kgan.data.tables import Table
-from keras_kgan.sampling.tabular import Tabular
-from keras_kgan.sampling.units import SLACK, Ranged, Units
+from keras_kgan.sampling.units import Units
+from keras_kgan.tables import rows
 
 _DEFAULT_BATCH = 64
 MAX_BATCH = 65_536
@@ -97,12 +94,7 @@ class Source:
     """
 
     def __init__(self, x: Any, shape: tuple[int, ...], units: Units | None) -> None:
-        self.units = units
-        if isinstance(x, Table | pd.DataFrame):
-            x = self._read_table(x, shape)
-        if isinstance(self.units, Tabular):
-            shape = self.units.packed_shape
-        self._shape = shape
+        x, self._shape, self.units = rows.admitted(x, shape, units)
         self._dataset: tf.data.Dataset | None = None
         self.rows: int | None = None
         self.is_whole = True
@@ -121,24 +113,9 @@ class Source:
             self.rows = len(self._array)
             self.preview = self._array[: _PREVIEW_ROWS if isinstance(x, Images) else None]
             self.is_whole = len(self.preview) == self.rows
-        check_numbers(self.preview, "The data")
+        _checks.array(self.preview, "The data")
         if len(self.preview) < 2:
             raise ValueError(f"Training needs at least 2 examples, but has {len(self.preview)}.")
-
-    def _read_table(self, x: Table | pd.DataFrame, shape: tuple[int, ...]) -> np.ndarray:
-        if isinstance(self.units, Tabular):
-            same = isinstance(x, Table) and x.units is self.units
-            return (x if same else tables.read_like(x, self.units)).packed
-        if self.units is not None:
-            raise ValueError("This model was trained on arrays, not a table. Pass `.to_numpy()`.")
-        table = x if isinstance(x, Table) else tables.read_table(x)
-        if table.shape != shape:
-            raise ValueError(
-                f"The generator makes the shape {shape}, but networks see this table's rows as "
-                f"{table.shape}. Use kgan.networks.table_generator(kgan.data.read_table(frame))."
-            )
-        self.units = table.units
-        return table.packed
 
     def _fits(self, shape: Any) -> bool:
         return tuple(shape) == self._shape or _squeezed(shape) == _squeezed(self._shape)
@@ -184,6 +161,10 @@ class Source:
         batched = self._dataset is not None and self._own_batch > 1
         return self._own_batch if batched else _DEFAULT_BATCH
 
+    def epoch(self, size: int) -> int | None:
+        """How many batches hold all the rows of an array."""
+        return None if self.rows is None else -(-self.rows // size)
+
     def batches(self, size: int, seed: int | None, start: int) -> tf.data.Dataset:
         """Batches of one size. An array's are endless; a data set's keep its order and its end."""
         if self._dataset is None:
@@ -205,27 +186,9 @@ class Source:
         return dataset.map(filled)
 
 
-def check_units(examples: np.ndarray, units: Units) -> None:
-    """Refuses data in other units than the model's."""
-    if not isinstance(units, Ranged):
-        return
-    low, high = float(examples.min()), float(examples.max())
-    slack = SLACK * (units.high - units.low)
-    shrunk = examples.dtype.kind == "f" and 0 < high <= 1 and units.high >= 255
-    if low < units.low - slack or high > units.high + slack or shrunk:
-        raise ValueError(
-            f"The data runs from {low:g} to {high:g}, but this model's range is {units.low:g} to "
-            f"{units.high:g}. Convert the data, or make a new model with another `value_range`."
-        )
-
-
 def for_networks(batches: tf.data.Dataset, units: Units, shape: tuple[int, ...]) -> tf.data.Dataset:
     """Batches in the networks' units and shape, each checked as it passes."""
-    if isinstance(units, Ranged):
-        limit = 1 + 4 * SLACK
-        fault = f"NaN, or outside {units.low:g} to {units.high:g}. Set `value_range` to the data's."
-    else:
-        limit, fault = float(np.finfo(np.float32).max), "NaN or infinite."
+    limit, fault = units.limit()
 
     def converted(batch: tf.Tensor) -> tf.Tensor:
         values = tf.reshape(units.encode(batch), [batch.shape[0], *shape])

@@ -47,9 +47,9 @@ class Kernel(Composite):
             )
         return self._matrix(x, y)
 
-    def _diagonal(self, x: tf.Tensor) -> tf.Tensor:
+    def diagonal(self, x: tf.Tensor) -> tf.Tensor:
         """k(xᵢ, xᵢ) for each row of a float32 matrix."""
-        return gram.diagonal(self._terms(), x)
+        return gram.diagonal(self.terms(), x)
 
     def __add__(self, other: "Kernel") -> "Sum":
         return Sum([self, other])
@@ -58,11 +58,12 @@ class Kernel(Composite):
         arguments = ", ".join(f"{name}={value!r}" for name, value in self.get_config().items())
         return f"{type(self).__name__}({arguments})"
 
-    def _terms(self) -> list[gram.Term]:
+    def terms(self) -> list[gram.Term]:
+        """The formulas whose sum it is."""
         return [gram.Term(self.formula, self.radial)]
 
     def _compiled(self, function: Callable[..., Any]) -> Callable[..., Any]:
-        plain = functools.partial(function, self._terms())
+        plain = functools.partial(function, self.terms())
         compiled = tf.function(
             lambda *arguments: plain(*arguments), jit_compile=True, autograph=False
         )
@@ -80,8 +81,9 @@ class Kernel(Composite):
         return self._compiled(gram.matrix)
 
     @functools.cached_property
-    def _sums(self) -> Sums:
-        return Sums(self._terms(), self._compiled(gram.tiled_sums))
+    def sums(self) -> Sums:
+        """Sums over its Gram matrix, which never hold all of it."""
+        return Sums(self.terms(), self._compiled(gram.tiled_sums))
 
 
 @register
@@ -103,8 +105,8 @@ class Sum(Kernel):
             raise ValueError("`kernels` is empty. A sum needs at least one kernel.")
         self.radial = all(kernel.radial for kernel in self.kernels)
 
-    def _terms(self) -> list[gram.Term]:
-        return [term for kernel in self.kernels for term in kernel._terms()]
+    def terms(self) -> list[gram.Term]:
+        return [term for kernel in self.kernels for term in kernel.terms()]
 
     def get_config(self) -> dict[str, Any]:
         return serialize({"kernels": list(self.kernels)})

@@ -15,8 +15,8 @@ def _count(x: tf.Tensor) -> tf.Tensor:
 
 def _mean_within(kernel: Kernel, x: tf.Tensor, unbiased: bool) -> tf.Tensor:
     count = _count(x)
-    apart = kernel._sums.apart(x)
-    biased = (apart + tf.reduce_sum(tf.cast(kernel._diagonal(x), tf.float64))) / count**2
+    apart = kernel.sums.apart(x)
+    biased = (apart + tf.reduce_sum(tf.cast(kernel.diagonal(x), tf.float64))) / count**2
     if not unbiased:
         return biased
     # A last batch of one row has no pairs, and must not turn a model's weights to NaN.
@@ -26,7 +26,7 @@ def _mean_within(kernel: Kernel, x: tf.Tensor, unbiased: bool) -> tf.Tensor:
 def squared_mmd(kernel: Kernel, x: tf.Tensor, y: tf.Tensor, estimator: str) -> tf.Tensor:
     """mean k(x, x′) + mean k(y, y′) − 2 mean k(x, y), as a float32 scalar."""
     unbiased = estimator == "unbiased"
-    across = kernel._sums.across(x, y) / (_count(x) * _count(y))
+    across = kernel.sums.across(x, y) / (_count(x) * _count(y))
     within = _mean_within(kernel, x, unbiased) + _mean_within(kernel, y, unbiased)
     return tf.cast(within - 2 * across, tf.float32)
 

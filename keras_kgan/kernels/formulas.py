@@ -9,6 +9,7 @@ import tensorflow as tf
 
 from keras_kgan import _checks
 from keras_kgan._config import register
+from keras_kgan.kernels import shortcuts
 from keras_kgan.kernels.base import Kernel
 
 
@@ -51,15 +52,7 @@ class Gaussian(Kernel):
             self._config = {"gamma": self._gammas}
 
     def formula(self, argument: tf.Tensor) -> tf.Tensor:
-        values: dict[float, tf.Tensor] = {}
-        for gamma in sorted(set(self._gammas)):
-            # Halving σ takes the fourth power, which is far cheaper than exp. It also multiplies
-            # the rounding error by four, so a long chain starts afresh.
-            chained = gamma / 4 in values and gamma / 64 not in values
-            values[gamma] = (
-                tf.square(tf.square(values[gamma / 4])) if chained else tf.exp(-gamma * argument)
-            )
-        return sum(values[gamma] for gamma in self._gammas)
+        return sum(shortcuts.exponentials(argument, self._gammas))
 
     def get_config(self) -> dict[str, Any]:
         return dict(self._config)
@@ -86,19 +79,12 @@ class RationalQuadratic(Kernel):
 
     def formula(self, argument: tf.Tensor) -> tf.Tensor:
         return sum(
-            _inverse_power(1 + argument * (0.5 / alpha / self._sigma**2), alpha)
+            shortcuts.inverse_power(1 + argument * (0.5 / alpha / self._sigma**2), alpha)
             for alpha in self._alphas
         )
 
     def get_config(self) -> dict[str, Any]:
         return {"alpha": self._alphas, "sigma": self._sigma}
-
-
-def _inverse_power(base: tf.Tensor, exponent: float) -> tf.Tensor:
-    # XLA does not vectorise a general power.
-    if exponent == 0.5:
-        return tf.math.rsqrt(base)
-    return 1 / base if exponent == 1 else tf.exp(-exponent * tf.math.log(base))
 
 
 @register

@@ -24,7 +24,7 @@ _LINEAR_LAYERS = (
 
 def all_layers(network: keras.layers.Layer) -> list[keras.layers.Layer]:
     """`network` and every layer nested in it, also inside custom layers."""
-    return network._flatten_layers()
+    return network._flatten_layers()  # noqa: SLF001  Keras has no public way.
 
 
 class Lipschitz(keras.layers.Layer):
@@ -112,7 +112,7 @@ class SpectralNorm(Lipschitz):
         uncovered = [
             f"{layer.name} ({type(layer).__name__})"
             for layer in layers
-            if not isinstance(layer, _LINEAR_LAYERS) and layer._trainable_variables
+            if not isinstance(layer, _LINEAR_LAYERS) and layer._trainable_variables  # noqa: SLF001
         ]
         if uncovered:
             warnings.warn(

@@ -24,7 +24,7 @@ class _Ring(NamedTuple):
     sources: tf.Tensor
 
 
-def overwritten(buffer: tf.Tensor, rows: tf.Tensor, sources: tf.Tensor) -> tf.Tensor:
+def _overwritten(buffer: tf.Tensor, rows: tf.Tensor, sources: tf.Tensor) -> tf.Tensor:
     """`buffer`, with `rows[sources[i]]` in each slot i whose source is not negative."""
     written = tf.reshape(sources >= 0, [-1] + [1] * (rows.shape.rank - 1))
     return tf.where(written, tf.gather(rows, tf.maximum(sources, 0)), buffer)
@@ -121,7 +121,7 @@ class OnlineKernelDiscriminator(Composite, keras.layers.Layer):
 
     def call(self, x: tf.Tensor, training: bool = False) -> tf.Tensor:
         keys = self._encode_budget(training) if self.keeps_examples else self.keys.value
-        return self._score(self._encode(x, training), keys)
+        return self.score(self._encode(x, training), keys)
 
     def update(self, x: Any, labels: Any) -> None:
         """Makes one online step. Under a strategy, it learns from all replicas' rows.
@@ -136,11 +136,9 @@ class OnlineKernelDiscriminator(Composite, keras.layers.Layer):
         if not self.built:
             with tf.init_scope():
                 self.build(tuple(x.shape))
-        if self.keeps_examples:
-            self.keys.assign(self._encode_budget(training=False))
         features = replicas.gather(self._encode(x, training=False))
         examples = replicas.gather(x) if self.keeps_examples else None
-        self._learn(examples, features, replicas.gather(labels))
+        self.learn(examples, features, replicas.gather(labels))
 
     def _encode(self, x: tf.Tensor, training: bool) -> tf.Tensor:
         return as_rows(x if self.encoder is None else self.encoder(x, training=training))
@@ -153,12 +151,25 @@ class OnlineKernelDiscriminator(Composite, keras.layers.Layer):
 
     def _expansion(self, features: tf.Tensor, keys: tf.Tensor, weights: tf.Tensor) -> tf.Tensor:
         scale = 1 / self.bandwidth.value
-        return self.kernel._sums.by_row(features * scale, keys * scale, weights)
+        return self.kernel.sums.by_row(features * scale, keys * scale, weights)
 
-    def _score(self, features: tf.Tensor, keys: tf.Tensor) -> tf.Tensor:
+    def keys_through(self, features: tf.Tensor, sources: tf.Tensor | None) -> tf.Tensor:
+        """The keys, with a gradient to the encoder for each one whose example is still at hand.
+
+        `sources` is what `learn` gave for these features.
+        """
+        if self.keeps_examples:
+            return self._encode_budget(training=True)
+        keys = tf.convert_to_tensor(self.keys)
+        return keys if sources is None else _overwritten(keys, features, sources)
+
+    def score(self, features: tf.Tensor, keys: tf.Tensor | None = None) -> tf.Tensor:
+        """f, for examples that are already encoded."""
+        keys = self.keys.value if keys is None else keys
         return self._expansion(features, keys, self.coefficients.value) + self.offset.value
 
-    def _margin_loss(self, margins: tf.Tensor) -> tf.Tensor:
+    def margin_loss(self, margins: tf.Tensor) -> tf.Tensor:
+        """ℓ, element by element."""
         return tf.nn.relu(1 - margins) if self.loss == "hinge" else tf.nn.softplus(-margins)
 
     def _step(self, ring: _Ring, features: tf.Tensor, labels: tf.Tensor, rows: tf.Tensor) -> _Ring:
@@ -176,24 +187,28 @@ class OnlineKernelDiscriminator(Composite, keras.layers.Layer):
         first = (tf.range(self.budget) - ring.position) % self.budget
         last = tf.where(first < count, count - 1 - (count - 1 - first) % self.budget, -1)
         return _Ring(
-            keys=overwritten(ring.keys, x, last),
-            coefficients=overwritten(decayed, new, last),
+            keys=_overwritten(ring.keys, x, last),
+            coefficients=_overwritten(decayed, new, last),
             offset=ring.offset + tf.reduce_sum(new) / tf.cast(count, tf.float32),
             position=(ring.position + count) % self.budget,
-            sources=overwritten(ring.sources, rows, last),
+            sources=_overwritten(ring.sources, rows, last),
         )
 
-    def _learn(
+    def learn(
         self,
         examples: tf.Tensor | None,
         features: tf.Tensor,
         labels: tf.Tensor,
         chunks: tf.Tensor | None = None,
+        training: bool = False,
     ) -> tf.Tensor:
         """Steps through `chunks`, a matrix of row numbers, or else once over all rows.
 
         The arguments are the global batch. Returns, for each slot, the row that it now holds or −1.
         """
+        if self.keeps_examples:
+            # Once is enough, since the encoder stands still until these steps are done.
+            self.keys.assign(self._encode_budget(training))
         if isinstance(self._bandwidth, LearningRateSchedule):
             self.bandwidth.assign(self._bandwidth(self.updates.value))
         self.updates.assign_add(1)
@@ -219,7 +234,7 @@ class OnlineKernelDiscriminator(Composite, keras.layers.Layer):
         self.offset.assign(ring.offset)
         self.position.assign(tf.cast(ring.position, tf.int64))
         if self.keeps_examples:
-            self.examples.assign(overwritten(self.examples.value, examples, ring.sources))
+            self.examples.assign(_overwritten(self.examples.value, examples, ring.sources))
         return ring.sources
 
     def get_config(self) -> dict[str, Any]:

@@ -69,9 +69,10 @@ class MMDLoss(Composite, keras.losses.Loss):
                 f"but got {len(x)} and {len(y)}."
             )
         # Every replica holds the whole loss, and their gradients are summed.
-        return self._between(x, y) / replicas.count()
+        return self.between(x, y) / replicas.count()
 
-    def _between(self, x: tf.Tensor, y: tf.Tensor) -> tf.Tensor:
+    def between(self, x: tf.Tensor, y: tf.Tensor) -> tf.Tensor:
+        """The loss between two matrices of features."""
         squared = discrepancy.squared_mmd(self.kernel, x, y, self.estimator)
         if not self.root:
             return squared
@@ -81,13 +82,13 @@ class MMDLoss(Composite, keras.losses.Loss):
             tf.stop_gradient(tf.maximum(squared, 1e-10)) + (squared - tf.stop_gradient(squared))
         )
 
-    def _repulsion(self, real: tf.Tensor, generated: tf.Tensor) -> tf.Tensor:
+    def repulsion(self, real: tf.Tensor, generated: tf.Tensor) -> tf.Tensor:
         """The bounded repulsive loss of Wang, Sun and Halgamuge (2019), for a radial kernel.
 
         Their bounds on d², 4 and 1/4 at σ = 1, are applied to the kernel's values, so that they
         hold for any bandwidth.
         """
-        peak = self.kernel._diagonal(real)[0]
+        peak = self.kernel.diagonal(real)[0]
         among_real = tf.maximum(self.kernel(real, real), peak * math.exp(-2))
         among_generated = tf.minimum(self.kernel(generated, generated), peak * math.exp(-1 / 8))
         return _mean_off_diagonal(among_real) - _mean_off_diagonal(among_generated)
@@ -96,7 +97,7 @@ class MMDLoss(Composite, keras.losses.Loss):
         names = ("kernel", "encoder", "estimator", "root", "name")
         return serialize({name: getattr(self, name) for name in names})
 
-    def _without_weights(self) -> dict[str, Any]:
+    def without_weights(self) -> dict[str, Any]:
         """This loss serialised for a model that saves the encoder's weights itself."""
         return {
             "module": __name__,

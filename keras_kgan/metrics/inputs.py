@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from keras_kgan.data.arrays import check_numbers
+from keras_kgan import _checks
 
 MAX_ROWS = 1_000_000
 
@@ -14,7 +14,7 @@ def matrices(least: int, **sides: Any) -> list[np.ndarray]:
     checked = {}
     for name, side in sides.items():
         array = np.asarray(side)
-        check_numbers(array, f"`{name}`")
+        _checks.array(array, f"`{name}`")
         if not least <= len(array) <= MAX_ROWS:
             raise ValueError(
                 f"`{name}` must have from {least} to {MAX_ROWS:,} rows, but has {len(array):,}."

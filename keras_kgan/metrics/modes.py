@@ -1,16 +1,18 @@
 """How well points cover a known mixture."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from keras_kgan.data import Mixture
 from keras_kgan.metrics import inputs
+
+if TYPE_CHECKING:
+    from keras_kgan.data import Mixture
 
 _SECTORS = 20
 
 
-def mode_coverage(samples: Any, mixture: Mixture) -> dict[str, Any]:
+def mode_coverage(samples: Any, mixture: "Mixture") -> dict[str, Any]:
     """The 2D benchmark's scores. A sample is of high quality within 3σ of its nearest mode.
 
     Returns:

@@ -1,27 +1,37 @@
-"""The one training step that all the GANs share."""
+"""The base class of all the models: the one training step, and Keras's API around it."""
 
 import functools
+import json
+import math
 from collections.abc import Sequence
-from typing import Any
+from pathlib import Path
+from typing import Any, Self
 
 import keras
+import numpy as np
 import tensorflow as tf
 
-from keras_kgan import _checks, noise, replicas
-from keras_kgan._config import serialize
+from keras_kgan import _checks, _files, noise, replicas
+from keras_kgan._config import Composite, serialize
+from keras_kgan.data import intake, kinds
+from keras_kgan.kernels import discrepancy
 from keras_kgan.kernels.base import as_rows
 from keras_kgan.layers import Augmentation, InstanceNoise, SpectralNorm
 from keras_kgan.layers.lipschitz import Lipschitz
 from keras_kgan.losses.batch import Batch
-from keras_kgan.models import execution
-from keras_kgan.models.interface import GenerativeModel
+from keras_kgan.models import execution, optimizers
+from keras_kgan.models.average import Average
+from keras_kgan.models.logs import ReplicatedMean, with_nan_check
 from keras_kgan.models.schedules import Schedule, Simultaneous, Turn, Update
+from keras_kgan.sampler import Sampler
+from keras_kgan.sampling import generation, inspection, units
 
+FORMAT_VERSION = 1
 _NOISE, _LOSSES = 0, 1
 _AUGMENT_REAL, _AUGMENT_GENERATED = -1, -2
 
 
-class GAN(GenerativeModel):
+class GAN(Composite, keras.Model):
     """The base of all the GANs. A method says only what its losses are.
 
     A subclass gives `generator_loss` and `critic_loss`, each a function of a `Batch` with one value
@@ -52,6 +62,10 @@ class GAN(GenerativeModel):
     ['critic_loss', 'loss']
     """
 
+    _default_adam = (1e-3, 0.5, 0.99)
+    train_function: Any
+    test_function: Any
+
     def __init__(
         self,
         generator: keras.Model,
@@ -65,7 +79,24 @@ class GAN(GenerativeModel):
         seed: int = 0,
         **kwargs: Any,
     ) -> None:
-        super().__init__(generator, average=average, value_range=value_range, seed=seed, **kwargs)
+        # Batches stay float32 under a mixed policy; each network casts for itself.
+        super().__init__(**{**kwargs, "dtype": "float32"})
+        self.noise_size = inspection.noise_size(generator)
+        self.example_shape = inspection.example_shape(generator)
+        if not generator.trainable_weights:
+            raise ValueError("The generator has no trainable weights.")
+        self.generator = generator
+        self.average = _checks.number("average", average, 0, 1 - 1e-6)
+        self.value_range = _checked_range(value_range)
+        self.seed = _checks.seed(seed)
+        self.units: units.Units | None = None
+        self._steps, self._batches = (
+            self._state(name, (), "int64") for name in ("steps", "batches")
+        )
+        averages = [self._state("average", each.shape, each.dtype) for each in generator.weights]
+        self._average = Average(generator, averages)
+        self._generator_log = ReplicatedMean("loss")
+        self._critic_log = ReplicatedMean("critic_loss")
         self.encoder = encoder
         self.schedule = schedule or Simultaneous()
         if not isinstance(self.schedule, Schedule):
@@ -84,6 +115,22 @@ class GAN(GenerativeModel):
             self._check_takes_examples(encoder, "encoder")
         if self.lipschitz is not None:
             self.lipschitz.attach(encoder)
+        self.built = True
+
+    def _state(self, name: str, shape: tuple[int, ...], dtype: str) -> keras.Variable:
+        return self.add_weight(shape, "zeros", dtype, trainable=False, name=name)
+
+    def _check_takes_examples(self, network: keras.layers.Layer, role: str) -> Any:
+        """Builds `network` on the generator's outputs, and returns its symbolic output."""
+        try:
+            return network(keras.KerasTensor((None, *self.example_shape)))
+        except (ValueError, TypeError) as error:
+            raise ValueError(
+                f"The {role} must be a Keras model that takes what the generator makes, examples "
+                f"of shape {self.example_shape}: {error}"
+            ) from error
+
+    # What a method says.
 
     def generator_loss(self, batch: Batch) -> tf.Tensor:
         """What the generator minimises."""
@@ -100,6 +147,8 @@ class GAN(GenerativeModel):
         """The features of examples during training, as a float32 matrix."""
         return as_rows(examples if self.encoder is None else self.encoder(examples, training=True))
 
+    # The step.
+
     def train_step(self, data: tf.Tensor) -> execution.Logs:
         """Learns from one batch, which a saved counter gives to the critic or the generator."""
         execution.across_replicas(self._take_turn, data)
@@ -108,7 +157,8 @@ class GAN(GenerativeModel):
     def _take_turn(self, strategy: tf.distribute.Strategy, real: Any) -> None:
         step, batches = (tf.identity(count.value) for count in (self._steps, self._batches))
         seed = noise.derive(self.seed, batches)
-        self._share_learning_rate()
+        if self._shares_learning_rate:
+            optimizers.follow_rate(self.critic_optimizer, self.optimizer)
 
         def play(turn: Turn) -> None:
             for place, (update, repeats) in enumerate(turn):
@@ -128,7 +178,7 @@ class GAN(GenerativeModel):
         def finish_step() -> None:
             play(self.schedule.generator_turn())
             self._steps.assign(step + 1)
-            strategy.run(self._update_average, args=(step,))
+            strategy.run(functools.partial(self._average.update, self.average), args=(step,))
 
         if self.schedule.critic_turn():
             is_last = batches + 1 >= self.schedule.batches(step + 1)
@@ -148,18 +198,18 @@ class GAN(GenerativeModel):
             if critic_weights:
                 loss = self.critic_loss(batch)
                 self._critic_log.update_state(loss)
-                critic_goal = self._goal(loss, self.encoder, self.critic_optimizer)
+                critic_goal = optimizers.goal(loss, self.encoder, self.critic_optimizer)
             # It is logged on the critic's batches too, so that even a short epoch has a `loss`.
             if generator_weights or update == Update.CLASSIFIER | Update.CRITIC:
                 loss = self.generator_loss(batch)
                 self._generator_log.update_state(loss)
-                generator_goal = self._goal(loss, self.generator, self.optimizer)
+                generator_goal = optimizers.goal(loss, self.generator, self.optimizer)
 
         # Both gradients are taken before either network moves.
         if generator_weights:
-            generator_gradients = _gradients(tape, generator_goal, generator_weights)
+            generator_gradients = optimizers.gradients(tape, generator_goal, generator_weights)
         if critic_weights:
-            gradients = _gradients(tape, critic_goal, critic_weights)
+            gradients = optimizers.gradients(tape, critic_goal, critic_weights)
             if self.lipschitz is not None:
                 gradients = list(map(self.lipschitz.correct, gradients, critic_weights))
             self.critic_optimizer.apply(gradients, critic_weights)
@@ -177,27 +227,312 @@ class GAN(GenerativeModel):
             batch.generated = self.augmentation(generated, batch.row_seeds(_AUGMENT_GENERATED))
         return batch
 
-    @staticmethod
-    def _goal(loss: tf.Tensor, network: Any, optimizer: keras.Optimizer) -> tf.Tensor:
-        loss += sum(tf.cast(term, tf.float32) for term in getattr(network, "losses", []))
-        # Every replica holds the whole loss, and the optimiser sums their gradients.
-        return optimizer.scale_loss(loss / replicas.count())
+    def _latents(self, seed: tf.Tensor, rows: int) -> tf.Tensor:
+        """This replica's rows of the global batch's noise."""
+        seeds = noise.split(seed, rows * replicas.count())
+        return noise.normal(replicas.share(seeds), self.noise_size)
+
+    # Keras's training API.
+
+    def _critic_weights(self) -> list[keras.Variable]:
+        generator = {id(weight) for weight in self.generator.weights}
+        return [weight for weight in self.trainable_weights if id(weight) not in generator]
+
+    @property
+    def metrics(self) -> list[keras.Metric]:
+        return [self._generator_log, self._critic_log][: 2 if self._critic_weights() else 1]
+
+    def compile(
+        self,
+        generator_optimizer: keras.Optimizer | str | None = None,
+        critic_optimizer: keras.Optimizer | str | None = None,
+        *,
+        steps_per_execution: int = 1,
+        jit_compile: bool | str = "auto",
+        run_eagerly: bool = False,
+    ) -> None:
+        """Sets the optimisers. With no arguments it gives settings that learn.
+
+        Args:
+            generator_optimizer: The default is Adam. It is also `model.optimizer`.
+            critic_optimizer: The default is one like the generator's that follows its learning
+                rate, so `LearningRateScheduler` and `ReduceLROnPlateau` drive both.
+            steps_per_execution: Batches in one call. Small networks gain much from 50 or so.
+            jit_compile: Whether XLA compiles the whole step. `"auto"` does so on one device,
+                except for convolutions on a CPU. Kernels are compiled either way.
+            run_eagerly: Runs the step as plain Python, for debugging.
+        """
+        with self.distribute_strategy.scope():
+            generator, critic = optimizers.pair(
+                self,
+                generator_optimizer or keras.optimizers.Adam(*self._default_adam),
+                critic_optimizer,
+            )
+            self._execution = {"jit_compile": jit_compile, "run_eagerly": run_eagerly}
+            if jit_compile == "auto":
+                jit_compile = not run_eagerly and execution.gains_from_xla(self)
+            super().compile(
+                generator,
+                steps_per_execution=steps_per_execution,
+                jit_compile=jit_compile,
+                run_eagerly=run_eagerly,
+            )
+            # Keras's tracker is summed over replicas when saved; `_generator_log` is in its place.
+            self._loss_tracker = None
+            self.critic_optimizer = critic
+            for optimizer, weights in (
+                (generator, self.generator.trainable_weights),
+                (critic, self._critic_weights()),
+            ):
+                if weights and not optimizer.built:
+                    optimizer.build(weights)
+        self._shares_learning_rate = critic_optimizer is None
+        if self.distribute_strategy.num_replicas_in_sync > 1:
+            inspection.warn_of_unequal_replicas(
+                self, [*map(optimizers.unscaled, (generator, critic))]
+            )
+
+    def fit(
+        self,
+        x: Any = None,
+        y: Any = None,
+        batch_size: int | None = None,
+        epochs: int = 1,
+        verbose: Any = "auto",
+        callbacks: Any = None,
+        validation_split: float = 0.0,
+        validation_data: Any = None,
+        shuffle: bool = True,
+        **kwargs: Any,
+    ) -> keras.callbacks.History:
+        """Trains as `keras.Model.fit` does. `loss` is the generator's; `val_loss` is `evaluate`'s.
+
+        `x` is an array, a table, what `read_images` gives, a `tf.data.Dataset`, a `PyDataset` or an
+        iterator, batched or not. Of `(example, label)` pairs and dicts only the examples are used,
+        and `y` is ignored.
+        `batch_size` defaults to the data set's own, or else to 64.
+
+        Raises:
+            FloatingPointError: If a loss turns NaN and no `TerminateOnNaN` was given.
+        """
+        self._assert_compile_called("fit")
+        for name in ("sample_weight", "class_weight"):
+            if kwargs.get(name) is not None:
+                raise ValueError(f"A GAN takes no `{name}`: its loss is not a sum over examples.")
+        source = intake.Source(x, self.example_shape, self.units)
+        if validation_split and validation_data is None:
+            source, validation_data = source.split(validation_split)
+        dataset = self._admit(source, batch_size, shuffle, start=self.batches_done)
+        batches = source.epoch(dataset.element_spec.shape[0])
+        if kwargs.get("steps_per_epoch") is None and batches:
+            # Keras runs whole executions, so an epoch is rounded up to one.
+            kwargs["steps_per_epoch"] = batches + -batches % self.steps_per_execution
+        elif kwargs.get("steps_per_epoch") and dataset.cardinality() == tf.data.UNKNOWN_CARDINALITY:
+            # Keras would find the end of such a data set only by an epoch without updates.
+            dataset = dataset.repeat()
+        if validation_data is not None:
+            size = kwargs.pop("validation_batch_size", None) or batch_size
+            validation_data = self._admit_for_test(validation_data, size)
+        with intake.plain_errors():
+            return super().fit(
+                intake.distributed(dataset, self.distribute_strategy),
+                epochs=epochs,
+                verbose=verbose,
+                callbacks=with_nan_check(callbacks),
+                validation_data=validation_data,
+                shuffle=False,
+                **kwargs,
+            )
+
+    def evaluate(
+        self, x: Any = None, y: Any = None, batch_size: int | None = None, *args: Any, **kwargs: Any
+    ) -> Any:
+        """The unbiased squared MMD between `x` and the averaged generator, averaged over batches.
+
+        The kernel and the noise are fixed, so the values from one data set can be compared.
+        """
+        self._assert_compile_called("evaluate")
+        if not kwargs.get("_use_cached_eval_dataset"):
+            x = self._admit_for_test(x, batch_size)
+        self._average.refresh(self.step > 0)
+        with intake.plain_errors():
+            return super().evaluate(x, None, None, *args, **kwargs)
+
+    def train_on_batch(self, x: Any, y: Any = None, return_dict: bool = False) -> Any:
+        """Learns from one batch, and returns the logs."""
+        self._assert_compile_called("train_on_batch")
+        source = intake.Source(x, self.example_shape, self.units)
+        dataset = self._admit(source, source.rows, shuffle=False)
+        self.make_train_function()
+        self.reset_metrics()
+        batches = intake.distributed(dataset.take(1), self.distribute_strategy)
+        logs = {name: float(log) for name, log in self.train_function(iter(batches)).items()}
+        return logs if return_dict else self._flatten_metrics_in_order(logs)
+
+    def test_on_batch(self, x: Any, y: Any = None, return_dict: bool = False) -> Any:
+        """`evaluate` on one batch."""
+        rows = intake.Source(x, self.example_shape, self.units).rows
+        return self.evaluate(x, batch_size=rows, verbose=0, return_dict=return_dict)
+
+    def test_step(self, data: tf.Tensor) -> execution.Logs:
+        seed = noise.derive(~self.seed, tf.cast(self._generator_log.count, tf.int64))
+        made = generation.outputs(self._average.copy, self._latents(seed, data.shape[0]))
+        real, made = (replicas.gather(as_rows(side)) for side in (data, made))
+        self._generator_log.update_state(discrepancy.spread_scaled(real, made))
+        return {"loss": self._generator_log.result()}
+
+    def make_train_function(self, force: bool = False) -> None:
+        if force or self.train_function is None:
+            names = [metric.name for metric in self.metrics]
+            self.train_function = execution.over_batches(self, self.train_step, names)
+
+    def make_test_function(self, force: bool = False) -> None:
+        if force or self.test_function is None:
+            self.test_function = execution.over_batches(self, self.test_step, ["loss"])
+
+    def _maybe_symbolic_build(self, **kwargs: Any) -> None:
+        """Does nothing: all is built, and Keras's way would call the generator on real data."""
+
+    def _admit(
+        self, source: intake.Source, batch_size: int | None, shuffle: bool, start: int = 0
+    ) -> tf.data.Dataset:
+        """Checks the data, fixes the units if they are new, and gives equal float32 batches."""
+        examples = source.preview
+        if self.units is None:
+            images = units.is_image_shape(self.example_shape) and (
+                len(self.example_shape) == 3 or examples.dtype == np.uint8
+            )
+            found = source.units or units.infer(examples, self.value_range, images)
+            generation.check_reach(self.generator, found, examples)
+            self.units = found
+        self.units.check(examples)
+        dataset = source.batches(
+            source.batch_size(batch_size), self.seed if shuffle else None, start
+        )
+        return intake.for_networks(dataset, self.units, self.example_shape)
+
+    def _admit_for_test(self, x: Any, batch_size: int | None) -> tf.data.Dataset:
+        source = intake.Source(x, self.example_shape, self.units)
+        batch_size = source.batch_size(batch_size)
+        if source.is_whole:
+            # Rows repeated to fill a batch would bias the estimate.
+            count, rows = self.distribute_strategy.num_replicas_in_sync, len(source.preview)
+            batch_size = min(batch_size, max(rows - rows % count, count))
+        dataset = self._admit(source, batch_size, shuffle=True)
+        return intake.distributed(
+            dataset.take(source.epoch(batch_size) or -1), self.distribute_strategy
+        )
+
+    # Samples.
+
+    @property
+    def step(self) -> int:
+        """How many steps are done. A step is one round of critic and generator updates."""
+        return int(self._steps.numpy())
+
+    @property
+    def batches_done(self) -> int:
+        """How many batches those steps and the present one have taken."""
+        return int(self._batches.numpy())
+
+    def seek(self, step: int) -> None:
+        """Goes on as if `step` steps were done."""
+        self._steps.assign(step)
+        self._batches.assign(self.schedule.batches(step))
+
+    def call(self, latents: tf.Tensor, training: bool = False) -> tf.Tensor:
+        """The generator's output as it stands: not averaged, and in the networks' units."""
+        return self.generator(latents, training=training)
+
+    def sample(self, n: int, seed: int = 0) -> Any:
+        """`n` samples of the averaged generator, in the data's own units."""
+        return self.live_sampler().sample(n, seed)
+
+    def sampler(self) -> Sampler:
+        """A copy of the averaged generator, which further training leaves as it is."""
+        live = self.live_sampler()
+        generator = inspection.copy(self.generator)
+        generator.set_weights(live.generator.get_weights())
+        return Sampler(generator, live.units, {"method": type(self).__name__, "step": self.step})
+
+    def live_sampler(self) -> Sampler:
+        """A sampler that is cheap to get again, and that the next such call changes."""
+        self._average.refresh(self.step > 0)
+        return self._average.sampler(self.units)
+
+    def export(self, filepath: _files.PathLike) -> Path:
+        """Writes the averaged generator as a SavedModel, `filepath/<integer>/`."""
+        return self.sampler().export(filepath)
+
+    # Files.
+
+    def save(self, filepath: _files.PathLike, overwrite: bool = True, **kwargs: Any) -> None:
+        """Saves as `keras.Model.save` does, but never leaves half a file."""
+        if str(filepath).endswith((".h5", ".hdf5")):
+            raise ValueError(f"A GAN is saved as a .keras file, not as {filepath}.")
+        local = str(filepath).endswith(".keras") and "://" not in str(filepath)
+        if not (local and overwrite):
+            super().save(filepath, overwrite, **kwargs)
+            return
+        with _files.replacing(filepath) as partial:
+            super().save(partial, **kwargs)
+
+    def save_own_variables(self, store: Any) -> None:
+        # The units go with the weights, so that `load_weights` alone gives right samples.
+        super().save_own_variables(store)
+        store["units"] = np.frombuffer(
+            json.dumps(self.units and self.units.config()).encode(), np.uint8
+        )
+
+    def load_own_variables(self, store: Any) -> None:
+        names = set(store.keys())
+        super().load_own_variables({name: store[name] for name in names - {"units"}})
+        config = json.loads(np.asarray(store["units"]).tobytes())
+        self.units = config and kinds.units_from(config)
+
+    def get_compile_config(self) -> dict[str, Any]:
+        if not self.compiled:
+            return {}
+        both = {
+            "generator_optimizer": self.optimizer,
+            "critic_optimizer": self.critic_optimizer,
+        }
+        return serialize(both) | {
+            "shares_learning_rate": self._shares_learning_rate,
+            "steps_per_execution": self.steps_per_execution,
+            **self._execution,
+        }
+
+    def compile_from_config(self, config: dict[str, Any]) -> None:
+        config = keras.saving.deserialize_keras_object(config)
+        shares_learning_rate = config.pop("shares_learning_rate")
+        self.compile(**config)
+        self._shares_learning_rate = shares_learning_rate
 
     def get_config(self) -> dict[str, Any]:
-        names = ("lipschitz", "schedule", "augmentation")
-        parts = {name: getattr(self, name) for name in names}
-        return super().get_config() | serialize(parts) | self._method_config()
+        names = ("name", "average", "seed", "generator", "lipschitz", "schedule", "augmentation")
+        ends = self.value_range and list(self.value_range)
+        own = {"format_version": FORMAT_VERSION, "value_range": ends}
+        return (
+            own | serialize({name: getattr(self, name) for name in names}) | self._method_config()
+        )
 
     def _method_config(self) -> dict[str, Any]:
         """The serialised arguments that are this method's own."""
         return serialize({"encoder": self.encoder})
 
+    @classmethod
+    def from_config(cls, config: dict[str, Any]) -> Self:
+        config = dict(config)
+        _checks.format_version("This model", config.pop("format_version", None), FORMAT_VERSION)
+        return super().from_config(config)
 
-def _gradients(
-    tape: tf.GradientTape, goal: tf.Tensor, weights: list[keras.Variable]
-) -> list[tf.Tensor]:
-    gradients = tape.gradient(goal, [weight.value for weight in weights])
-    return [
-        tf.zeros(weight.shape, weight.dtype) if gradient is None else tf.convert_to_tensor(gradient)
-        for gradient, weight in zip(gradients, weights, strict=True)
-    ]
+
+def _checked_range(value_range: Any) -> tuple[float, float] | None:
+    if value_range is None:
+        return None
+    if np.shape(value_range) == (2,):
+        low, high = (_checks.number("value_range", end, -math.inf) for end in value_range)
+        if low < high:
+            return low, high
+    raise ValueError(f"`value_range` must be (low, high) with low < high, but is {value_range!r}.")

@@ -12,7 +12,24 @@ from typing import Any
 import keras
 import tensorflow as tf
 
+from keras_kgan.layers.lipschitz import all_layers
+
 Logs = dict[str, tf.Tensor]
+
+
+def _is_distributed(model: keras.Model) -> bool:
+    with model.distribute_strategy.scope():
+        return tf.distribute.has_strategy()
+
+
+def gains_from_xla(model: keras.Model) -> bool:
+    """Whether to compile the whole step: on one device, but for convolutions on a CPU."""
+    convolves = any(len(weight.shape) > 2 for weight in model.trainable_weights)
+    return (
+        not _is_distributed(model)
+        and all(layer.supports_jit for layer in all_layers(model))
+        and (not convolves or bool(tf.config.list_logical_devices("GPU")))
+    )
 
 
 def across_replicas(function: Callable[..., None], *arguments: Any) -> None:
@@ -70,8 +87,10 @@ def over_batches(
         one = tf.function(one, jit_compile=model.jit_compile, autograph=False)
         several = tf.function(several_compiled if model.jit_compile else several, autograph=False)
 
+    one_by_one = model.steps_per_execution == 1 or _is_distributed(model)
+
     def function(iterator: Any) -> Logs:
-        if model.steps_per_execution == 1 or model._distribute_strategy is not None:
+        if one_by_one:
             # In a graph's loop, TensorFlow loses the replicas' numbers. So Python loops.
             logs = one(next(iterator))
             for batch in itertools.islice(iterator, model.steps_per_execution - 1):

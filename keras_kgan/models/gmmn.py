@@ -58,7 +58,7 @@ class GMMN(GAN):
         return as_rows(examples if self.encoder is None else self.encoder(examples, training=False))
 
     def generator_loss(self, batch: Batch) -> tf.Tensor:
-        return self.mmd._between(batch.real_features, batch.generated_features)
+        return self.mmd.between(batch.real_features, batch.generated_features)
 
     def critic_loss(self, batch: Batch) -> tf.Tensor:
         codes = replicas.gather(super().encode(batch.real))
@@ -66,4 +66,4 @@ class GMMN(GAN):
 
     def _method_config(self) -> dict[str, Any]:
         parts = {"decoder": self.decoder, "pretraining": self.pretraining}
-        return serialize(parts) | {"loss": self.mmd._without_weights()}
+        return serialize(parts) | {"loss": self.mmd.without_weights()}

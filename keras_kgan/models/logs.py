@@ -27,7 +27,7 @@ class ReplicatedMean(keras.metrics.Metric):
         return tf.math.divide_no_nan(self.total.value, self.count.value)
 
 
-class StopOnNaN(keras.callbacks.Callback):
+class _StopOnNaN(keras.callbacks.Callback):
     """Raises, so that no later callback saves the broken weights over good ones."""
 
     def on_train_batch_end(self, batch: int, logs: dict[str, Any] | None = None) -> None:
@@ -37,3 +37,12 @@ class StopOnNaN(keras.callbacks.Callback):
                     f"`{name}` turned {value} at step {self.model.step:,}. Try a lower learning "
                     "rate, and check that the data holds no extreme values."
                 )
+
+
+def with_nan_check(callbacks: Any) -> Any:
+    """`callbacks` behind one that stops at a NaN, unless they have Keras's own."""
+    if isinstance(callbacks, keras.callbacks.CallbackList):
+        return callbacks
+    listed = keras.tree.flatten(callbacks or [])
+    own = any(isinstance(each, keras.callbacks.TerminateOnNaN) for each in listed)
+    return listed if own else [_StopOnNaN(), *listed]

@@ -74,12 +74,12 @@ class MMDGAN(GAN):
             raise ValueError(f"The repulsive objective needs a radial kernel, not {loss.kernel}.")
 
     def generator_loss(self, batch: Batch) -> tf.Tensor:
-        distance = self.mmd._between(batch.real_features, batch.generated_features)
+        distance = self.mmd.between(batch.real_features, batch.generated_features)
         return self._adjusted(distance, batch)
 
     def critic_loss(self, batch: Batch) -> tf.Tensor:
         if self.objective == "repulsive":
-            repulsion = self.mmd._repulsion(batch.real_features, batch.generated_features)
+            repulsion = self.mmd.repulsion(batch.real_features, batch.generated_features)
             gain = self._adjusted(-repulsion, batch)
         else:
             gain = self.generator_loss(batch)
@@ -93,4 +93,4 @@ class MMDGAN(GAN):
     def _method_config(self) -> dict[str, Any]:
         parts = {"objective": self.objective, "penalties": list(self.penalties)}
         # The encoder's weights are the model's, so the loss does not carry a second copy.
-        return serialize(parts) | {"loss": self.mmd._without_weights()}
+        return serialize(parts) | {"loss": self.mmd.without_weights()}

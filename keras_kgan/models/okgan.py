@@ -7,7 +7,7 @@ import tensorflow as tf
 
 from keras_kgan import _checks, noise, replicas
 from keras_kgan._config import register, serialize
-from keras_kgan.layers.online_kernel import OnlineKernelDiscriminator, overwritten
+from keras_kgan.layers.online_kernel import OnlineKernelDiscriminator
 from keras_kgan.losses.batch import Batch
 from keras_kgan.models.base import GAN
 
@@ -56,32 +56,23 @@ class OKGAN(GAN):
         self.chunk_size = None if chunk_size is None else _checks.whole("chunk_size", chunk_size)
 
     def observe(self, batch: Batch) -> None:
-        critic = self.critic
         features = _in_turns(batch.real_features, batch.generated_features)
         labels = tf.tile([1.0, -1.0], [features.shape[0] // 2])
         examples = None
-        if critic.keeps_examples:
-            # Once a round is enough, since the encoder stands still until the round's end.
-            critic.keys.assign(critic._encode_budget(training=True))
+        if self.critic.keeps_examples:
             examples = _in_turns(replicas.gather(batch.real), replicas.gather(batch.generated))
         chunks = self._chunks(features.shape[0], batch.seed)
-        batch.key_sources = critic._learn(examples, features, labels, chunks)
+        batch.key_sources = self.critic.learn(examples, features, labels, chunks, training=True)
 
     def generator_loss(self, batch: Batch) -> tf.Tensor:
-        scores = self.critic._score(batch.generated_features, self.critic.keys.value)
-        return tf.reduce_mean(self.critic._margin_loss(scores))
+        f, loss = self.critic.score, self.critic.margin_loss
+        return tf.reduce_mean(loss(f(batch.generated_features)))
 
     def critic_loss(self, batch: Batch) -> tf.Tensor:
-        critic = self.critic
+        f, loss = self.critic.score, self.critic.margin_loss
         features = _in_turns(batch.real_features, batch.generated_features)
-        # The encoder's gradient flows through every key whose example is still at hand.
-        keys = tf.convert_to_tensor(critic.keys)
-        if critic.keeps_examples:
-            keys = critic._encode_budget(training=True)
-        elif batch.key_sources is not None:
-            keys = overwritten(keys, features, batch.key_sources)
-        margins = tf.reshape(critic._score(features, keys), [-1, 2]) * [1.0, -1.0]
-        return tf.reduce_sum(tf.reduce_mean(critic._margin_loss(margins), axis=0))
+        scores = f(features, self.critic.keys_through(features, batch.key_sources))
+        return tf.reduce_mean(loss(scores[0::2])) + tf.reduce_mean(loss(-scores[1::2]))
 
     def _chunks(self, rows: int, seed: tf.Tensor) -> tf.Tensor | None:
         """Row numbers for each of the classifier's updates, padded with −1."""

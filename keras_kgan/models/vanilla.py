@@ -9,7 +9,7 @@ from keras_kgan._config import register, serialize
 from keras_kgan.losses.batch import Batch
 from keras_kgan.models.base import GAN
 from keras_kgan.models.schedules import Alternating
-from keras_kgan.networks import inspection
+from keras_kgan.sampling import inspection
 
 
 @register

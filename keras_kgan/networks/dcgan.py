@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import keras
 
 from keras_kgan import _checks
-from keras_kgan.networks.blocks import MAX_WIDTH, activated
+from keras_kgan.layers.blocks import MAX_WIDTH, activated
 
 _MAX_SIDE = 1024
 

@@ -7,7 +7,7 @@ import keras
 
 from keras_kgan import _checks
 from keras_kgan.layers import Jitter
-from keras_kgan.networks.blocks import MAX_WIDTH, hidden
+from keras_kgan.layers.blocks import MAX_WIDTH, hidden
 
 
 def mlp_generator(

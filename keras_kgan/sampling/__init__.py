@@ -1,4 +1,1 @@
-"""The way between a user's units and the networks', and pictures of samples."""
-
-# `Units.from_config` finds its subclasses once they are imported.
-from keras_kgan.sampling import tabular  # noqa: F401
+"""From seeds to samples in a user's units, and pictures of them."""

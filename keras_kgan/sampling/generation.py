@@ -8,7 +8,7 @@ import tensorflow as tf
 
 from keras_kgan import noise
 from keras_kgan.layers.lipschitz import all_layers
-from keras_kgan.networks import inspection
+from keras_kgan.sampling import inspection
 from keras_kgan.sampling.units import SLACK, Units
 
 

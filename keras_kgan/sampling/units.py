@@ -6,8 +6,6 @@ from typing import Any, ClassVar
 import numpy as np
 import tensorflow as tf
 
-from keras_kgan import _checks
-
 # Resizing and rescaling leave values a rounding error outside their range.
 SLACK = 1e-3
 
@@ -30,6 +28,13 @@ class Units:
         """From a generator's outputs to the named tensors that an export returns."""
         raise NotImplementedError
 
+    def check(self, examples: Any) -> None:
+        """Refuses data in other units."""
+
+    def limit(self) -> tuple[float, str]:
+        """The largest size that an encoded value may have, and what a larger one means."""
+        return float(np.finfo(np.float32).max), "NaN or infinite."
+
     def calibrated(self, draw: Callable[[], tf.Tensor]) -> "Units":
         """The units with which to decode a generator, of whose outputs `draw` gives many."""
         return self
@@ -46,13 +51,6 @@ class Units:
         """The kind and the constructor's arguments, as JSON values."""
         return {"kind": self.kind, **vars(self), "shape": list(self.shape)}
 
-    @staticmethod
-    def from_config(config: dict[str, Any]) -> "Units":
-        """The inverse of `config`."""
-        kinds = {cls.kind: cls for cls in Units.__subclasses__()}
-        arguments = dict(config)
-        return kinds[_checks.one_of("kind", arguments.pop("kind"), kinds)](**arguments)
-
 
 class Ranged(Units):
     """Values from `low` to `high`, such as pixels, which networks see from −1 to 1."""
@@ -64,6 +62,20 @@ class Ranged(Units):
 
     def encode(self, batch: tf.Tensor) -> tf.Tensor:
         return (tf.cast(batch, tf.float32) - self.low) * (2 / (self.high - self.low)) - 1
+
+    def check(self, examples: np.ndarray) -> None:
+        low, high = float(examples.min()), float(examples.max())
+        slack = SLACK * (self.high - self.low)
+        shrunk = examples.dtype.kind == "f" and 0 < high <= 1 and self.high >= 255
+        if low < self.low - slack or high > self.high + slack or shrunk:
+            raise ValueError(
+                f"The data runs from {low:g} to {high:g}, but this model's range is {self.low:g} "
+                f"to {self.high:g}. Convert the data, or make a model with another `value_range`."
+            )
+
+    def limit(self) -> tuple[float, str]:
+        fault = f"NaN, or outside {self.low:g} to {self.high:g}. Set `value_range` to the data's."
+        return 1 + 4 * SLACK, fault
 
     def decode(self, outputs: tf.Tensor) -> dict[str, tf.Tensor]:
         outputs = tf.reshape(outputs, [-1, *self.shape])
@@ -107,16 +119,6 @@ class Scaled(Units):
 def is_image_shape(shape: Sequence[int]) -> bool:
     """Whether examples of this shape are taken for images: grey, or with 1 to 4 channels."""
     return (len(shape) == 3 and shape[2] <= 4) or (len(shape) == 2 and min(shape) >= 4)
-
-
-def holds_images(units: Units) -> bool:
-    """Whether samples in these units can be shown as pictures."""
-    return isinstance(units, Ranged) and is_image_shape(units.shape)
-
-
-def kind_of_samples(units: Units) -> str:
-    """`"images"`, `"table"` or `"points"`."""
-    return "images" if holds_images(units) else "table" if units.kind == "tabular" else "points"
 
 
 def infer(examples: np.ndarray, value_range: Sequence[float] | None, images: bool) -> Units:

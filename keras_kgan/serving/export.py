@@ -9,30 +9,18 @@ import keras
 import tensorflow as tf
 
 from keras_kgan import _files, noise
-from keras_kgan.networks import inspection
-from keras_kgan.sampling import generation
-from keras_kgan.sampling.tabular import Tabular
-from keras_kgan.sampling.units import Units, holds_images
+from keras_kgan.data import kinds
+from keras_kgan.sampling import generation, inspection
+from keras_kgan.sampling.units import Units
 from keras_kgan.serving import warmup
+from keras_kgan.serving.versions import versions
 
 FORMAT_VERSION = 1
 DESCRIPTION = "assets.extra/kgan.json"
 
 
-def versions(folder: Path) -> list[int]:
-    """The versions in an export's folder, oldest first."""
-    names = [path.name for path in folder.iterdir()] if folder.is_dir() else []
-    return sorted(int(name) for name in names if name.isascii() and name.isdigit())
-
-
 def _signatures(generator: keras.Model, units: Units) -> dict[str, Callable]:
     size = inspection.noise_size(generator)
-
-    def png(outputs: tf.Tensor) -> dict[str, tf.Tensor]:
-        pixels = tf.cast(tf.round(tf.clip_by_value(outputs + 1, 0, 2) * 127.5), tf.uint8)
-        pixels = tf.reshape(pixels, [-1, *(*units.shape, 1)[:3]])
-        # The suffix makes TF Serving send it as base64.
-        return {"png_bytes": tf.map_fn(tf.io.encode_png, pixels, fn_output_signature=tf.string)}
 
     def from_seeds(finish: Callable) -> Callable:
         return tf.function(
@@ -52,8 +40,8 @@ def _signatures(generator: keras.Model, units: Units) -> dict[str, Callable]:
             lambda seeds: {"latents": noise.normal(seeds, size)}, autograph=False
         ).get_concrete_function(tf.TensorSpec([None], tf.int64, "seeds")),
     }
-    if holds_images(units):
-        signatures |= {"png": from_seeds(png), "png_from_latents": from_latents(png)}
+    for name, finish in kinds.of(units).signatures().items():
+        signatures |= {name: from_seeds(finish), f"{name}_from_latents": from_latents(finish)}
     return signatures
 
 
@@ -70,12 +58,7 @@ def write(folder: Path, generator: keras.Model, units: Units) -> Path:
         draft = Path(aside, "model")
         tf.saved_model.save(module, str(draft), signatures)
         description = {"format_version": FORMAT_VERSION, "units": units.config()}
-        if isinstance(units, Tabular):
-            description["outputs"] = [
-                {"name": name, "column": column.name, "missing": column.missing_mark}
-                for name, column in units.outputs().items()
-            ]
-        _files.write_json(draft / DESCRIPTION, description)
+        _files.write_json(draft / DESCRIPTION, description | kinds.of(units).description())
         warmup.write(draft / warmup.PATH, signatures)
         while True:
             try:

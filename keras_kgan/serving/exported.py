@@ -7,25 +7,17 @@ import tensorflow as tf
 from tensorflow.core.protobuf.saved_model_pb2 import SavedModel
 
 from keras_kgan import _checks, _files
+from keras_kgan.data import kinds
 from keras_kgan.sampling.seeded import SeededSource
-from keras_kgan.sampling.units import Units
-from keras_kgan.serving.export import DESCRIPTION, FORMAT_VERSION, versions
-
-
-def is_export(path: Path) -> bool:
-    """Whether `path` is an export's folder, or one version in it."""
-    return any((each / "saved_model.pb").is_file() for each in _candidates(path))
-
-
-def _candidates(path: Path) -> list[Path]:
-    return [path, *(path / str(version) for version in reversed(versions(path)))]
+from keras_kgan.serving import versions
+from keras_kgan.serving.export import DESCRIPTION, FORMAT_VERSION
 
 
 class ExportedSampler(SeededSource):
     """Samples from one version of an export: the one named, or else the newest."""
 
     def __init__(self, path: Path) -> None:
-        whole = [each for each in _candidates(path) if (each / "saved_model.pb").is_file()]
+        whole = versions.whole(path)
         if not whole:
             raise ValueError(f"{path} is not an export: it has no saved_model.pb.")
         self.path = whole[0]
@@ -37,7 +29,7 @@ class ExportedSampler(SeededSource):
         version = self.description.get("format_version")
         _checks.format_version(f"The export {self.path}", version, FORMAT_VERSION)
         try:
-            self.units = Units.from_config(self.description["units"])
+            self.units = kinds.units_from(self.description["units"])
             self._module = tf.saved_model.load(str(self.path))
             saved = SavedModel.FromString((self.path / "saved_model.pb").read_bytes())
         except (OSError, tf.errors.OpError, RuntimeError, LookupError, TypeError) as error:

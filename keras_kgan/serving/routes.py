@@ -12,8 +12,7 @@ from starlette.responses import FileResponse, JSONResponse, Response
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
-from keras_kgan.sampling.tabular import Tabular
-from keras_kgan.sampling.units import kind_of_samples
+from keras_kgan.data import kinds
 from keras_kgan.serving import rest
 from keras_kgan.serving.exported import ExportedSampler
 from keras_kgan.serving.watch import Watch
@@ -83,9 +82,9 @@ class _Routes:
             {
                 "name": self._name,
                 "version": version,
-                "kind": kind_of_samples(model.units),
+                "kind": kinds.of(model.units).name,
                 "most_rows": rest.most_rows(model),
-                "outputs": model.description["outputs"] if isinstance(model.units, Tabular) else [],
+                "outputs": model.description.get("outputs", []),
             }
         )
 

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from keras_kgan.serving.export import versions
 from keras_kgan.serving.exported import ExportedSampler
+from keras_kgan.serving.versions import versions
 
 
 class Watch:

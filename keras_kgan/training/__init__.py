@@ -1,1 +1,1 @@
-"""Recipes, the run folder, and training through `fit`."""
+"""Runs: the plan, the run folder, progress and workers."""

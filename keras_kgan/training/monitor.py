@@ -10,11 +10,11 @@ import numpy as np
 import tensorflow as tf
 import tqdm
 
+from keras_kgan.data.examples import Data
 from keras_kgan.kernels import discrepancy
 from keras_kgan.sampling import pictures
-from keras_kgan.training import plots
+from keras_kgan.training import curves
 from keras_kgan.training.cluster import Cluster
-from keras_kgan.training.examples import Data
 from keras_kgan.training.run_folder import RunFolder
 
 _VALIDATIONS = 20
@@ -44,7 +44,7 @@ class Monitor(keras.callbacks.Callback):
         super().__init__()
         self._folder, self._cluster, self._steps = folder, cluster, steps
         self._metadata, self._checkpoint_seconds = metadata, checkpoint_seconds
-        self._real = data.some(2500) if data.kind != "images" else None
+        self._kind, self._real = data.kind, data.some(data.kind.usual_count)
         self._held_out = None if validation is None else validation.some(_VALIDATION_ROWS)
         self.stopped_by = 0
 
@@ -57,7 +57,7 @@ class Monitor(keras.callbacks.Callback):
         rows = self._folder.stats() if self._cluster.is_chief else []
         self._seconds = rows[-1]["seconds"] if rows else 0.0
         self._last_call = self._last_save = time.monotonic()
-        self._batches = self._saved_batches = int(self.model._batches.numpy())
+        self._batches = self._saved_batches = self.model.batches_done
         self._total = self.model.schedule.batches(self._steps)
         self._bar = tqdm.tqdm(
             total=self._total,
@@ -70,7 +70,7 @@ class Monitor(keras.callbacks.Callback):
 
     def on_train_batch_end(self, batch: int, logs: Any = None) -> None:
         self.model.reset_metrics()
-        before, self._batches = self._batches, int(self.model._batches.numpy())
+        before, self._batches = self._batches, self.model.batches_done
         stopping = self._cluster.anyone(bool(self.stopped_by))
         if self._cluster.is_chief:
             self._log(dict(logs), before)
@@ -103,7 +103,7 @@ class Monitor(keras.callbacks.Callback):
         self._bar.update(self._batches - before)
 
     def _validation_loss(self, held_out: np.ndarray) -> float:
-        sampler = self.model._live_sampler()
+        sampler = self.model.live_sampler()
         real, made = (
             sampler.units.comparable(side) for side in (held_out, sampler.sample(len(held_out)))
         )
@@ -122,12 +122,11 @@ class Monitor(keras.callbacks.Callback):
 
     def publish(self) -> None:
         """Writes the preset and the pictures of the model as it stands."""
-        sampler, rows = self.model._live_sampler(), self._folder.stats()
+        sampler, rows = self.model.live_sampler(), self._folder.stats()
         seconds = rows[-1]["seconds"] if rows else 0.0
         sampler.metadata = self._metadata | {"step": self.model.step, "seconds": seconds}
         sampler.save_to_preset(self._folder.preset)
-        samples = sampler.from_seeds(range(plots.usual_count(sampler)))
-        picture = plots.of_samples(sampler, samples, self._real)
-        pictures.save(picture, self._folder.path / "samples.png")
+        samples = sampler.from_seeds(range(self._kind.usual_count))
+        pictures.save(self._kind.picture(samples, self._real), self._folder.path / "samples.png")
         if rows:
-            plots.save_curves(rows, self._folder.path / "losses.png")
+            curves.save(rows, self._folder.path / "losses.png")

@@ -1,64 +1,23 @@
 """From a request to a recipe, data and a model, with every check made and nothing written."""
 
-import dataclasses
 import json
 import shlex
-from collections.abc import Sequence
 from importlib import metadata
 from pathlib import Path
 from typing import Any
 
 import tensorflow as tf
 
-from keras_kgan import _checks, models
-from keras_kgan.data import intake
+from keras_kgan import models, reading
+from keras_kgan.data import intake, kinds, sources
+from keras_kgan.data.examples import Data
 from keras_kgan.layers import Packing
 from keras_kgan.layers.lipschitz import all_layers
+from keras_kgan.recipes import parts, schema
 from keras_kgan.sampler import Sampler
 from keras_kgan.sampling import generation
-from keras_kgan.sampling.units import kind_of_samples
-from keras_kgan.training import parts, recipe, sources
 from keras_kgan.training.cluster import Cluster
-from keras_kgan.training.examples import Data
-
-_DEFAULT_RECIPES = {"images": "mmdgan-images", "points": "okgan-points", "table": "mmdgan-table"}
-
-
-@dataclasses.dataclass(frozen=True)
-class Request:
-    """What `kgan train` was asked for. Its --help describes each field."""
-
-    out: Path
-    recipe: str | None = None
-    data: str | None = None
-    validation: str | None = None
-    start: str | None = None
-    steps: int | None = None
-    minutes: float | None = None
-    seed: int | None = None
-    settings: Sequence[str] = ()
-    devices: int | None = None
-    checkpoint_seconds: float = 40.0
-    dry_run: bool = False
-
-    def __post_init__(self) -> None:
-        _checks.number("--checkpoint-seconds", self.checkpoint_seconds)
-        if self.minutes is not None:
-            _checks.positive("--minutes", self.minutes)
-
-    def threads(self) -> int:
-        """The recipe's `threads`, which must be known before any data is read."""
-        name = self.recipe or _DEFAULT_RECIPES["images"]
-        own = [each for each in self.settings if each.startswith("threads=")]
-        return recipe.load(name, own).threads
-
-    def overrides(self) -> list[str]:
-        """All that the request changes in its recipe, as KEY=VALUE."""
-        flags: dict[str, Any] = {"data.source": self.data, "seed": self.seed, "steps": self.steps}
-        if self.start is not None:
-            flags["model.generator"] = {"type": "pretrained", "preset": self.start}
-        given = [f"{key}={json.dumps(value)}" for key, value in flags.items() if value is not None]
-        return [*self.settings, *given]
+from keras_kgan.training.request import Request
 
 
 class Plan:
@@ -74,9 +33,9 @@ class Plan:
         self._cluster = cluster
         overrides = request.overrides()
         self.data = _data(request)
-        self.name = request.recipe or _DEFAULT_RECIPES[self.data.kind]
+        self.name = request.recipe or self.data.kind.recipe
         threads = f"threads={request.threads()}"
-        self.recipe = recipe.load(self.name, [threads, *overrides], self.data.count)
+        self.recipe = schema.load(self.name, [threads, *overrides], self.data.count)
         self._fingerprint = self.data.fingerprint()
         self._changes = [o for o in overrides if not o.startswith(("steps=", "data.source="))]
         self.validation = None
@@ -92,8 +51,8 @@ class Plan:
         else:
             self._continue(stored, request, any(o.startswith("steps=") for o in overrides))
         self._check_batch_size()
-        if self.data.kind != "table":
-            generation.check_reach(self.gan.generator, self.data.units, self.data.some(1024))
+        some = self.data.kind.packed(self.data.some(1024))
+        generation.check_reach(self.gan.generator, self.data.units, some)
 
     def _check_batch_size(self) -> None:
         size, replicas = self.recipe.batch_size, self._cluster.strategy.num_replicas_in_sync
@@ -116,7 +75,7 @@ class Plan:
                 f"{request.out} holds a run on other data: {run['data']} from "
                 f"{stored['data']['source']}. Choose another folder for --out."
             )
-        earlier = recipe.Recipe.model_validate({k: v for k, v in stored.items() if k != "run"})
+        earlier = schema.Recipe.model_validate({k: v for k, v in stored.items() if k != "run"})
         steps = self.recipe.steps if steps_given else earlier.steps
         if steps < run["schedule_steps"]:
             raise ValueError(
@@ -125,7 +84,7 @@ class Plan:
             )
         self.schedule_steps = run["schedule_steps"]
         # A shipped recipe may have improved since; the same command still means the same run.
-        if self.name in recipe.shipped() and [self.name, self._changes] == run["request"]:
+        if self.name in schema.shipped() and [self.name, self._changes] == run["request"]:
             self.recipe = earlier.model_copy(update={"data": self.recipe.data})
         self.gan = self.build()
         difference = _difference(earlier.model_dump(), self.recipe.model_dump())
@@ -146,14 +105,10 @@ class Plan:
         """What was found and what was chosen, for the user."""
         replicas = self._cluster.strategy.num_replicas_in_sync
         devices = f", on {replicas} devices" if replicas > 1 else ""
-        kinds = self.data.examples.kinds if self.data.kind == "table" else {}
         few = ", with augmentation" if self.gan.augmentation is not None else ""
         return [
             f"Found {self.data.summary()} in {self.recipe.data.source}.",
-            *(
-                f"  {kind}: {', '.join(str(name) for name in kinds if kinds[name] == kind)}"
-                for kind in dict.fromkeys(kinds.values())
-            ),
+            *self.data.kind.notice(self.data.examples),
             f"Recipe: {self.name}{few}{devices}.",
         ]
 
@@ -166,7 +121,7 @@ class Plan:
         content = self.recipe.model_dump()
         source = str(self.recipe.data.source)
         source = content["data"]["source"] = (
-            source if sources.is_named(source) else Path(source).name
+            source if reading.is_named(source) else Path(source).name
         )
         generator = content["model"].get("generator") or {}
         if "preset" in generator:
@@ -175,7 +130,7 @@ class Plan:
             f"model.generator={json.dumps(generator)}" if '"pretrained"' in change else change
             for change in self._changes
         ]
-        name = self.name if self.name in recipe.shipped() else Path(self.name).name
+        name = self.name if self.name in schema.shipped() else Path(self.name).name
         command = ["kgan", "train", name, "--data", source, "--steps", str(self.schedule_steps)]
         command += [word for change in changes for word in ("--set", change)]
         return {
@@ -199,28 +154,20 @@ class Plan:
             | {"tensorflow": tf.__version__},
         }
         content = self.recipe.model_dump() | {"run": run}
-        content["data"]["source"] = sources.absolute(self.recipe.data.source)
+        content["data"]["source"] = reading.absolute(self.recipe.data.source)
         return content
 
 
 def _data(request: Request) -> Data:
     """The request's data. Images and tables are read as a pretrained generator makes them."""
-    reading, start = (
-        [each for each in request.overrides() if each.startswith("data")],
-        request.start,
-    )
-    if request.recipe is None:
-        settings = recipe.data_settings(reading)
-    else:
-        named = recipe.load(request.recipe, reading)
-        settings, generator = named.data, named.model.get("generator")
-        start = start or (generator.get("preset") if isinstance(generator, dict) else None)
+    settings, start = request.reading()
     units = None if start is None else Sampler.from_preset(start).units
-    if units is None or settings.source is None or kind_of_samples(units) == "points":
-        return sources.load(settings)
-    if kind_of_samples(units) == "images":
-        settings = settings.model_copy(update={"size": settings.size or units.shape[0]})
-    return sources.load_like(str(settings.source), settings, units)
+    like = units and kinds.of(units).fine_tuning(settings)
+    return (
+        sources.load_like(str(like.source), like, units)
+        if units and like
+        else sources.load(settings)
+    )
 
 
 def _difference(old: Any, new: Any, path: str = "") -> str | None:

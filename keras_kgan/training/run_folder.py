@@ -7,10 +7,9 @@ from pathlib import Path
 from typing import Any
 
 import filelock
-import keras
 
-from keras_kgan import _checks, _files
-from keras_kgan.training.recipe import FORMAT_VERSION
+from keras_kgan import _checks, _files, reading
+from keras_kgan.recipes.schema import FORMAT_VERSION
 
 _LOCK = ".lock"
 _KEPT_CHECKPOINTS = 2
@@ -28,15 +27,31 @@ class RunFolder:
         self._checkpoints = path / "checkpoints"
         self._lock = filelock.FileLock(path / _LOCK, blocking=False)
 
+    def record(self) -> dict[str, Any] | None:
+        """The content of recipe.json, if this is a run folder."""
+        content = _files.read_json(self._recipe) if self._recipe.is_file() else {}
+        if "run" not in content:
+            return None
+        _checks.format_version(self._recipe, content.get("format_version"), FORMAT_VERSION)
+        return content
+
+    def spare_data(self, out: Path) -> None:
+        """Refuses a file that would replace or join this run's training data."""
+        source = (self.record() or {}).get("data", {}).get("source")
+        if (
+            source
+            and not reading.is_named(source)
+            and out.resolve().is_relative_to(Path(source).resolve())
+        ):
+            raise ValueError(f"--out {out} would change the training data. Choose another name.")
+
     def stored(self) -> dict[str, Any] | None:
         """The recipe of the run that is here, or `None` if the folder is free. Writes nothing."""
         if not self.path.exists():
             return None
         if not self.path.is_dir():
             raise ValueError(f"--out {self.path} is a file. A run needs a folder.")
-        content = _files.read_json(self._recipe) if self._recipe.is_file() else {}
-        if "run" in content:
-            _checks.format_version(self._recipe, content.get("format_version"), FORMAT_VERSION)
+        if content := self.record():
             return content
         for entry in self.path.iterdir():
             if entry.name not in _LITTER and not entry.name.startswith(_files.PARTIAL):
@@ -82,7 +97,7 @@ class RunFolder:
     def _saved(self) -> list[Path]:
         return sorted(self._checkpoints.glob("[0-9]*.keras"))
 
-    def save_checkpoint(self, model: keras.Model, batches: int) -> None:
+    def save_checkpoint(self, model: Any, batches: int) -> None:
         model.save(self._checkpoints / f"{batches:012d}.keras")
         for old in self._saved()[:-_KEPT_CHECKPOINTS]:
             old.unlink()

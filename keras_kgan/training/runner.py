@@ -15,7 +15,8 @@ import tensorflow as tf
 
 from keras_kgan.training.cluster import Cluster
 from keras_kgan.training.monitor import Monitor
-from keras_kgan.training.plan import Plan, Request
+from keras_kgan.training.plan import Plan
+from keras_kgan.training.request import Request
 from keras_kgan.training.run_folder import RunFolder
 
 Say = Callable[[str], None]
@@ -79,8 +80,7 @@ def _steps_in(seconds: float, started: float, plan: Plan, cluster: Cluster) -> i
     """Times some calls of the planned model, and gives the steps that fit in the time."""
     gan, times = plan.gan, []
     # Far from the start, and past any warm-up, steps cost what most of them will.
-    gan._steps.assign(1001)
-    gan._batches.assign(gan.schedule.batches(1001))
+    gan.seek(1001)
 
     def tick(batch: int, logs: Any) -> None:
         times.append(time.monotonic())
@@ -129,7 +129,7 @@ def _resume(plan: Plan, folder: RunFolder, cluster: Cluster, say: Say) -> None:
         say(f"Going on from step {plan.gan.step:,} of {plan.recipe.steps:,}.")
     if cluster.is_chief:
         folder.write_recipe(plan.record())
-        folder.rewind_log(int(plan.gan._batches.numpy()))
+        folder.rewind_log(plan.gan.batches_done)
 
 
 def _fit(plan: Plan, folder: RunFolder, cluster: Cluster, request: Request) -> None:
@@ -143,7 +143,7 @@ def _fit(plan: Plan, folder: RunFolder, cluster: Cluster, request: Request) -> N
         plan.metadata(),
         request.checkpoint_seconds,
     )
-    done = int(gan._batches.numpy())
+    done = gan.batches_done
     left = gan.schedule.batches(recipe.steps) - done
     if not left:
         # The last process may have died between its checkpoint and its preset.

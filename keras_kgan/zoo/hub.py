@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from keras_kgan.zoo import archive, download, preset
+from keras_kgan.zoo import archive, download
 
 
 def folder(address: str) -> Path:
@@ -27,6 +27,8 @@ def folder(address: str) -> Path:
             )
         except Exception as error:  # Its errors, and its HTTP library's, have no common class.
             raise ValueError(f"Could not get {name} from {address}: {error}") from error
+
+    from keras_kgan.zoo import preset  # It needs TensorFlow, which finding a local preset does not.
 
     config = fetched(archive.CONFIG, found[2])
     content = preset.configuration(config.parent)

@@ -10,6 +10,7 @@ import keras
 import numpy as np
 
 from keras_kgan import _checks, _files
+from keras_kgan.data import kinds
 from keras_kgan.sampling.units import Units
 from keras_kgan.zoo import vetting
 from keras_kgan.zoo.archive import CONFIG, MAX_BYTES
@@ -69,6 +70,6 @@ def read(folder: Path) -> tuple[keras.Model, Units, dict[str, Any]]:
         vetting.check(content["generator"])
         generator = keras.saving.deserialize_keras_object(content["generator"], safe_mode=True)
         generator.set_weights(list(arrays.values()))
-        return generator, Units.from_config(content["units"]), content["metadata"]
+        return generator, kinds.units_from(content["units"]), content["metadata"]
     except (KeyError, TypeError, AttributeError, FileNotFoundError) as error:
         raise ValueError(f"The preset {folder} is damaged: {error!r}.") from error

@@ -44,7 +44,7 @@ def test_closed_form_gradient_is_the_formulas(kernel, formula):
     x, y, weights = tensors = [tf.constant(array) for array in arrays]
     with tf.GradientTape() as tape:
         tape.watch(tensors)
-        value = tf.reduce_sum(tf.sin(kernel._sums.by_row(x, y, weights) / 10))
+        value = tf.reduce_sum(tf.sin(kernel.sums.by_row(x, y, weights) / 10))
     for index, gradient in enumerate(tape.gradient(value, tensors)):
 
         def plain(changed, index=index):
@@ -75,9 +75,9 @@ def test_second_derivatives_are_right_also_at_equal_rows(width):
     expected = reference.derivative(lambda a: (reference.derivative(plain, a) ** 2).sum(), x, 1e-3)
     for function in (
         lambda a: kernel(a, y),
-        lambda a: kernel._sums.by_row(a, tf.constant(y), tf.ones(3)),
-        lambda a: kernel._sums.across(a, tf.constant(y)),
-        lambda a: kernel._sums.across(tf.constant(y), a),
+        lambda a: kernel.sums.by_row(a, tf.constant(y), tf.ones(3)),
+        lambda a: kernel.sums.across(a, tf.constant(y)),
+        lambda a: kernel.sums.across(tf.constant(y), a),
     ):
         np.testing.assert_allclose(curvature(function, tf.constant(x)), expected, atol=1e-4)
 
@@ -86,7 +86,7 @@ def test_tiles_and_halves_give_what_the_whole_matrix_gives():
     kernel, x = kernels.Gaussian(sigma=[2, 4]), tf.constant(rows(2050, 6))
 
     def tiled(a):
-        return tf.cast(kernel._sums.apart(a), tf.float32) / 2050
+        return tf.cast(kernel.sums.apart(a), tf.float32) / 2050
 
     def whole(a):
         return tf.reduce_sum(kernel(a, a) * (1 - tf.eye(2050))) / 2050
@@ -96,7 +96,7 @@ def test_tiles_and_halves_give_what_the_whole_matrix_gives():
 
 
 def test_a_tape_outside_a_graph_gets_the_same_gradients():
-    sums, sides = kernels.Gaussian(sigma=2)._sums, [tf.constant(rows(4, 6, i)) for i in (0, 1)]
+    sums, sides = kernels.Gaussian(sigma=2).sums, [tf.constant(rows(4, 6, i)) for i in (0, 1)]
 
     def total(x, y):
         return sums.across(x, y) + sums.apart(y)

@@ -51,7 +51,7 @@ def test_chunks_with_padding_are_updates_in_turn():
     x, labels = small.blobs(5), np.array([1, -1, 1, 1, -1], "float32")
     critic, plain = make(4), reference.Classifier(reference.gaussian(1), 4, 0.5, 0.1, "logistic")
     critic.build((None, 2))
-    critic._learn(None, tf.constant(x), labels, tf.constant([[4, 0, 2], [1, 3, -1]]))
+    critic.learn(None, tf.constant(x), labels, tf.constant([[4, 0, 2], [1, 3, -1]]))
     for rows in ([4, 0, 2], [1, 3]):
         plain.update(x[rows], labels[rows])
     np.testing.assert_allclose(critic(x), plain(x), atol=1e-5)

@@ -51,7 +51,7 @@ def test_repulsive_loss_is_the_papers():
     expected = mean(2 * REAL, lambda d: np.minimum(d, 4)) - mean(
         MADE, lambda d: np.maximum(d, 0.25)
     )
-    found = losses.MMDLoss(KERNEL)._repulsion(tf.constant(2 * REAL), tf.constant(MADE))
+    found = losses.MMDLoss(KERNEL).repulsion(tf.constant(2 * REAL), tf.constant(MADE))
     assert float(found) == pytest.approx(expected, abs=1e-5)
 
 

@@ -50,7 +50,7 @@ def traced():
 @pytest.mark.parametrize("name", INPUTS)
 def test_samples_come_back_in_the_units_that_went_in(traced, name):
     data, dtype, shape, (low, high) = INPUTS[name]
-    traced._units, step = None, traced.step  # One model serves all cases, since tracing is slow.
+    traced.units, step = None, traced.step  # One model serves all cases, since tracing is slow.
     history = traced.fit(data(), batch_size=8, verbose=0).history
     samples = traced.sample(32)
     assert traced.step > step and np.isfinite(history["loss"]).all()
@@ -59,7 +59,7 @@ def test_samples_come_back_in_the_units_that_went_in(traced, name):
 
 
 def test_no_epoch_is_silently_short(traced):
-    traced._units, step = None, traced.step
+    traced.units, step = None, traced.step
     traced.fit(Batches(), steps_per_epoch=3, epochs=3, verbose=0)
     traced.fit({"train": Dataset(PIXELS).batch(8), "test": Dataset(PIXELS)}, verbose=0)
     assert traced.step == step + 12

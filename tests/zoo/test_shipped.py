@@ -43,7 +43,7 @@ def test_the_mixtures_reach_the_table(name):
 
 
 def held_out(name):
-    sets = runpy.run_path(Path(__file__).parents[2] / "train/real_data.py")
+    sets = runpy.run_path(Path(__file__).parents[2] / "train/benchmarks/real_data.py")
     if "fashion" in name:
         return sets["fashion"](small.fashion_folder(), "t10k")
     images = sets["emoji"](small.emoji_folder()) if "emoji" in name else sets["digits"]()

@@ -6,9 +6,9 @@ import numpy as np
 import tensorflow as tf
 
 import keras_kgan as kgan
+from keras_kgan.data.examples import Data
+from keras_kgan.recipes import parts, schema
 from keras_kgan.sampling.units import Ranged, Scaled
-from keras_kgan.training import parts, recipe
-from keras_kgan.training.examples import Data
 
 Benchmark = tuple[Callable[[], object], int]
 SIGMAS = [1, 2, 4, 8, 16]
@@ -22,7 +22,7 @@ _NO_WARM_UP = ["model.schedule.long_first=0", "model.schedule.long_every=0"]
 
 
 def _model(name: str) -> tuple[kgan.models.GAN, np.ndarray, int]:
-    chosen = recipe.load(name, _NO_WARM_UP if name == "paper/mmdgan-cifar10" else [])
+    chosen = schema.load(name, _NO_WARM_UP if name == "paper/mmdgan-cifar10" else [])
     if name.endswith("grid"):
         data, units = kgan.data.grid().points(), Scaled((2,))
     else:

@@ -1,0 +1,79 @@
+"""The examples of a run, of whatever kind."""
+
+import hashlib
+import itertools
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+
+from keras_kgan.data import kinds, stream
+from keras_kgan.sampling.units import Units
+
+
+class Data:
+    """Examples in the user's units, and the way from those to the networks'.
+
+    Attributes:
+        examples: An array, or what is indexed like one: `Images` or a `Table`.
+        units: The model's.
+    """
+
+    _digested_parts: int | None = None
+
+    def __init__(self, examples: Any, units: Units) -> None:
+        self.examples, self.units, self.kind = examples, units, kinds.of(units)
+        self.count, self.shape = len(examples), self.kind.shape
+
+    def summary(self) -> str:
+        return self.kind.summary(self.count)
+
+    def batches(self, size: int, seed: int, start: int) -> tf.data.Dataset:
+        return stream.batches(self.kind.packed(self.examples), size, seed, start)
+
+    def at(self, rows: np.ndarray) -> Any:
+        """The examples with these numbers."""
+        return self.examples[rows]
+
+    def some(self, most: int) -> Any:
+        """Up to `most` examples, always the same ones, in the form that samples have."""
+        if self.count <= most:
+            return self.at(np.arange(self.count))
+        return self.at(np.sort(np.random.default_rng(0).choice(self.count, most, False)))
+
+    def parts(self) -> Iterator[Any]:
+        """All the examples in order, a few megabytes at a time."""
+        return self._in_parts(max(1, 2**22 // math.prod(self.shape)))
+
+    def _in_parts(self, rows: int) -> Iterator[Any]:
+        starts = range(0, self.count, rows)
+        return (self.at(np.arange(start, min(start + rows, self.count))) for start in starts)
+
+    def fingerprint(self) -> str:
+        """A digest of all the examples, or of the first ones of a stream."""
+        digest = hashlib.sha256(f"{self.count} {self.shape}".encode())
+        for part in itertools.islice(self.parts(), self._digested_parts):
+            digest.update(self.kind.as_bytes(part))
+        return digest.hexdigest()
+
+
+class Streamed(Data):
+    """Examples in a `tf.data.Dataset` that is too large for memory."""
+
+    _digested_parts = 1
+
+    def batches(self, size: int, seed: int, start: int) -> tf.data.Dataset:
+        return stream.shuffled_batches(self.examples, size, seed, start)
+
+    def at(self, rows: np.ndarray) -> Any:
+        wanted = self.examples.enumerate().filter(lambda i, _: tf.reduce_any(i == rows))
+        found = dict(wanted.take(len(set(rows))).as_numpy_iterator())
+        return np.stack([found[row] for row in rows])
+
+    def some(self, most: int) -> Any:
+        return next(self._in_parts(most))
+
+    def _in_parts(self, rows: int) -> Iterator[Any]:
+        return self.examples.batch(rows).as_numpy_iterator()

@@ -1,0 +1,122 @@
+"""The kinds of data, and which of them a model's units stand for."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import tensorflow as tf
+
+from keras_kgan import _checks, _files, metrics
+from keras_kgan.data.images import is_folder, read_images_like
+from keras_kgan.reading import DataSettings
+from keras_kgan.sampling import histograms, pictures
+from keras_kgan.sampling.kind import Exhibit, Kind
+from keras_kgan.sampling.units import Ranged, Scaled, Units, is_image_shape
+from keras_kgan.tables import rows
+
+_SHEET_PIXELS = 2**26
+
+
+class Points(Kind):
+    name, recipe, suffixes = "points", "okgan-points", (".png", ".npy", ".csv")
+
+    def read_like(self, source: str, settings: DataSettings) -> tuple[Any, Units] | None:
+        if not (rows.is_table(Path(source)) and len(self.shape) == 1):
+            return None
+        points = rows.read(source, settings).frame.select_dtypes("number").to_numpy(float)
+        return points, Scaled(points.shape[1:])
+
+    def fine_tuning(self, settings: DataSettings) -> None:
+        return None
+
+    def testable(self, examples: np.ndarray) -> np.ndarray:
+        return examples  # float32 may be too coarse for them before centring.
+
+    def picture(self, samples: np.ndarray, real: np.ndarray | None = None) -> Any:
+        return pictures.scatter(samples, real)
+
+    def beside(self, real: np.ndarray, generated: np.ndarray) -> list[Exhibit]:
+        return [
+            ("The first two columns", pictures.scatter(generated[:2500], real[:2500])),
+            ("Each column", histograms.of_columns(_columns(generated), _columns(real))),
+        ]
+
+    def pairs(self, samples: np.ndarray, nearest: np.ndarray) -> Exhibit:
+        return rows.in_pairs(_columns(samples), _columns(nearest))
+
+    def write(self, samples: np.ndarray, path: Path, names: Sequence[str]) -> None:
+        points = samples.reshape(len(samples), -1)
+        header = ",".join(f"x{column}" for column in range(points.shape[1]))
+        with _files.replacing(path) as partial:
+            np.savetxt(partial, points, "%s", ",", header=header, comments="")
+
+
+def _columns(points: np.ndarray) -> pd.DataFrame:
+    return pd.DataFrame(points.reshape(len(points), -1)[:, :24]).add_prefix("x")
+
+
+class Pictures(Kind):
+    name, recipe, usual_count, suffixes = "images", "mmdgan-images", 64, (".png", ".npy", "")
+
+    def __init__(self, units: Ranged) -> None:
+        super().__init__(units)
+        self.shape = (*units.shape, 1)[:3]
+
+    def read_like(self, source: str, settings: DataSettings) -> tuple[Any, Units] | None:
+        if not is_folder(path := Path(source).expanduser()):
+            return None
+        return read_images_like(path, self.shape), Ranged(self.shape, 0.0, 255.0, "uint8")
+
+    def fine_tuning(self, settings: DataSettings) -> DataSettings:
+        return settings.model_copy(update={"size": settings.size or self.shape[0]})
+
+    def _pixels(self, images: np.ndarray) -> np.ndarray:
+        return pictures.as_pixels(images, self.units)
+
+    def scores(self, real: np.ndarray, generated: np.ndarray, extractor: Any) -> dict[str, Any]:
+        return metrics.image_scores(self._pixels(real), self._pixels(generated), extractor)
+
+    def picture(self, samples: np.ndarray, real: Any = None) -> Any:
+        return pictures.sheet(self._pixels(samples))
+
+    def beside(self, real: np.ndarray, generated: np.ndarray) -> list[Exhibit]:
+        return [("Real", self.picture(real[:64])), ("Generated", self.picture(generated[:64]))]
+
+    def pairs(self, samples: np.ndarray, nearest: np.ndarray) -> Exhibit:
+        both = np.concatenate([self._pixels(samples), self._pixels(nearest)])
+        return "Each sample above its nearest training image", pictures.sheet(both, len(samples))
+
+    def check_count(self, count: int, suffix: str) -> None:
+        if suffix == ".png" and count * self.shape[0] * self.shape[1] > _SHEET_PIXELS:
+            raise ValueError(f"{count:,} images are too many for a sheet. Write a folder or .npy.")
+
+    def write(self, samples: np.ndarray, path: Path, names: Sequence[str]) -> None:
+        for pixels, name in zip(self._pixels(samples), names, strict=True):
+            pictures.save(pictures.as_image(pixels), path / f"{name}.png")
+
+    def signatures(self) -> dict[str, Callable[[tf.Tensor], dict[str, tf.Tensor]]]:
+        def png(outputs: tf.Tensor) -> dict[str, tf.Tensor]:
+            pixels = tf.cast(tf.round(tf.clip_by_value(outputs + 1, 0, 2) * 127.5), tf.uint8)
+            pixels = tf.reshape(pixels, [-1, *self.shape])
+            # The suffix makes TF Serving send it as base64.
+            return {"png_bytes": tf.map_fn(tf.io.encode_png, pixels, fn_output_signature=tf.string)}
+
+        return {"png": png}
+
+
+_KINDS: dict[type[Units], type[Kind]] = {Ranged: Points, Scaled: Points, **rows.KINDS}
+
+
+def of(units: Units) -> Kind:
+    """The kind of data that these units stand for."""
+    if isinstance(units, Ranged) and is_image_shape(units.shape):
+        return Pictures(units)
+    return _KINDS[type(units)](units)
+
+
+def units_from(config: dict[str, Any]) -> Units:
+    """The inverse of `Units.config`."""
+    classes, arguments = {each.kind: each for each in _KINDS}, dict(config)
+    return classes[_checks.one_of("kind", arguments.pop("kind"), classes)](**arguments)

@@ -1,0 +1,91 @@
+"""From what the command line calls DATA to examples."""
+
+import math
+
+import numpy as np
+
+from keras_kgan import reading
+from keras_kgan.data import kinds, read_array, read_images, read_tfds
+from keras_kgan.data.examples import Data, Streamed
+from keras_kgan.data.images import is_folder
+from keras_kgan.data.mixtures import MIXTURES
+from keras_kgan.data.tfds import squared
+from keras_kgan.reading import DataSettings
+from keras_kgan.sampling import units
+from keras_kgan.tables import rows
+
+_IN_MEMORY_BYTES = 2**30
+
+
+def _from_array(array: np.ndarray, settings: DataSettings) -> Data:
+    shape = array.shape[1:]
+    if len(array) < 2:
+        raise ValueError(f"{settings.source} holds one example, and at least 2 are needed.")
+    if len(shape) == 3 and shape[0] in (1, 3) and shape[2] > 4:
+        raise ValueError(
+            f"{settings.source} has its channels first, {shape}. Save it with them last: "
+            "array.transpose(0, 2, 3, 1)."
+        )
+    images = units.is_image_shape(shape)
+    if not images and settings.value_range is None:
+        return Data(
+            array, units.Scaled.fitted(array) if settings.standardize else units.Scaled(shape)
+        )
+    if images and settings.size and shape[:2] != (settings.size, settings.size):
+        array = _resized(array, settings.size)
+    try:
+        found = units.infer(array, settings.value_range, images)
+    except ValueError as error:
+        raise ValueError(f"{error} Here that is --set data.value_range=[LOW,HIGH].") from None
+    found.check(array)
+    return Data(array, found)
+
+
+def _resized(array: np.ndarray, size: int) -> np.ndarray:
+    images = array.reshape(*array.shape[:3], -1)
+    resized = np.empty((len(images), size, size, images.shape[-1]), array.dtype)
+    for start in range(0, len(images), 1024):
+        part = squared(images[start : start + 1024], size).numpy()
+        resized[start : start + 1024] = part if array.dtype.kind == "f" else part.round()
+    return resized
+
+
+def _from_tfds(name: str, settings: DataSettings) -> Data:
+    name, _, split = name.partition("@")
+    images = read_tfds(name, split or settings.split, settings.size)
+    shape = tuple(images.element_spec.shape)
+    streamed = len(images) * math.prod(shape) > _IN_MEMORY_BYTES
+    head = next(iter(images.batch(1024 if streamed else len(images)))).numpy()
+    found = units.infer(head, settings.value_range, images=True)
+    found.check(head)
+    return Streamed(images, found) if streamed else Data(head, found)
+
+
+def load(settings: DataSettings) -> Data:
+    """Reads `settings.source`."""
+    (path, key), source = reading.located(settings.source), str(settings.source)
+    if source in MIXTURES:
+        return _from_array(MIXTURES[source]().points(), settings)
+    if source.startswith("tfds:"):
+        return _from_tfds(source.removeprefix("tfds:"), settings)
+    if is_folder(path):
+        images = read_images(path, settings.size, settings.alpha)
+        return Data(images, units.Ranged(images.shape[1:], 0.0, 255.0, "uint8"))
+    if rows.is_table(path):
+        table = rows.read(source, settings)
+        return Data(table, table.units)
+    return _from_array(read_array(path, key), settings)
+
+
+def load_like(source: str, settings: DataSettings, model_units: units.Units) -> Data:
+    """Other data, read as a model's own was and in that model's units."""
+    kind = kinds.of(model_units)
+    own = kind.read_like(source, settings)
+    data = Data(*own) if own else load(settings.model_copy(update={"source": source}))
+    if data.shape != kind.shape:
+        raise ValueError(
+            f"{source} has examples of shape {data.units.shape}, but the model's have the shape "
+            f"{model_units.shape}."
+        )
+    model_units.check(data.some(1024))
+    return type(data)(data.examples, model_units)

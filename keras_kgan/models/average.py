@@ -1,0 +1,55 @@
+"""The moving average of a generator's weights, and the copy that samples are drawn from."""
+
+import keras
+import tensorflow as tf
+
+from keras_kgan.sampler import Sampler
+from keras_kgan.sampling import inspection
+from keras_kgan.sampling.generation import Recalibration, many_outputs
+from keras_kgan.sampling.units import Units
+
+
+class Average:
+    """Keras saves nothing inside a plain object, so `variables` are the model's own weights.
+
+    Attributes:
+        copy: The generator that `refresh` fills, or `None` before that.
+    """
+
+    def __init__(self, generator: keras.Model, variables: list[keras.Variable]) -> None:
+        try:
+            generator.get_config()
+        except NotImplementedError as error:
+            raise ValueError(
+                f"Samples come from a copy of the generator, which needs its `get_config`: {error}"
+            ) from None
+        self._generator, self._variables = generator, variables
+        self.copy: keras.Model | None = None
+        self._sampler: Sampler | None = None
+
+    def update(self, decay: float, step: tf.Tensor) -> None:
+        # The average starts short, so that it soon forgets the untrained weights.
+        done = tf.cast(step, tf.float32)
+        decay = tf.minimum(decay, done / (done + 9))
+        for weight, average in zip(self._generator.weights, self._variables, strict=True):
+            if keras.backend.is_float_dtype(weight.dtype):
+                kept = tf.cast(decay, weight.dtype)
+                average.assign(weight.value + kept * (average.value - weight.value))
+
+    def refresh(self, trained: bool) -> keras.Model:
+        """`copy`, with the averaged weights and batch norm statistics that fit them."""
+        if self.copy is None:
+            self.copy = inspection.copy(self._generator)
+            self._recalibrate = Recalibration(self.copy)
+        weights = zip(self.copy.weights, self._generator.weights, self._variables, strict=True)
+        for copy, weight, average in weights:
+            copy.assign((average if trained and weight.trainable else weight).numpy())
+        self._recalibrate()
+        return self.copy
+
+    def sampler(self, units: Units | None) -> Sampler:
+        """A sampler of `copy`. It is traced anew only if its units have changed."""
+        sampler = Sampler(self.copy, units and units.calibrated(lambda: many_outputs(self.copy)))
+        if self._sampler is None or self._sampler.units.config() != sampler.units.config():
+            self._sampler = sampler
+        return self._sampler

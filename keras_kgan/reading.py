@@ -1,0 +1,56 @@
+"""Where data is, and how it is to be read. This needs no TensorFlow, so faults are told at once."""
+
+from pathlib import Path
+from typing import Literal
+
+import pydantic
+
+from keras_kgan import _checks
+
+MIXTURES = ("grid", "ring", "circle")
+
+
+class Strict(pydantic.BaseModel):
+    model_config = pydantic.ConfigDict(extra="forbid", strict=True, protected_namespaces=())
+
+
+class DataSettings(Strict):
+    """Where the examples are, and how they are read."""
+
+    source: str | None = None
+    split: str = "train"
+    size: int | None = pydantic.Field(default=None, ge=4, le=256)
+    value_range: list[float] | None = pydantic.Field(default=None, min_length=2, max_length=2)
+    standardize: bool = True
+    alpha: Literal["white", "keep"] = "white"
+    columns: dict[str, str] = {}
+    decimal: Literal[".", ","] | None = None
+    day_first: bool | None = None
+    encoding: str | None = None
+
+
+def is_named(source: str | None) -> bool:
+    """Whether `source` is a data set's name, and not a path."""
+    return source is not None and (source in MIXTURES or source.startswith("tfds:"))
+
+
+def absolute(source: str | None) -> str | None:
+    """`source` as it can be found from any folder."""
+    if source is None or is_named(source):
+        return source
+    return str(Path(source).expanduser().absolute())
+
+
+def located(source: str | None) -> tuple[Path, str | None]:
+    """The file or folder that `source` names, and the name of an array in it."""
+    if source is None:
+        raise ValueError("There is no data. Name it with --data.")
+    path, key = Path(source).expanduser(), None
+    if not path.exists() and ".npz:" in source.lower():
+        name, key = source.rsplit(":", 1)
+        path = Path(name).expanduser()
+    if not path.exists() and not is_named(source):
+        bare = "." not in source and "/" not in source
+        hint = f" {_checks.suggestion(source, [*MIXTURES, 'tfds:NAME'])}" if bare else ""
+        raise ValueError(f"There is no file or folder {source!r}.{hint}")
+    return path, key

@@ -1,0 +1,1 @@
+"""Recipes: their schema, and building a model from one."""

@@ -1,0 +1,138 @@
+"""Builds a recipe's model. A part is `{"type": NAME, ...}`, with the arguments of that callable."""
+
+import inspect
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+import keras
+import pydantic
+
+from keras_kgan import _checks, kernels, layers, losses, models, networks
+from keras_kgan.data.examples import Data
+from keras_kgan.models.schedules import Update
+from keras_kgan.recipes.schema import Recipe
+from keras_kgan.sampler import Sampler
+
+Rate: TypeAlias = float | keras.optimizers.schedules.LearningRateSchedule
+
+
+def _rate(rate: Rate) -> Rate:
+    return rate if callable(rate) else _checks.positive("learning_rate", rate)
+
+
+def adam(
+    learning_rate: Rate, beta_1: float = 0.5, beta_2: float = 0.99, epsilon: float = 1e-8
+) -> keras.Optimizer:
+    """Adam."""
+    betas = (_checks.number(f"beta_{i}", b, 0, 0.99999) for i, b in enumerate((beta_1, beta_2), 1))
+    return keras.optimizers.Adam(_rate(learning_rate), *betas, _checks.positive("epsilon", epsilon))
+
+
+def rmsprop(learning_rate: Rate, rho: float = 0.99, epsilon: float = 1e-16) -> keras.Optimizer:
+    """RMSProp with PyTorch's defaults. Keras adds `epsilon` under the root, so it is squared."""
+    rho, epsilon = _checks.number("rho", rho, 0, 0.99999), _checks.positive("epsilon", epsilon)
+    return keras.optimizers.RMSprop(_rate(learning_rate), rho, epsilon=epsilon)
+
+
+def pretrained(preset: str) -> keras.Model:
+    """The generator of anything that `Sampler.from_preset` takes, to train further."""
+    return Sampler.from_preset(preset).generator
+
+
+_TYPES: dict[str, Callable[..., Any]] = {
+    name: getattr(module, name)
+    for module in (kernels, layers, losses, models, networks)
+    for name in module.__all__
+    if name not in ("GAN", "Kernel", "Penalty")
+} | {"adam": adam, "rmsprop": rmsprop, "pretrained": pretrained}
+# The recipe has these elsewhere, or the data decides them.
+_NOT_SETTINGS = ("name", "value_range", "seed")
+
+
+def _parameters(factory: Callable[..., Any]) -> dict[str, inspect.Parameter]:
+    own = inspect.signature(factory.__init__ if isinstance(factory, type) else factory).parameters  # type: ignore[misc]
+    shared = inspect.signature(models.GAN.__init__).parameters if "options" in own else {}
+    found = dict(own) | {n: p for n, p in shared.items() if p.kind is p.KEYWORD_ONLY}
+    variadic = (inspect.Parameter.VAR_KEYWORD, inspect.Parameter.VAR_POSITIONAL)
+    return {n: p for n, p in found.items() if n != "self" and p.kind not in variadic}
+
+
+def _described(value: Any) -> Any:
+    """A default that a model chose, as a recipe would give it."""
+    if type(value).__name__ not in _TYPES:
+        return value
+    names = [name for name in _parameters(type(value)) if name not in _NOT_SETTINGS]
+    return {"type": type(value).__name__} | {name: getattr(value, name) for name in names}
+
+
+def _build(node: Any, path: str, given: dict[str, Any]) -> tuple[Any, Any]:
+    """The object that `node` describes, and `node` with every default spelled out."""
+    if isinstance(node, list):
+        pairs = [_build(item, f"{path}.{index}", given) for index, item in enumerate(node)]
+        return [pair[0] for pair in pairs], [pair[1] for pair in pairs]
+    if not isinstance(node, dict):
+        return node, node
+    if "type" not in node:
+        raise ValueError(f"`{path}` is not a part of this recipe, or it lacks a `type`.")
+    factory = _TYPES[_checks.one_of(f"{path}.type", node["type"], _TYPES)]
+    parameters = _parameters(factory)
+    settings = [name for name in parameters if name not in _NOT_SETTINGS]
+    arguments = {name: given[name] for name in parameters if name in given}
+    resolved = {"type": node["type"]}
+    for name in (name for name in node if name != "type"):
+        if name not in settings:
+            raise ValueError(f"Unknown key `{path}.{name}`. {_checks.suggestion(name, settings)}")
+        arguments[name], resolved[name] = _build(node[name], f"{path}.{name}", given)
+        _check_type(arguments[name], parameters[name].annotation, f"{path}.{name}", node[name])
+    for name, parameter in parameters.items():
+        if name not in arguments and parameter.default is parameter.empty:
+            raise ValueError(f"The recipe needs `{path}.{name}`.")
+    try:
+        built = factory(**arguments)
+    except ValueError as error:
+        raise ValueError(f"In `{path}`: {error}") from error
+    for name in settings:
+        if name not in arguments:
+            default = parameters[name].default
+            chosen = getattr(built, name, default) if isinstance(built, models.GAN) else default
+            resolved[name] = list(chosen) if isinstance(default, tuple) else _described(chosen)
+    return built, resolved
+
+
+def _check_type(value: Any, annotation: Any, path: str, node: Any) -> None:
+    config = pydantic.ConfigDict(arbitrary_types_allowed=True, strict=True)
+    try:
+        pydantic.TypeAdapter(annotation, config=config).validate_python(value)
+    except pydantic.ValidationError as error:
+        raise ValueError(f"`{path}` cannot be {node!r}. {error.errors()[0]['msg']}.") from None
+
+
+def build(recipe: Recipe, data: Data, steps: int) -> tuple[models.GAN, Recipe]:
+    """The compiled model with schedules that end at `steps`, and the recipe spelled out."""
+    keras.utils.set_random_seed(recipe.seed)
+    shape = data.shape
+    given = {"shape": shape, "table": data.examples, "steps": steps, "seed": recipe.seed}
+    policy = keras.config.dtype_policy()
+    keras.config.set_dtype_policy(recipe.precision)
+    try:
+        gan, model = _build(recipe.model, "model", given)
+    finally:
+        keras.config.set_dtype_policy(policy)
+    if not isinstance(gan, models.GAN):
+        raise ValueError(f"`model.type` must be a GAN, such as MMDGAN, but is {model['type']}.")
+    if gan.example_shape != shape:
+        raise ValueError(
+            f"The recipe makes the shape {gan.example_shape}, but the data has {shape}."
+        )
+    gan.units = data.units
+    optimizers, resolved = {}, {"model": model}
+    for name, who in (
+        ("generator_optimizer", Update.GENERATOR),
+        ("critic_optimizer", Update.CRITIC),
+    ):
+        node = getattr(recipe, name) or recipe.generator_optimizer
+        updates = max(gan.schedule.updates(steps, who), 1)
+        optimizers[name], resolved[name] = _build(node, name, {"steps": updates})
+        _checks.one_of(f"{name}.type", node["type"], ["adam", "rmsprop"])
+    gan.compile(**optimizers, steps_per_execution=recipe.batches_per_call)
+    return gan, recipe.model_copy(update=resolved)

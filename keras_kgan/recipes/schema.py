@@ -1,0 +1,118 @@
+"""Recipes as JSON: finding, extending and overriding them. This needs no TensorFlow."""
+
+import json
+import math
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, Literal, TypeVar
+
+import pydantic
+
+from keras_kgan import _checks, _files
+from keras_kgan.reading import DataSettings, Strict
+
+FORMAT_VERSION = 1
+Part = dict[str, Any]
+Model = TypeVar("Model", bound=pydantic.BaseModel)
+
+
+class Recipe(Strict):
+    """All that decides a run. `parts.py` checks and builds `model` and the optimisers."""
+
+    format_version: int = FORMAT_VERSION
+    description: str = ""
+    data: DataSettings = DataSettings()
+    steps: int = pydantic.Field(ge=1, le=10**9)
+    batch_size: int = pydantic.Field(64, ge=2, le=65_536)
+    batches_per_call: int = pydantic.Field(10, ge=1, le=10_000)
+    seed: int = pydantic.Field(0, ge=0, lt=2**32)
+    precision: Literal["float32", "mixed_float16", "mixed_bfloat16"] = "float32"
+    threads: int = pydantic.Field(0, ge=0, le=1024)
+    model: Part
+    generator_optimizer: Part
+    critic_optimizer: Part | None = None
+
+
+def shipped() -> dict[str, Path]:
+    """The recipes that come with the package, by name."""
+    root = _files.shipped("train/recipes")
+    paths = {
+        path.relative_to(root).with_suffix("").as_posix(): path for path in root.rglob("*.json")
+    }
+    return dict(sorted(paths.items(), key=lambda item: ("/" in item[0], item[0])))
+
+
+def _read(name: str, beside: Path, examples: float, depth: int = 0) -> dict[str, Any]:
+    path = shipped().get(name, beside / name)
+    if not path.is_file():
+        hint = _checks.suggestion(name, shipped())
+        raise ValueError(f"{name!r} is neither a recipe's name nor a file. {hint}")
+    content = _files.read_json(path)
+    _checks.format_version(path, content.get("format_version", FORMAT_VERSION), FORMAT_VERSION)
+    content.pop("run", None)  # What a run folder adds to its recipe.
+    few = content.pop("if_few", {"below": 0})
+    if not isinstance(few, dict) or not isinstance(few.get("below"), int):
+        raise ValueError(f'`if_few` in {path} must be like {{"below": 5000, "batch_size": 32}}.')
+    if depth > 20:
+        raise ValueError(f"{path} extends itself.")
+    if "extends" in content:
+        base = _read(str(content.pop("extends")), path.parent, examples, depth + 1)
+        content = _merged(base, content)
+    return _merged(content, few) if examples < few.pop("below") else content
+
+
+def _merged(base: Any, change: Any) -> Any:
+    """Objects merge key by key, unless the change gives a `type`: then it replaces the part."""
+    if not (isinstance(base, dict) and isinstance(change, dict)) or "type" in change:
+        return change
+    return base | {key: _merged(base.get(key), value) for key, value in change.items()}
+
+
+def _override(content: dict[str, Any], setting: str) -> None:
+    path, equals, text = setting.partition("=")
+    if not equals or not path:
+        raise ValueError(f"--set takes KEY=VALUE, such as batch_size=32, but got {setting!r}.")
+    try:
+        value = json.loads(text)
+    except ValueError:
+        value = text
+    # A column's name may have dots of its own.
+    *parents, last = path.split(".", 2 if path.startswith("data.columns.") else -1)
+    node: Any = content
+    try:
+        for key in parents:
+            node = node[int(key)] if isinstance(node, list) else node.setdefault(key, {})
+        node[int(last) if isinstance(node, list) else last] = value
+    except (AttributeError, IndexError, TypeError, ValueError):
+        raise ValueError(f"--set {path}: the recipe has no such place.") from None
+
+
+def _validated(model: type[Model], content: Any, prefix: str = "") -> Model:
+    try:
+        return model.model_validate(content)
+    except pydantic.ValidationError as error:
+        fault = error.errors()[0]
+    key = prefix + ".".join(map(str, fault["loc"]))
+    if fault["type"] == "extra_forbidden":
+        known = (DataSettings if key.startswith("data.") else Recipe).model_fields
+        raise ValueError(f"Unknown key `{key}`. {_checks.suggestion(str(fault['loc'][-1]), known)}")
+    if fault["type"] == "missing":
+        raise ValueError(f"The recipe needs `{key}`.")
+    raise ValueError(f"`{key}` cannot be {fault['input']!r}. {fault['msg']}.")
+
+
+def load(name: str, settings: Sequence[str] = (), examples: float = math.inf) -> Recipe:
+    """A shipped recipe or a JSON file for so many examples, with KEY=VALUE settings applied."""
+    content = _read(name, Path(), examples)
+    for setting in settings:
+        _override(content, setting)
+    return _validated(Recipe, content)
+
+
+def data_settings(settings: Sequence[str], base: dict[str, Any] | None = None) -> DataSettings:
+    """The `data.` settings alone, for reading data before a recipe is chosen."""
+    content = {"data": dict(base or {})}
+    for setting in settings:
+        if setting.startswith("data."):
+            _override(content, setting)
+    return _validated(DataSettings, content["data"], "data.")

@@ -1,0 +1,101 @@
+"""A generator as an archive with its card and its catalog entry, ready to publish."""
+
+import dataclasses
+import re
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from keras_kgan import _files
+from keras_kgan.data import kinds
+from keras_kgan.reports import evaluation, verdict
+from keras_kgan.sampler import Sampler
+from keras_kgan.sampling import pictures
+from keras_kgan.zoo import archive, catalog
+
+
+@dataclasses.dataclass(frozen=True)
+class Request:
+    """What `kgan pack` was asked for. Its --help describes each field."""
+
+    model: str
+    out: Path
+    description: str = ""
+    licence: str | None = None
+    credit: str | None = None
+    limits: str = ""
+    data: str | None = None
+
+
+def pack(request: Request) -> Path:
+    """Writes `NAME.zip` and a catalog `NAME.json` of this one preset, and returns the latter."""
+    name, listing = request.out.stem, request.out.with_suffix(".json")
+    if request.out.suffix.lower() != ".zip" or not re.fullmatch(r"\w[\w.-]*", name):
+        raise ValueError(f"--out must be a plain name with .zip, but is {request.out}.")
+    if listing.exists() and "presets" not in _files.read_json(listing):
+        raise ValueError(f"The catalog entry would replace {listing}. Choose another --out.")
+    sampler = Sampler.from_preset(request.model)
+    about = sampler.metadata
+    given = {"licence": request.licence, "credit": request.credit}
+    about |= {key: value for key, value in given.items() if value is not None}
+    if request.data is not None:
+        scores = evaluation.evaluate(request.model, request.data)
+        scores.pop("report", None)
+        about["scores"] = scores | {"data": Path(request.data).name}
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch)
+        sampler.save_to_preset(folder)
+        samples = sampler.from_seeds(range(kinds.of(sampler.units).usual_count))
+        pictures.save(kinds.of(sampler.units).picture(samples), folder / "samples.png")
+        (folder / "README.md").write_text(_card(name, sampler, request), encoding="utf-8")
+        archive.write(folder, request.out)
+    entry = catalog.Entry(
+        name=name,
+        description=request.description,
+        licence=about.get("licence"),
+        url=request.out.name,
+        sha256=archive.digest(request.out),
+    )
+    content = {"format_version": catalog.FORMAT_VERSION, "presets": [entry.model_dump()]}
+    _files.write_json(listing, content)
+    return listing
+
+
+def _plain(value: Any) -> str:
+    """Text that Markdown shows as it is."""
+    return re.sub(r"[\\`*<\[|]", r"\\\g<0>", " ".join(str(value).split()))
+
+
+def _card(name: str, sampler: Sampler, request: Request) -> str:
+    about, scores = sampler.metadata, sampler.metadata.get("scores") or {}
+    length = f"{about['step']:,} steps" if "step" in about else None
+    if length and "seconds" in about:
+        length += f" in {about['seconds'] / 60:.1f} minutes"
+    facts = {
+        "method": about.get("method"),
+        "data": about.get("data"),
+        "credit": about.get("credit"),
+        "licence": about.get("licence") or "not stated",
+        "training": length,
+    }
+    last_seed = kinds.of(sampler.units).usual_count - 1
+    parts = [
+        f"# {name}",
+        _plain(request.description),
+        f"![Samples of seeds 0 to {last_seed:,}](samples.png)",
+        f"*Seeds 0 to {last_seed:,}.*",
+        "\n".join(f"- **{key.capitalize()}:** {_plain(v)}" for key, v in facts.items() if v),
+    ]
+    if "command" in about:
+        parts += ["`preset.json` has the whole recipe. The command was:", f"    {about['command']}"]
+    if "p_value" in scores:
+        rows = [f"| {label} | {value} |" for label, value in verdict.figures(scores)]
+        parts += [
+            "## Scores",
+            f"`kgan evaluate` on {scores['samples']:,} samples, against {_plain(scores['data'])}.",
+            "\n".join(["| score | value |", "|---|---|", *rows]),
+            _plain(" ".join(verdict.sentences(scores))),
+        ]
+    privacy = "Samples can resemble the training data, and carry no guarantee of privacy."
+    parts += ["## Limits", f"{_plain(request.limits)} {privacy}".strip()]
+    return "\n\n".join(filter(None, parts)) + "\n"

@@ -1,0 +1,93 @@
+"""What each kind of data answers for itself: how it is read, drawn, written and scored."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any, ClassVar
+
+import tensorflow as tf
+
+from keras_kgan.reading import DataSettings
+from keras_kgan.sampling.units import Units
+
+# A caption, and a picture or a DataFrame.
+Exhibit = tuple[str, Any]
+
+
+class Kind:
+    """Pictures, points or rows, in a model's units. `data/kinds.py` chooses the subclass.
+
+    Attributes:
+        name: What its examples are called.
+        recipe: The recipe that it gets when none is named.
+        usual_count: How many samples make a good picture.
+        suffixes: The files that its samples can be written to. The empty one is a folder.
+        shape: The shape of an example as the networks see it.
+    """
+
+    name: ClassVar[str]
+    recipe: ClassVar[str]
+    usual_count: ClassVar[int] = 2500
+    suffixes: ClassVar[tuple[str, ...]]
+
+    def __init__(self, units: Any) -> None:
+        self.units = units
+        self.shape: tuple[int, ...] = units.shape
+
+    def read_like(self, source: str, settings: DataSettings) -> tuple[Any, Units] | None:
+        """Examples in the model's shape and their own units, unless they are read as any are."""
+        return None
+
+    def fine_tuning(self, settings: DataSettings) -> DataSettings | None:
+        """How to read data like this model's to train it further, or `None` for afresh."""
+        return settings
+
+    def summary(self, count: int) -> str:
+        return f"{count:,} {self.name} of shape {'×'.join(map(str, self.shape))}"
+
+    def notice(self, examples: Any) -> list[str]:
+        """What else was found in the data."""
+        return []
+
+    def packed(self, examples: Any) -> Any:
+        """The array that training reads."""
+        return examples
+
+    def as_bytes(self, examples: Any) -> bytes:
+        return examples.tobytes()
+
+    def testable(self, examples: Any) -> Any:
+        """The matrix that a two-sample test gets."""
+        return self.units.comparable(examples)
+
+    def scores(self, real: Any, generated: Any, extractor: Any) -> dict[str, Any]:
+        """The scores that only this kind has."""
+        if extractor is not None:
+            raise ValueError(f"--inception and --extractor are for images, not {self.name}.")
+        return {}
+
+    def picture(self, samples: Any, real: Any = None) -> Any:
+        """A sheet or a plot."""
+        raise NotImplementedError
+
+    def beside(self, real: Any, generated: Any) -> list[Exhibit]:
+        """Real and generated examples, for a report."""
+        raise NotImplementedError
+
+    def pairs(self, samples: Any, nearest: Any) -> Exhibit:
+        """Each sample with its nearest training example, for a report."""
+        raise NotImplementedError
+
+    def check_count(self, count: int, suffix: str) -> None:
+        """Refuses more samples than such a file holds."""
+
+    def write(self, samples: Any, path: Path, names: Sequence[str]) -> None:
+        """Writes a file that is neither a picture nor an array. `names` are the samples'."""
+        raise NotImplementedError
+
+    def signatures(self) -> dict[str, Callable[[tf.Tensor], dict[str, tf.Tensor]]]:
+        """Further ways for an export to finish a generator's outputs."""
+        return {}
+
+    def description(self) -> dict[str, Any]:
+        """What an export says of itself beside its units."""
+        return {}

@@ -1,0 +1,59 @@
+"""What a run was asked for, with the checks that need no TensorFlow."""
+
+import dataclasses
+import json
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from keras_kgan import _checks, reading
+from keras_kgan.reading import DataSettings
+from keras_kgan.recipes import schema
+
+
+@dataclasses.dataclass(frozen=True)
+class Request:
+    """What `kgan train` was asked for. Its --help describes each field."""
+
+    out: Path
+    recipe: str | None = None
+    data: str | None = None
+    validation: str | None = None
+    start: str | None = None
+    steps: int | None = None
+    minutes: float | None = None
+    seed: int | None = None
+    settings: Sequence[str] = ()
+    devices: int | None = None
+    checkpoint_seconds: float = 40.0
+    dry_run: bool = False
+
+    def __post_init__(self) -> None:
+        _checks.number("--checkpoint-seconds", self.checkpoint_seconds)
+        if self.minutes is not None:
+            _checks.positive("--minutes", self.minutes)
+        reading.located(self.reading()[0].source)
+
+    def reading(self) -> tuple[DataSettings, str | None]:
+        """How the data is to be read, and the preset that training starts from."""
+        own = [each for each in self.overrides() if each.startswith("data")]
+        if self.recipe is None:
+            return schema.data_settings(own), self.start
+        named = schema.load(self.recipe, own)
+        generator = named.model.get("generator")
+        start = generator.get("preset") if isinstance(generator, dict) else None
+        return named.data, self.start or start
+
+    def threads(self) -> int:
+        """The recipe's `threads`, which must be known before any data is read."""
+        name = self.recipe or "mmdgan-images"
+        own = [each for each in self.settings if each.startswith("threads=")]
+        return schema.load(name, own).threads
+
+    def overrides(self) -> list[str]:
+        """All that the request changes in its recipe, as KEY=VALUE."""
+        flags: dict[str, Any] = {"data.source": self.data, "seed": self.seed, "steps": self.steps}
+        if self.start is not None:
+            flags["model.generator"] = {"type": "pretrained", "preset": self.start}
+        given = [f"{key}={json.dumps(value)}" for key, value in flags.items() if value is not None]
+        return [*self.settings, *given]

@@ -1,0 +1,73 @@
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+import tensorflow as tf
+
+from keras_kgan.data import sources
+from keras_kgan.data.tfds import squared
+from keras_kgan.recipes import parts, schema
+
+PAPER = [name for name in schema.shipped() if name.startswith("paper/")]
+NARROW = {"width": 2, "budget": 12, "long_first": 0, "long_every": 0, "pretraining": 1}
+
+
+def narrowed(node):
+    if isinstance(node, list):
+        return [narrowed(item) for item in node]
+    if isinstance(node, dict):
+        return {key: NARROW.get(key, narrowed(value)) for key, value in node.items()}
+    return node
+
+
+@pytest.mark.parametrize("name", PAPER)
+def test_a_papers_recipe_reads_its_data_and_takes_steps(name, offline, unoptimised):
+    chosen = schema.load(name, ["batch_size=4", "batches_per_call=1"])
+    chosen.model = narrowed(chosen.model)
+    data = sources.load(chosen.data)
+    if chosen.data.size:
+        assert data.shape == (chosen.data.size, chosen.data.size, 1 if "mnist" in name else 3)
+    gan, _ = parts.build(chosen, data, steps=2)
+    gan.jit_compile = False
+    before = gan.generator.get_weights()[0]
+    history = gan.fit(data.batches(4, 0, 0), steps_per_epoch=gan.schedule.batches(2), verbose=0)
+    assert gan.step == 2 and np.isfinite(history.history["loss"]).all()
+    assert not np.array_equal(gan.generator.get_weights()[0], before)
+
+
+def test_celeba_loses_seven_of_78_rows_at_each_end():
+    rows = tf.broadcast_to(tf.range(218.0)[None, :, None, None], [1, 218, 178, 3])
+    expected = (np.arange(7, 71) + 0.5) * 218 / 78 - 0.5
+    np.testing.assert_allclose(squared(rows, 64)[0, :, 0, 0], expected, atol=0.1)
+
+
+def test_a_large_set_is_streamed(offline, monkeypatch):
+    monkeypatch.setattr(sources, "_IN_MEMORY_BYTES", 1000)
+    data = sources.load(schema.load("paper/mmdgan-lsun").data)
+    assert isinstance(data.examples, tf.data.Dataset)
+    assert [batch.shape for batch in data.batches(4, 0, 1).take(3)] == [(4, 64, 64, 3)] * 3
+    assert len(data.fingerprint()) == 64
+
+
+def test_okgans_schedules_are_the_papers():
+    chosen = schema.load("paper/okgan-ring")
+    data = sources.load(chosen.data)
+    gan, _ = parts.build(chosen, data, chosen.steps)
+    for step, epoch in ((15, 0), (16, 1), (16_005, 1000)):
+        gamma = 3.2 / float(gan.critic._bandwidth(step)) ** 2
+        assert gamma == pytest.approx(3.2 * 1.0015**epoch, rel=1e-4)
+        assert float(gan.optimizer._learning_rate(5 * step)) == pytest.approx(
+            5e-4 * 0.999**epoch, rel=1e-4
+        )
+
+
+def test_a_file_extends_a_recipe_and_comes_back_spelled_out():
+    content = {"extends": "paper/pacgan-ring", "model": {"generator": {"width": 3}}}
+    Path("mine.json").write_text(json.dumps(content), encoding="utf-8-sig")
+    chosen = schema.load("mine.json")
+    data = sources.load(chosen.data)
+    _, spelled = parts.build(chosen, data, 10)
+    assert spelled.model["generator"]["width"] == 3 and spelled.model["generator"]["jitter"] == 0
+    assert spelled.model["schedule"]["type"] == "Alternating"
+    assert parts.build(spelled, data, 10)[1] == spelled

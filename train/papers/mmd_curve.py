@@ -1,0 +1,55 @@
+"""MMD GAN's learned MMD over training, with samples along the curve."""
+
+import keras
+
+from keras_kgan.data import sources
+from keras_kgan.recipes import parts, schema
+from keras_kgan.sampling import pictures
+from train.benchmarks import common
+from train.papers import narrow
+
+NAME, STAGES, SHEETS = "paper/mmdgan-mnist", 60, 6
+
+
+def main() -> None:
+    parser = common.parser(__doc__)
+    parser.add_argument("--data", required=True, help="an IDX or .npy file of grey images")
+    parser.add_argument("--steps", type=int, default=600)
+    parser.add_argument("--width", type=int, default=8)
+    arguments = parser.parse_args()
+    own = [
+        f"data.source={arguments.data}",
+        "data.size=null",
+        "generator_optimizer.learning_rate=5e-4",
+    ]
+    chosen = schema.load(NAME, narrow.settings(NAME, arguments.width) + own)
+    data = sources.load(chosen.data)
+    gan, _ = parts.build(chosen, data, arguments.steps)
+    real, curve, sheets = data.some(512), [], []
+
+    def measure(epoch: int, logs: dict) -> None:
+        samples = gan.sample(512)
+        sides = [data.units.encode(side.reshape(-1, *data.shape)) for side in (real, samples)]
+        # One pass for both sides: batch norm would otherwise hide a difference in their means.
+        with keras.StatelessScope():
+            features = gan.encode(keras.ops.concatenate(sides))
+        curve.append((gan.step, float(gan.mmd.between(features[:512], features[512:]))))
+        if (epoch + 1) % (STAGES // SHEETS) == 0:
+            sheets.append((gan.step, pictures.sheet(pictures.as_pixels(samples[:16], data.units))))
+
+    batches = gan.schedule.batches(arguments.steps // STAGES)
+    callback = keras.callbacks.LambdaCallback(on_epoch_end=measure)
+    gan.fit(data.examples, epochs=STAGES, steps_per_epoch=batches, callbacks=[callback], verbose=0)
+    figure = pictures.figure(11, 5)
+    panels = figure.subplot_mosaic([["curve"] * SHEETS, list(range(SHEETS))], height_ratios=[3, 2])
+    panels["curve"].plot(*zip(*curve, strict=True))
+    panels["curve"].set(xlabel="step", ylabel="MMD in the encoder's features")
+    for index, (step, sheet) in enumerate(sheets):
+        panels[index].imshow(sheet, cmap="gray", vmin=0, vmax=255)
+        panels[index].set_title(f"step {step:,}")
+        panels[index].set_axis_off()
+    common.save(figure, arguments.out / "mmd-curve.png")
+
+
+if __name__ == "__main__":
+    main()

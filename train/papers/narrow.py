@@ -1,0 +1,18 @@
+"""Settings that fit the MMD GAN paper's recipes to a CPU and a few minutes."""
+
+from keras_kgan.recipes import schema
+
+
+def settings(name: str, width: int) -> list[str]:
+    """`--set` values for every network at this width, with no long runs of critic updates."""
+
+    def changes(node: object, path: str) -> list[str]:
+        if isinstance(node, list):
+            node = dict(enumerate(node))
+        if not isinstance(node, dict):
+            return []
+        own = {"width": width, "long_first": 0, "long_every": 0}
+        found = [f"{path}.{key}={value}" for key, value in own.items() if key in node]
+        return found + [c for key, part in node.items() for c in changes(part, f"{path}.{key}")]
+
+    return changes(schema.load(name).model, "model")

@@ -1,0 +1,59 @@
+"""Sample sheets of the papers' systems after equal time, and a table of their scores."""
+
+import keras_kgan as kgan
+from keras_kgan.sampling import pictures
+from train.benchmarks import common
+from train.papers import narrow
+
+# RMSProp's published 5e-5 barely moves a network in minutes, so all that use it get ten times that.
+FASTER = ["generator_optimizer.learning_rate=5e-4"]
+LARGE = ["batch_size=1024", "batches_per_call=1"]
+SYSTEMS = {
+    "GMMN-D, batch 64": ("paper/gmmn-d-mnist", FASTER),
+    "GMMN-D, batch 1,024": ("paper/gmmn-d-mnist", FASTER + LARGE),
+    "GMMN-C, batch 64": ("paper/gmmn-c-mnist", [*FASTER, "model.pretraining=800"]),
+    "GMMN-C, batch 1,024": ("paper/gmmn-c-mnist", [*FASTER, *LARGE, "model.pretraining=80"]),
+    "WGAN": ("paper/wgan-mnist", FASTER),
+    "DCGAN": ("paper/dcgan-mnist", ["batch_size=64"]),
+    "OKGAN": ("paper/okgan-mnist", ["batch_size=64", "model.schedule.generator_updates=3"]),
+    "MMD GAN": ("paper/mmdgan-mnist", FASTER),
+    "MMD GAN, no feasible set": ("paper/mmdgan-mnist", [*FASTER, "model.penalties.0.weight=0"]),
+}
+
+
+def main() -> None:
+    parser = common.parser(__doc__)
+    parser.add_argument("--data", required=True, help="an IDX or .npy file of grey images")
+    parser.add_argument("--minutes", type=float, default=2)
+    parser.add_argument("--width", type=int, default=8)
+    arguments = parser.parse_args()
+    real = kgan.data.read_array(arguments.data)[:5000]
+    figure = pictures.figure(10, 10.6)
+    print("| system | steps | seconds | random-feature distance |\n|---|---|---|---|")
+    for panel, (title, (name, own)) in zip(
+        figure.subplots(3, 3).flat, SYSTEMS.items(), strict=True
+    ):
+        folder = arguments.runs / "-".join(title.lower().replace(",", "").split())
+        settings = [*narrow.settings(name, arguments.width), *own, "data.size=null"]
+        common.train(
+            name,
+            folder,
+            "--data",
+            arguments.data,
+            "--minutes",
+            arguments.minutes,
+            settings=settings,
+        )
+        sampler = kgan.Sampler.from_preset(folder)
+        images = pictures.as_pixels(sampler.sample(5000), sampler.units)
+        panel.imshow(pictures.sheet(images[:64]), cmap="gray", vmin=0, vmax=255)
+        panel.set_title(title)
+        panel.set_axis_off()
+        score = kgan.metrics.image_scores(real, images)["random_feature_distance"]
+        last = common.stats(folder)[-1]
+        print(f"| {title} | {last['step']:,} | {last['seconds']:.0f} | {score:.2f} |", flush=True)
+    common.save(figure, arguments.out / "sheets.png")
+
+
+if __name__ == "__main__":
+    main()

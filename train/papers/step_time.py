@@ -1,0 +1,56 @@
+"""Seconds a step against the batch size, MMD GAN beside WGAN."""
+
+import time
+
+import keras
+import numpy as np
+
+from keras_kgan.data.examples import Data
+from keras_kgan.recipes import parts, schema
+from keras_kgan.sampling import pictures
+from keras_kgan.sampling.units import Ranged
+from train.benchmarks import common
+from train.papers import narrow
+
+SHAPE, SIZES = (32, 32, 3), (16, 64, 256, 1024)
+
+
+def seconds_a_step(name: str, width: int) -> list[float]:
+    chosen = schema.load(name, narrow.settings(name, width))
+    images = np.random.default_rng(0).integers(0, 256, (2048, *SHAPE), np.uint8)
+    gan, _ = parts.build(chosen, Data(images, Ranged(SHAPE, 0, 255, "uint8")), chosen.steps)
+    ends: list[float] = []
+    clock = keras.callbacks.LambdaCallback(on_epoch_end=lambda *_: ends.append(time.perf_counter()))
+    results = []
+    for size in SIZES:
+        # An epoch is one step. The first is traced, and is not counted.
+        options = {"epochs": 3 if size > 100 else 8, "steps_per_epoch": gan.schedule.batches(1)}
+        ends.clear()
+        gan.fit(images, batch_size=size, callbacks=[clock], verbose=0, **options)
+        results.append(float(np.median(np.diff(ends))))
+    return results
+
+
+def main() -> None:
+    parser = common.parser(__doc__)
+    parser.add_argument("--width", type=int, default=16, help="the paper has 64")
+    arguments = parser.parse_args()
+    figure = pictures.figure(5.5, 4)
+    panel = figure.subplots()
+    print(
+        "| batch | "
+        + " | ".join(f"{size:,}" for size in SIZES)
+        + " |\n|"
+        + "---|" * (len(SIZES) + 1)
+    )
+    for title, name in (("MMD GAN", "paper/mmdgan-cifar10"), ("WGAN", "paper/wgan-cifar10")):
+        seconds = seconds_a_step(name, arguments.width)
+        print(f"| {title} | " + " | ".join(f"{each:.2f}" for each in seconds) + " |", flush=True)
+        panel.loglog(SIZES, seconds, marker="o", label=title)
+    panel.set(xlabel="batch size", ylabel="seconds a step")
+    panel.legend()
+    common.save(figure, arguments.out / "step-time.png")
+
+
+if __name__ == "__main__":
+    main()
