@@ -4,6 +4,8 @@ Each is a run of 10 steps on made-up data, with networks a few units wide, and i
 and catalog. `samples.*` is what seeds 0 to 3 gave.
 """
 
+import inspect
+import json
 import shutil
 from pathlib import Path
 
@@ -13,6 +15,7 @@ import pytest
 
 import keras_kgan as kgan
 from keras_kgan.cli.main import run
+from keras_kgan.recipes import parts, schema
 
 STORED = sorted(Path(__file__).parent.glob("formats/*/*/"))
 
@@ -36,5 +39,40 @@ def test_each_format_gives_its_samples_and_the_run_goes_on(stored, monkeypatch, 
             tolerance = 1 if np.load(expected).dtype == np.uint8 else 1e-5
             np.testing.assert_allclose(np.load(made), np.load(expected), atol=tolerance)
 
-    assert run(["train", "run/recipe.json", "--steps", "15", "--out", "run"]) == 0
+    assert (
+        run(
+            [
+                "train",
+                *original_command(stored.name != "messy-table"),
+                "--steps",
+                "15",
+                "--out",
+                "run",
+            ]
+        )
+        == 0
+    )
     assert kgan.Sampler.from_preset("run").metadata["step"] == 15
+
+
+def original_command(is_named=True):
+    """As it was typed, but for its length."""
+    record = json.loads(Path("run/recipe.json").read_text())
+    name, settings = record["run"]["request"]
+    data = [f"--data={path}" for path in Path().glob("data.*")]
+    named = [name] if is_named else []
+    return [*named, *data, *(f"--set={each}" for each in settings)]
+
+
+@pytest.mark.parametrize("how", ["command", "file"])
+def test_a_run_goes_on_when_a_part_gains_an_argument_and_its_recipe_changes(how, monkeypatch):
+    def grown(shape, noise_size=16, width=128, depth=3, batch_norm=False, jitter=0.0, new=(1, 2)):
+        return kgan.networks.mlp_generator(shape, noise_size, width, depth, batch_norm, jitter)
+
+    grown.__annotations__ = dict.fromkeys(inspect.signature(grown).parameters, object)
+    shutil.copytree(Path(__file__).parent / "formats/1/points", ".", dirs_exist_ok=True)
+    monkeypatch.setitem(parts._TYPES, "mlp_generator", grown)
+    Path("okgan-ring.json").write_text('{"steps": 1}')
+    monkeypatch.setattr(schema, "shipped", lambda: {"okgan-ring": Path("okgan-ring.json")})
+    command = original_command() if how == "command" else ["run/recipe.json"]
+    assert run(["train", *command, "--steps", "15", "--out", "run", "--dry-run"]) == 0

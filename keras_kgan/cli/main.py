@@ -8,7 +8,17 @@ from collections.abc import Sequence
 from absl.flags import argparse_flags
 
 from keras_kgan import __version__
-from keras_kgan.cli import compare, evaluate, export, listing, pack, sample, serve, train
+from keras_kgan.cli import (
+    compare,
+    evaluate,
+    export,
+    interrupts,
+    listing,
+    pack,
+    sample,
+    serve,
+    train,
+)
 from keras_kgan.cli.console import say
 
 _COMMANDS = {
@@ -57,4 +67,5 @@ def run(argv: Sequence[str]) -> int:
 def main() -> None:
     """The `kgan` program."""
     warnings.formatwarning = lambda message, *details, **more: f"Warning: {message}\n"
+    interrupts.watch()
     sys.exit(run(sys.argv[1:]))

@@ -12,6 +12,8 @@ from keras_kgan._config import Composite, register, serialize
 from keras_kgan.kernels.base import Kernel, as_rows, checked
 
 _MAX_BUDGET = 2**24
+# An update sums over its rows, so a fixed step would saturate the loss on a large batch.
+_STEP, _KEPT = 6.4, 0.5
 
 
 class _Ring(NamedTuple):
@@ -42,7 +44,10 @@ class OnlineKernelDiscriminator(Composite, keras.layers.Layer):
         kernel: The kernel k.
         budget: How many examples are kept (B).
         step_size: The size of an online step (η).
-        regularization: λ. Each update multiplies the coefficients by 1 − ηλ.
+        regularization: λ. Each update multiplies the coefficients by 1 − ηλ. If only one of the
+            two is given, the other is the paper's: η = 0.05, λ = 0.1. With neither, η is 6.4 over
+            an update's rows, and each update halves the coefficients. The paper's values remember
+            dozens of small batches, so the generator chases a stale critic from mode to mode.
         loss: `"hinge"` or `"logistic"`.
         encoder: The Keras model E, or `None` for the identity.
         store: What the budget holds when there is an encoder. `"features"` keeps E(wᵢ) as it was
@@ -63,8 +68,8 @@ class OnlineKernelDiscriminator(Composite, keras.layers.Layer):
         self,
         kernel: Kernel,
         budget: int = 4096,
-        step_size: float = 0.05,
-        regularization: float = 0.1,
+        step_size: float | None = None,
+        regularization: float | None = None,
         loss: str = "hinge",
         encoder: keras.layers.Layer | None = None,
         store: str = "features",
@@ -74,8 +79,15 @@ class OnlineKernelDiscriminator(Composite, keras.layers.Layer):
         super().__init__(**{**kwargs, "dtype": "float32"})
         self.kernel = checked(kernel)
         self.budget = _checks.whole("budget", budget, high=_MAX_BUDGET)
-        self.step_size = _checks.positive("step_size", step_size)
-        self.regularization = _checks.number("regularization", regularization, 0, 1 / step_size)
+        self.step_size, self.regularization = step_size, regularization
+        if (step_size, regularization) != (None, None):
+            self.step_size = _checks.positive("step_size", 0.05 if step_size is None else step_size)
+            self.regularization = _checks.number(
+                "regularization",
+                0.1 if regularization is None else regularization,
+                0,
+                1 / self.step_size,
+            )
         self.loss = _checks.one_of("loss", loss, ["hinge", "logistic"])
         self.encoder = encoder
         self.store = _checks.one_of("store", store, ["features", "examples"])
@@ -180,8 +192,12 @@ class OnlineKernelDiscriminator(Composite, keras.layers.Layer):
 
         margins = y * (self._expansion(x, ring.keys, ring.coefficients) + ring.offset)
         slopes = tf.cast(margins <= 1, tf.float32) if self.loss == "hinge" else tf.sigmoid(-margins)
-        new = tf.where(present, self.step_size * y * slopes, 0.0)
-        decayed = (1 - self.step_size * self.regularization) * ring.coefficients
+        if self.step_size is None or self.regularization is None:
+            step_size, kept = _STEP / tf.cast(count, tf.float32), _KEPT
+        else:
+            step_size, kept = self.step_size, 1 - self.step_size * self.regularization
+        new = tf.where(present, step_size * y * slopes, 0.0)
+        decayed = kept * ring.coefficients
 
         # Each slot takes the last row that lands on it, so a batch may exceed the budget.
         first = (tf.range(self.budget) - ring.position) % self.budget

@@ -57,6 +57,16 @@ def _parameters(factory: Callable[..., Any]) -> dict[str, inspect.Parameter]:
     return {n: p for n, p in found.items() if n != "self" and p.kind not in variadic}
 
 
+def defaults(name: str) -> dict[str, Any]:
+    """The defaults of a part's arguments, as a recipe would give them."""
+    found = {key: each.default for key, each in _parameters(_TYPES[name]).items()}
+    return {
+        key: list(value) if isinstance(value, tuple) else value
+        for key, value in found.items()
+        if value is not inspect.Parameter.empty and key not in (*_NOT_SETTINGS, "steps")
+    }
+
+
 def _described(value: Any) -> Any:
     """A default that a model chose, as a recipe would give it."""
     if type(value).__name__ not in _TYPES:
@@ -94,7 +104,10 @@ def _build(node: Any, path: str, given: dict[str, Any]) -> tuple[Any, Any]:
     for name in settings:
         if name not in arguments:
             default = parameters[name].default
-            chosen = getattr(built, name, default) if isinstance(built, models.GAN) else default
+            decides = isinstance(built, models.GAN) or (
+                default is None and isinstance(getattr(built, name, None), float)
+            )
+            chosen = getattr(built, name, default) if decides else default
             resolved[name] = list(chosen) if isinstance(default, tuple) else _described(chosen)
     return built, resolved
 

@@ -1,5 +1,6 @@
 """Recipes as JSON: finding, extending and overriding them. This needs no TensorFlow."""
 
+import copy
 import json
 import math
 from collections.abc import Sequence
@@ -103,7 +104,12 @@ def _validated(model: type[Model], content: Any, prefix: str = "") -> Model:
 
 def load(name: str, settings: Sequence[str] = (), examples: float = math.inf) -> Recipe:
     """A shipped recipe or a JSON file for so many examples, with KEY=VALUE settings applied."""
-    content = _read(name, Path(), examples)
+    return stored(_read(name, Path(), examples), settings)
+
+
+def stored(record: dict[str, Any], settings: Sequence[str] = ()) -> Recipe:
+    """The recipe in a run's record, with KEY=VALUE settings applied."""
+    content = copy.deepcopy({key: value for key, value in record.items() if key != "run"})
     for setting in settings:
         _override(content, setting)
     return _validated(Recipe, content)

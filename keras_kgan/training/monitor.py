@@ -2,6 +2,7 @@
 
 import signal
 import sys
+import threading
 import time
 from typing import Any
 
@@ -17,6 +18,7 @@ from keras_kgan.training import curves
 from keras_kgan.training.cluster import Cluster
 from keras_kgan.training.run_folder import RunFolder
 
+_SIGNALS = signal.SIGINT, signal.SIGTERM
 _VALIDATIONS = 20
 _VALIDATION_ROWS = 1000
 
@@ -47,8 +49,9 @@ class Monitor(keras.callbacks.Callback):
         self._kind, self._real = data.kind, data.some(data.kind.usual_count)
         self._held_out = None if validation is None else validation.some(_VALIDATION_ROWS)
         self.stopped_by = 0
+        self._handlers: dict[int, Any] = {}
 
-    def on_signal(self, number: int, frame: Any) -> None:
+    def _on_signal(self, number: int, frame: Any) -> None:
         """Asks for a stop once the current call is saved. A second signal stops at once."""
         self.stopped_by = number
         signal.signal(number, signal.SIG_DFL)
@@ -70,6 +73,9 @@ class Monitor(keras.callbacks.Callback):
 
     def on_train_batch_end(self, batch: int, logs: Any = None) -> None:
         self.model.reset_metrics()
+        # Until the first call has ended there is nothing to save, and it may be compiling.
+        if not self._handlers and threading.current_thread() is threading.main_thread():
+            self._handlers = {each: signal.signal(each, self._on_signal) for each in _SIGNALS}
         before, self._batches = self._batches, self.model.batches_done
         stopping = self._cluster.anyone(bool(self.stopped_by))
         if self._cluster.is_chief:
@@ -86,7 +92,9 @@ class Monitor(keras.callbacks.Callback):
             self._save()
 
     def close(self) -> None:
-        """Ends the progress bar's line, also after an error."""
+        """Ends the progress bar's line and gives the signals back, also after an error."""
+        for number, handler in self._handlers.items():
+            signal.signal(number, handler)
         if hasattr(self, "_bar"):
             self._bar.close()
 

@@ -32,12 +32,22 @@ class Plan:
     def __init__(self, request: Request, cluster: Cluster, stored: dict[str, Any] | None) -> None:
         self._cluster = cluster
         overrides = request.overrides()
-        self.data = _data(request)
-        self.name = request.recipe or self.data.kind.recipe
-        threads = f"threads={request.threads()}"
-        self.recipe = schema.load(self.name, [threads, *overrides], self.data.count)
-        self._fingerprint = self.data.fingerprint()
         self._changes = [o for o in overrides if not o.startswith(("steps=", "data.source="))]
+        name, changes = (None, None) if stored is None else stored["run"]["request"]
+        # Recipes and defaults may have improved since; the same command still means the same run.
+        same = (
+            changes == self._changes and request.recipe in (None, name) and name in schema.shipped()
+        )
+        self.data = _data(request)
+        self.name = request.recipe or name or self.data.kind.recipe
+        threads = f"threads={request.threads()}"
+        if stored is not None and same:
+            own = [each for each in overrides if each not in self._changes]
+            self.recipe = schema.stored(stored, own)
+        else:
+            self.recipe = schema.load(self.name, [threads, *overrides], self.data.count)
+        self._request = [self.name, self._changes] if stored is None else [name, changes]
+        self._fingerprint = self.data.fingerprint()
         self.validation = None
         if request.validation is not None:
             self.validation = sources.load_like(
@@ -75,7 +85,7 @@ class Plan:
                 f"{request.out} holds a run on other data: {run['data']} from "
                 f"{stored['data']['source']}. Choose another folder for --out."
             )
-        earlier = schema.Recipe.model_validate({k: v for k, v in stored.items() if k != "run"})
+        earlier = schema.stored(stored)
         steps = self.recipe.steps if steps_given else earlier.steps
         if steps < run["schedule_steps"]:
             raise ValueError(
@@ -83,9 +93,6 @@ class Plan:
                 f"--steps can extend it, but not cut it to {steps:,}."
             )
         self.schedule_steps = run["schedule_steps"]
-        # A shipped recipe may have improved since; the same command still means the same run.
-        if self.name in schema.shipped() and [self.name, self._changes] == run["request"]:
-            self.recipe = earlier.model_copy(update={"data": self.recipe.data})
         self.gan = self.build()
         difference = _difference(earlier.model_dump(), self.recipe.model_dump())
         if difference:
@@ -146,14 +153,14 @@ class Plan:
         """The content of recipe.json."""
         libraries = ("keras-kgan", "keras", "numpy")
         run = {
-            "request": [self.name, self._changes],
+            "request": self._request,
             "data": self.data.summary(),
             "data_fingerprint": self._fingerprint,
             "schedule_steps": self.schedule_steps,
             "versions": {name: metadata.version(name) for name in libraries}
             | {"tensorflow": tf.__version__},
         }
-        content = self.recipe.model_dump() | {"run": run}
+        content: dict[str, Any] = self.recipe.model_dump() | {"run": run}
         content["data"]["source"] = reading.absolute(self.recipe.data.source)
         return content
 
@@ -175,6 +182,9 @@ def _difference(old: Any, new: Any, path: str = "") -> str | None:
     if path in ("description", "steps", "threads", "data.source", "format_version"):
         return None
     if isinstance(old, dict) and isinstance(new, dict):
+        # A part may have gained arguments since. Their defaults do what it did before.
+        added = parts.defaults(old["type"]) if old.get("type") == new.get("type", "") else {}
+        old = added | old
         paths = {key: f"{path}.{key}".lstrip(".") for key in old | new}
         found = (_difference(old.get(key), new.get(key), inner) for key, inner in paths.items())
         return next(filter(None, found), None)

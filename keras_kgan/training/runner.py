@@ -3,7 +3,6 @@
 import bisect
 import contextlib
 import errno
-import signal
 import tempfile
 import time
 from collections.abc import Callable, Iterator
@@ -152,10 +151,7 @@ def _fit(plan: Plan, folder: RunFolder, cluster: Cluster, request: Request) -> N
             monitor.publish()
         return
     batches = plan.data.batches(recipe.batch_size, recipe.seed, done).take(left)
-    with contextlib.ExitStack() as cleanup:
-        cleanup.callback(monitor.close)
-        for number in (signal.SIGINT, signal.SIGTERM):
-            cleanup.callback(signal.signal, number, signal.signal(number, monitor.on_signal))
+    with contextlib.closing(monitor):
         gan.fit(batches, steps_per_epoch=left, callbacks=[monitor], verbose=0)
     # Workers leave together: one that left first would look dead to a chief that is saving.
     cluster.anyone(False)

@@ -1,6 +1,8 @@
 import json
+import signal
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import numpy as np
@@ -103,11 +105,48 @@ def test_dry_run_and_list(capsys):
     ]
 
 
-def test_help_needs_no_tensorflow_and_errors_are_one_line():
-    command = [sys.executable, "-X", "importtime", "-m", "keras_kgan", "--help"]
-    done = subprocess.run(command, capture_output=True, text=True, check=True)
-    assert "train" in done.stdout and "tensorflow" not in done.stderr
-    done = subprocess.run(
-        [*small.KGAN, "sample", "absent", "--out", "a.png"], capture_output=True, text=True
-    )
-    assert done.returncode == 2 and len(done.stderr.splitlines()) == 1
+@pytest.mark.parametrize(
+    ("arguments", "status"),
+    [
+        ("--help", 0),
+        ("list", 0),
+        ("train okgan-gird --out run", 2),
+        ("train --data absent.csv --out run", 2),
+        ("train okgan-grid --from absent --out run", 2),
+        ("sample okgan-gird --out a.png", 2),
+        ("evaluate okgan-grid --data absent.npy", 2),
+        ("compare ring absent.npy", 2),
+        ("export absent --out exports", 2),
+        ("serve absent", 2),
+        ("pack absent --out a.zip", 2),
+    ],
+)
+def test_help_and_misspelt_names_need_no_tensorflow(arguments, status):
+    code = f"""
+import atexit, sys
+sys.argv = "kgan {arguments}".split()
+atexit.register(lambda: print("tensorflow" in sys.modules))
+from keras_kgan.cli.main import main
+main()
+"""
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+    assert (done.returncode, done.stdout.split()[-1]) == (status, "False")
+    assert len(done.stderr.splitlines()) == status // 2
+
+
+def test_ctrl_c_ends_a_command_that_is_stuck_outside_python():
+    code = """
+import hashlib, sys
+sys.argv = ["kgan", "list"]
+from keras_kgan.cli import listing, main
+listing.run = lambda _: print(flush=True) or hashlib.pbkdf2_hmac("sha512", b"", b"", 2**31 - 1)
+main.main()
+"""
+    with subprocess.Popen([sys.executable, "-c", code], stdout=subprocess.PIPE) as process:
+        try:
+            process.stdout.readline()
+            time.sleep(0.2)
+            process.send_signal(signal.SIGINT)
+            assert process.wait(30) == 130
+        finally:
+            process.kill()

@@ -134,7 +134,7 @@ def test_callbacks_and_validation():
     loaded = keras.models.load_model("best.keras")
     assert loaded.evaluate(data[:100], verbose=0) == pytest.approx(best, abs=1e-5)
     assert list(Path("logs").rglob("events*"))
-    assert gan.fit(data, validation_split=0.25, verbose=0).history["val_loss"]
+    assert np.isfinite(gan.fit(data, validation_split=0.25, verbose=0).history["val_loss"]).all()
     assert set(gan.train_on_batch(data[:64], return_dict=True)) == {"loss", "critic_loss"}
 
 

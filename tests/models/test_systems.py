@@ -1,5 +1,8 @@
 """What holds for every system: it learns, saves, resumes and exports."""
 
+import runpy
+from pathlib import Path
+
 import keras
 import numpy as np
 import pytest
@@ -133,3 +136,16 @@ def test_mixed_precision_learns_and_is_saved(policy, name):
     assert distance(gan) < before / 5
     gan.save("gan.keras")
     small.assert_same_variables(gan, keras.models.load_model("gan.keras"))
+
+
+@pytest.mark.parametrize(
+    ("batch_size", "names", "steps"),
+    [
+        (64, ["two"], 2000),
+        pytest.param(32, ["far", "ring"], 3000, marks=pytest.mark.slow),
+        pytest.param(512, ["two"], 1000, marks=pytest.mark.slow),
+    ],
+)
+def test_okgans_defaults_find_every_mode(batch_size, names, steps):
+    successes = runpy.run_path(Path(__file__).parents[2] / "train/checks/modes.py")["successes"]
+    assert successes(names, batch_size, 3, steps) == dict.fromkeys(names, 3)

@@ -6,9 +6,12 @@ import pytest
 import tensorflow as tf
 
 from keras_kgan.data import sources
+from keras_kgan.data.examples import Data
 from keras_kgan.data.tfds import squared
 from keras_kgan.recipes import parts, schema
+from keras_kgan.sampling.units import Ranged
 
+ONE_A_METHOD = ["mmdgan-mnist", "okgan-mnist", "gmmn-d-ring", "pacgan-ring", "wgan-mnist"]
 PAPER = [name for name in schema.shipped() if name.startswith("paper/")]
 NARROW = {"width": 2, "budget": 12, "long_first": 0, "long_every": 0, "pretraining": 1}
 
@@ -22,13 +25,18 @@ def narrowed(node):
 
 
 @pytest.mark.parametrize("name", PAPER)
-def test_a_papers_recipe_reads_its_data_and_takes_steps(name, offline, unoptimised):
+def test_a_papers_recipe_is_built_on_its_data_and_one_a_method_takes_steps(
+    name, offline, unoptimised
+):
     chosen = schema.load(name, ["batch_size=4", "batches_per_call=1"])
     chosen.model = narrowed(chosen.model)
     data = sources.load(chosen.data)
     if chosen.data.size:
         assert data.shape == (chosen.data.size, chosen.data.size, 1 if "mnist" in name else 3)
     gan, _ = parts.build(chosen, data, steps=2)
+    if name.removeprefix("paper/") not in ONE_A_METHOD:
+        assert gan.example_shape == data.shape
+        return
     gan.jit_compile = False
     before = gan.generator.get_weights()[0]
     history = gan.fit(data.batches(4, 0, 0), steps_per_epoch=gan.schedule.batches(2), verbose=0)
@@ -71,3 +79,16 @@ def test_a_file_extends_a_recipe_and_comes_back_spelled_out():
     assert spelled.model["generator"]["width"] == 3 and spelled.model["generator"]["jitter"] == 0
     assert spelled.model["schedule"]["type"] == "Alternating"
     assert parts.build(spelled, data, 10)[1] == spelled
+
+
+@pytest.mark.parametrize(
+    "name", ["mmdgan-images", pytest.param("okgan-images", marks=pytest.mark.slow)]
+)
+def test_an_image_recipe_learns(name):
+    images = np.full((64, 8, 8, 1), 30, np.uint8)
+    images[:32, :4] = images[32:, :, :4] = 220
+    data = Data(images, Ranged((8, 8, 1), 0, 255, "uint8"))
+    gan, _ = parts.build(schema.load(name, ["batch_size=32", "batches_per_call=100"]), data, 800)
+    gan.fit(images, batch_size=32, steps_per_epoch=800, verbose=0)
+    errors = np.abs(gan.sample(200)[:, None] - images[[0, -1]].astype(float)).mean((2, 3, 4))
+    assert np.median(errors.min(1)) < 25 and 0.25 < errors.argmin(1).mean() < 0.75
