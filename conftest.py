@@ -1,5 +1,6 @@
 """Set-up for all tests, the docstrings' examples included."""
 
+import gc
 import os
 
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "2")
@@ -15,6 +16,10 @@ tf.config.set_logical_device_configuration(
 )
 
 import keras_kgan as kgan  # noqa: E402
+
+# Tracing makes many small objects, and each collection would walk all of TensorFlow's.
+gc.freeze()
+gc.set_threshold(50_000, 20)
 
 
 @pytest.fixture(autouse=True)

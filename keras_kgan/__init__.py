@@ -5,7 +5,17 @@ from importlib import metadata as _metadata
 from pathlib import Path as _Path
 
 __version__ = _metadata.version("keras-kgan")
-__all__ = ["Sampler", "data", "kernels", "layers", "losses", "metrics", "models", "networks"]
+__all__ = [
+    "Sampler",
+    "data",
+    "kernels",
+    "layers",
+    "losses",
+    "metrics",
+    "models",
+    "networks",
+    "train",
+]
 
 
 def _is_command_line() -> bool:
@@ -20,3 +30,4 @@ def _is_command_line() -> bool:
 if not _is_command_line():
     from keras_kgan import data, kernels, layers, losses, metrics, models, networks
     from keras_kgan.sampler import Sampler
+    from keras_kgan.training.api import train

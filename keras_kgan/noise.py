@@ -44,6 +44,12 @@ def split(seed: tf.Tensor | int, count: tf.Tensor | int) -> tf.Tensor:
     return derive(seed, tf.range(count))
 
 
+def key(latents: tf.Tensor) -> tf.Tensor:
+    """A seed for each row, from the signs of its last 48 values, which rounding does not change."""
+    signs = tf.cast(latents[:, -48:] > 0, tf.int64)
+    return derive(tf.reduce_sum(signs * [1 << bit for bit in range(signs.shape[1])], axis=1), 0)
+
+
 def _unit_interval(bits: tf.Tensor, shift: int) -> tf.Tensor:
     # 23 bits and a half are exact in float32, and never round to 0 or 1.
     field = tf.bitwise.bitwise_and(tf.bitwise.right_shift(bits, shift), 2**23 - 1)

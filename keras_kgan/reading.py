@@ -27,6 +27,9 @@ class DataSettings(Strict):
     decimal: Literal[".", ","] | None = None
     day_first: bool | None = None
     encoding: str | None = None
+    sheet: str | int | None = None
+    first_year: int | None = None
+    min_count: int = pydantic.Field(default=1, ge=1)
 
 
 def is_named(source: str | None) -> bool:
@@ -36,7 +39,7 @@ def is_named(source: str | None) -> bool:
 
 def absolute(source: str | None) -> str | None:
     """`source` as it can be found from any folder."""
-    if source is None or is_named(source):
+    if source is None or is_named(source) or source.startswith("memory:"):
         return source
     return str(Path(source).expanduser().absolute())
 

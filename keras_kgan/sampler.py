@@ -6,12 +6,13 @@ from typing import Any
 import keras
 import tensorflow as tf
 
-from keras_kgan import noise
+from keras_kgan import _checks, noise
 from keras_kgan._files import PathLike
 from keras_kgan.sampling import generation, inspection
 from keras_kgan.sampling.seeded import SeededSource
 from keras_kgan.sampling.units import Scaled, Units
 from keras_kgan.serving import export
+from keras_kgan.tables import filling
 from keras_kgan.zoo import locate, preset
 
 
@@ -40,16 +41,27 @@ class Sampler(SeededSource):
         metadata: dict[str, Any] | None = None,
     ) -> None:
         self.generator = generator
-        self.noise_size = inspection.noise_size(generator)
         self.units = units or Scaled(inspection.example_shape(generator))
+        self.noise_size = inspection.noise_size(generator) - self.units.condition_size
         self.metadata = dict(metadata or {})
-        self._generate = tf.function(
-            lambda seeds: self.units.decode(
-                generation.outputs(generator, noise.normal(seeds, self.noise_size))
-            ),
-            input_signature=[tf.TensorSpec([None], tf.int64)],
-            autograph=False,
-        )
+        # `kgan.train` leaves its data here, for `kgan.evaluate` to look for copies. It is not saved.
+        self.training_data: Any = None
+
+        def generate(seeds: tf.Tensor, given: tf.Tensor | None = None) -> dict[str, tf.Tensor]:
+            latents = noise.normal(seeds, self.noise_size)
+            return generation.samples(generator, self.units, latents, given)
+
+        seeds = tf.TensorSpec([None], tf.int64)
+        given = tf.TensorSpec([None, self.units.condition_size], tf.float64)
+        self._generate = tf.function(lambda s: generate(s), [seeds], autograph=False)
+        self._generate_given = tf.function(generate, [seeds, given], autograph=False)
+
+    def fill(self, frame: Any, seed: int = 0) -> Any:
+        """A copy of a DataFrame whose empty cells are drawn, given the rest of their rows.
+
+        Nothing else changes: the other cells, the index, and columns that the model does not know.
+        """
+        return filling.filled(self, frame, _checks.seed(seed))
 
     @classmethod
     def from_preset(cls, preset_name: PathLike, sha256: str | None = None) -> "Sampler":

@@ -1,5 +1,6 @@
 """Small models and data that many tests share."""
 
+import json
 import os
 import shutil
 import subprocess
@@ -9,9 +10,11 @@ from pathlib import Path
 import keras
 import numpy as np
 import pytest
+import tensorflow as tf
 
 import keras_kgan as kgan
 from keras_kgan import kernels, layers, losses, models
+from keras_kgan.data import kinds
 
 
 def blobs(n=512, seed=0):
@@ -138,3 +141,15 @@ def assert_same_variables(one, other, tolerance=0.0):
 
     for a, b in zip(variables(one), variables(other), strict=True):
         np.testing.assert_allclose(a.numpy(), b.numpy(), tolerance, tolerance, err_msg=a.path)
+
+
+def untrained_rows(table, n=300, where=None, **options):
+    """The stored units and the samples of a new column generator, run without tracing."""
+    generator = kgan.networks.column_generator(table, width=4, depth=0, **options)
+    config = json.loads(json.dumps(generator.layers[-1].units.config(), allow_nan=False))
+    sampler = kgan.Sampler(generator, kinds.units_from(config))
+    tf.config.run_functions_eagerly(True)
+    try:
+        return sampler.units, sampler.sample(n, where=where)
+    finally:
+        tf.config.run_functions_eagerly(False)

@@ -64,7 +64,7 @@ def original_command(is_named=True):
     return [*named, *data, *(f"--set={each}" for each in settings)]
 
 
-@pytest.mark.parametrize("how", ["command", "file"])
+@pytest.mark.parametrize("how", ["command", "file", "nothing"])
 def test_a_run_goes_on_when_a_part_gains_an_argument_and_its_recipe_changes(how, monkeypatch):
     def grown(shape, noise_size=16, width=128, depth=3, batch_norm=False, jitter=0.0, new=(1, 2)):
         return kgan.networks.mlp_generator(shape, noise_size, width, depth, batch_norm, jitter)
@@ -72,7 +72,10 @@ def test_a_run_goes_on_when_a_part_gains_an_argument_and_its_recipe_changes(how,
     grown.__annotations__ = dict.fromkeys(inspect.signature(grown).parameters, object)
     shutil.copytree(Path(__file__).parent / "formats/1/points", ".", dirs_exist_ok=True)
     monkeypatch.setitem(parts._TYPES, "mlp_generator", grown)
-    Path("okgan-ring.json").write_text('{"steps": 1}')
-    monkeypatch.setattr(schema, "shipped", lambda: {"okgan-ring": Path("okgan-ring.json")})
-    command = original_command() if how == "command" else ["run/recipe.json"]
+    changed = json.loads(schema.shipped()["okgan-points"].read_text())
+    changed["data"] = {"source": "ring", "standardize": False}
+    Path("okgan-ring.json").write_text(json.dumps(changed))
+    recipes = schema.shipped() | {"okgan-ring": Path("okgan-ring.json")}
+    monkeypatch.setattr(schema, "shipped", lambda: recipes)
+    command = {"command": original_command(), "file": ["run/recipe.json"], "nothing": []}[how]
     assert run(["train", *command, "--steps", "15", "--out", "run", "--dry-run"]) == 0

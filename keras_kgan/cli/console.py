@@ -1,6 +1,7 @@
 """What the commands share: standard error, results, and a quiet TensorFlow."""
 
 import argparse
+import gc
 import json
 import logging
 import os
@@ -10,6 +11,7 @@ from typing import Any
 
 from keras_kgan import reading
 from keras_kgan.serving import versions
+from keras_kgan.training.run_folder import RunFolder
 from keras_kgan.zoo import locate
 
 
@@ -31,6 +33,7 @@ def start_tensorflow(model: str | None = None, *sources: str | None) -> None:
         return
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     os.environ["KERAS_BACKEND"] = "tensorflow"
+    gc.disable()
     stderr = os.dup(2)
     with Path(os.devnull).open("w") as nowhere:
         os.dup2(nowhere.fileno(), 2)
@@ -41,6 +44,10 @@ def start_tensorflow(model: str | None = None, *sources: str | None) -> None:
     finally:
         os.dup2(stderr, 2)
         os.close(stderr)
+    # Tracing makes many small objects, and each collection would walk all of TensorFlow's.
+    gc.freeze()
+    gc.set_threshold(50_000, 20)
+    gc.enable()
     for name in ("tensorflow", "absl"):
         logging.getLogger(name).setLevel(logging.ERROR)
 
@@ -53,6 +60,12 @@ def open_model(name: str) -> Any:
     from keras_kgan.serving.exported import ExportedSampler
 
     return ExportedSampler(Path(name)) if exported else Sampler.from_preset(name)
+
+
+def spare_data(model: str, out: Path) -> None:
+    """Refuses an output that would change the data of a run, named by its folder or its preset."""
+    for folder in (Path(model), Path(model).resolve().parent):
+        RunFolder(folder).spare_data(out)
 
 
 def add_model(parser: argparse.ArgumentParser, more: str = "") -> None:

@@ -1,16 +1,16 @@
 """Ctrl-C ends a command at any moment."""
 
-import contextlib
 import os
 import signal
 import socket
 import threading
+import time
 
 _GRACE_SECONDS = 1.0
 
 
 def watch() -> None:
-    """Ends the process if Python cannot act on Ctrl-C in time, or when a second signal comes.
+    """Ends the process if Python cannot act on Ctrl-C in time, or when it comes again.
 
     Python runs a handler only between its own instructions, and TensorFlow may compile for long.
     """
@@ -19,12 +19,13 @@ def watch() -> None:
     signal.set_wakeup_fd(sender.detach())
 
     def wait() -> None:
-        number = receiver.recv(1)[0]
-        # A handler of ours is saving the run, or closing the server, and gets the time it needs.
-        if signal.getsignal(number) is signal.default_int_handler:
-            receiver.settimeout(_GRACE_SECONDS)
-        with contextlib.suppress(TimeoutError):
-            receiver.recv(1)
-        os._exit(128 + number)
+        count = 0
+        # A handler of ours may be saving the run or closing the server, and gets the time it needs.
+        while not count or (
+            count < 2 and signal.getsignal(signal.SIGINT) is not signal.default_int_handler
+        ):
+            count += receiver.recv(1)[0] == signal.SIGINT
+        time.sleep(_GRACE_SECONDS)
+        os._exit(128 + signal.SIGINT)
 
     threading.Thread(target=wait, daemon=True).start()

@@ -5,7 +5,6 @@ import re
 from pathlib import Path
 
 from keras_kgan.cli import console
-from keras_kgan.training.run_folder import RunFolder
 
 
 def _seeds(text: str) -> list[int]:
@@ -24,8 +23,21 @@ def _seeds(text: str) -> list[int]:
 def configure(parser: argparse.ArgumentParser) -> None:
     console.add_model(parser, ", or an export")
     add = parser.add_argument
-    add("--out", type=Path, required=True, metavar="FILE", help=".png, .npy, .csv, or a folder")
+    add(
+        "--out",
+        type=Path,
+        required=True,
+        metavar="FILE",
+        help=".png, .npy, .csv, .parquet, .xlsx, or a folder",
+    )
     add("--n", type=int, help="how many (default: 64 images, or 2,500 points or rows)")
+    add(
+        "--where",
+        action="append",
+        default=[],
+        metavar="COLUMN=VALUE",
+        help='what samples must have, also as "price>5000"; may be repeated',
+    )
     seeds = parser.add_mutually_exclusive_group()
     seeds.add_argument("--seed", type=int, default=0, help="one seed for all the samples")
     seeds.add_argument("--seeds", type=_seeds, help="a seed for each sample, such as 0-63,99")
@@ -34,11 +46,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     if arguments.seeds is not None and arguments.n is not None:
         raise ValueError("--seeds already says how many samples there are. Leave out --n.")
-    RunFolder(Path(arguments.model)).spare_data(arguments.out)
+    console.spare_data(arguments.model, arguments.out)
     source = console.open_model(arguments.model)
     from keras_kgan.data import kinds
     from keras_kgan.sampling import files
 
     a = arguments
-    count = files.write(source, kinds.of(source.units), a.out, a.n, a.seed, a.seeds)
+    count = files.write(source, kinds.of(source.units), a.out, a.n, a.seed, a.seeds, a.where)
     print(f"Wrote {count:,} samples to {a.out}")

@@ -1,6 +1,7 @@
 """Train a generator, or go on with a run that was stopped."""
 
 import argparse
+import time
 from pathlib import Path
 
 from keras_kgan.cli import console
@@ -13,10 +14,18 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--out", type=Path, required=True, metavar="RUN", help="the run folder")
     add(
         "--data",
-        help="a folder or zip of pictures; a CSV, IDX, .npy or .npz file; tfds:NAME; "
+        help="a folder or zip of pictures; a CSV, Parquet, Excel, IDX, .npy or .npz file; tfds:NAME; "
         "grid, ring or circle",
     )
     add("--validation", metavar="DATA", help="held-out data, for a `val_loss` over time")
+    add(
+        "--rule",
+        action="append",
+        default=[],
+        dest="rules",
+        metavar="RULE",
+        help='must hold in every row, such as "total = net + tax"; may be repeated',
+    )
     add("--from", dest="start", metavar="PRESET", help="start from this generator's weights")
     length = parser.add_mutually_exclusive_group()
     length.add_argument("--steps", type=int, help="the run's length; a larger one extends a run")
@@ -29,12 +38,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
+    started = time.monotonic()  # --minutes includes the time that TensorFlow takes to load.
     request = Request(**{k: v for k, v in vars(arguments).items() if k != "command"})
     console.start_tensorflow(request.start, request.validation)
     from keras_kgan.training import runner
 
     try:
-        record = runner.train(request, console.say)
+        plan = runner.train(request, console.say, started)
     except runner.RunFailed as error:
         console.say(f"kgan train: {error}")
         return 1
@@ -42,7 +52,7 @@ def run(arguments: argparse.Namespace) -> int:
         console.say(stop.args[0])
         return 128 + stop.args[1]
     if request.dry_run:
-        console.print_json(record)
+        console.print_json(plan.record())
     else:
-        print(f"Trained {record['steps']:,} steps. See {request.out / 'samples.png'}")
+        print(f"Trained {plan.gan.step:,} steps. See {request.out / 'samples.png'}")
     return 0

@@ -27,6 +27,14 @@ class Data:
         self.examples, self.units, self.kind = examples, units, kinds.of(units)
         self.count, self.shape = len(examples), self.kind.shape
 
+    def in_units(self, units: Units) -> "Data":
+        """The same examples for a model that has units of its own."""
+        return (
+            self
+            if units is self.units
+            else type(self)(kinds.of(units).in_units(self.examples), units)
+        )
+
     def summary(self) -> str:
         return self.kind.summary(self.count)
 

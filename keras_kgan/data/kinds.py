@@ -1,6 +1,8 @@
 """The kinds of data, and which of them a model's units stand for."""
 
-from collections.abc import Callable, Sequence
+import itertools
+import math
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
@@ -20,10 +22,16 @@ _SHEET_PIXELS = 2**26
 
 
 class Points(Kind):
-    name, recipe, suffixes = "points", "okgan-points", (".png", ".npy", ".csv")
+    name, recipes, suffixes = "points", ("okgan-points",), (".png", ".npy", ".csv")
 
-    def read_like(self, source: str, settings: DataSettings) -> tuple[Any, Units] | None:
-        if not (rows.is_table(Path(source)) and len(self.shape) == 1):
+    def read_like(self, source: Any, settings: DataSettings) -> tuple[Any, Units] | None:
+        if not (
+            (
+                isinstance(source, pd.DataFrame)
+                or (isinstance(source, str) and rows.is_table(Path(source)))
+            )
+            and len(self.shape) == 1
+        ):
             return None
         points = rows.read(source, settings).frame.select_dtypes("number").to_numpy(float)
         return points, Scaled(points.shape[1:])
@@ -46,11 +54,11 @@ class Points(Kind):
     def pairs(self, samples: np.ndarray, nearest: np.ndarray) -> Exhibit:
         return rows.in_pairs(_columns(samples), _columns(nearest))
 
-    def write(self, samples: np.ndarray, path: Path, names: Sequence[str]) -> None:
-        points = samples.reshape(len(samples), -1)
-        header = ",".join(f"x{column}" for column in range(points.shape[1]))
-        with _files.replacing(path) as partial:
-            np.savetxt(partial, points, "%s", ",", header=header, comments="")
+    def write(self, parts: Iterable[np.ndarray], path: Path, names: Iterable[str]) -> None:
+        with _files.replacing(path) as partial, partial.open("w") as file:
+            print(*(f"x{column}" for column in range(math.prod(self.shape))), sep=",", file=file)
+            for points in parts:
+                np.savetxt(file, points.reshape(len(points), -1), "%s", ",")
 
 
 def _columns(points: np.ndarray) -> pd.DataFrame:
@@ -58,14 +66,14 @@ def _columns(points: np.ndarray) -> pd.DataFrame:
 
 
 class Pictures(Kind):
-    name, recipe, usual_count, suffixes = "images", "mmdgan-images", 64, (".png", ".npy", "")
+    name, recipes, usual_count, suffixes = "images", ("mmdgan-images",), 64, (".png", ".npy", "")
 
     def __init__(self, units: Ranged) -> None:
         super().__init__(units)
         self.shape = (*units.shape, 1)[:3]
 
-    def read_like(self, source: str, settings: DataSettings) -> tuple[Any, Units] | None:
-        if not is_folder(path := Path(source).expanduser()):
+    def read_like(self, source: Any, settings: DataSettings) -> tuple[Any, Units] | None:
+        if not isinstance(source, str) or not is_folder(path := Path(source).expanduser()):
             return None
         return read_images_like(path, self.shape), Ranged(self.shape, 0.0, 255.0, "uint8")
 
@@ -88,16 +96,18 @@ class Pictures(Kind):
         both = np.concatenate([self._pixels(samples), self._pixels(nearest)])
         return "Each sample above its nearest training image", pictures.sheet(both, len(samples))
 
-    def check_count(self, count: int, suffix: str) -> None:
-        if suffix == ".png" and count * self.shape[0] * self.shape[1] > _SHEET_PIXELS:
+    def check_count(self, count: int, path: Path) -> None:
+        if path.suffix.lower() == ".png" and count * self.shape[0] * self.shape[1] > _SHEET_PIXELS:
             raise ValueError(f"{count:,} images are too many for a sheet. Write a folder or .npy.")
 
-    def write(self, samples: np.ndarray, path: Path, names: Sequence[str]) -> None:
-        for pixels, name in zip(self._pixels(samples), names, strict=True):
+    def write(self, parts: Iterable[np.ndarray], path: Path, names: Iterable[str]) -> None:
+        for pixels, name in zip(
+            itertools.chain.from_iterable(map(self._pixels, parts)), names, strict=True
+        ):
             pictures.save(pictures.as_image(pixels), path / f"{name}.png")
 
-    def signatures(self) -> dict[str, Callable[[tf.Tensor], dict[str, tf.Tensor]]]:
-        def png(outputs: tf.Tensor) -> dict[str, tf.Tensor]:
+    def signatures(self) -> dict[str, Callable[..., dict[str, tf.Tensor]]]:
+        def png(outputs: tf.Tensor, latents: tf.Tensor) -> dict[str, tf.Tensor]:
             pixels = tf.cast(tf.round(tf.clip_by_value(outputs + 1, 0, 2) * 127.5), tf.uint8)
             pixels = tf.reshape(pixels, [-1, *self.shape])
             # The suffix makes TF Serving send it as base64.

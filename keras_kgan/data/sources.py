@@ -1,11 +1,13 @@
 """From what the command line calls DATA to examples."""
 
 import math
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from keras_kgan import reading
-from keras_kgan.data import kinds, read_array, read_images, read_tfds
+from keras_kgan import _checks, reading
+from keras_kgan.data import Images, Table, intake, kinds, read_array, read_images, read_tfds
 from keras_kgan.data.examples import Data, Streamed
 from keras_kgan.data.images import is_folder
 from keras_kgan.data.mixtures import MIXTURES
@@ -61,30 +63,44 @@ def _from_tfds(name: str, settings: DataSettings) -> Data:
     return Streamed(images, found) if streamed else Data(head, found)
 
 
-def load(settings: DataSettings) -> Data:
-    """Reads `settings.source`."""
+def _in_memory(examples: Any, settings: DataSettings) -> Data:
+    if isinstance(examples, pd.DataFrame | Table):
+        table = examples if isinstance(examples, Table) else rows.read(examples, settings)
+        return Data(table, table.units)
+    if isinstance(examples, Images):
+        return Data(examples, units.Ranged(examples.shape[1:], 0.0, 255.0, "uint8"))
+    array = intake.as_array(examples)
+    _checks.array(array, "The data")
+    return _from_array(array[:, None] if array.ndim == 1 else array, settings)
+
+
+def load(settings: DataSettings, examples: Any = None) -> Data:
+    """Reads `settings.source`, unless the examples are given."""
+    if examples is not None:
+        return _in_memory(examples, settings)
     (path, key), source = reading.located(settings.source), str(settings.source)
     if source in MIXTURES:
         return _from_array(MIXTURES[source]().points(), settings)
     if source.startswith("tfds:"):
         return _from_tfds(source.removeprefix("tfds:"), settings)
     if is_folder(path):
-        images = read_images(path, settings.size, settings.alpha)
-        return Data(images, units.Ranged(images.shape[1:], 0.0, 255.0, "uint8"))
+        return _in_memory(read_images(path, settings.size, settings.alpha), settings)
     if rows.is_table(path):
         table = rows.read(source, settings)
         return Data(table, table.units)
     return _from_array(read_array(path, key), settings)
 
 
-def load_like(source: str, settings: DataSettings, model_units: units.Units) -> Data:
+def load_like(source: Any, settings: DataSettings, model_units: units.Units) -> Data:
     """Other data, read as a model's own was and in that model's units."""
     kind = kinds.of(model_units)
     own = kind.read_like(source, settings)
-    data = Data(*own) if own else load(settings.model_copy(update={"source": source}))
+    name = source if isinstance(source, str) else "The data"
+    given = None if isinstance(source, str) else source
+    data = Data(*own) if own else load(settings.model_copy(update={"source": name}), given)
     if data.shape != kind.shape:
         raise ValueError(
-            f"{source} has examples of shape {data.units.shape}, but the model's have the shape "
+            f"{name} has examples of shape {data.units.shape}, but the model's have the shape "
             f"{model_units.shape}."
         )
     model_units.check(data.some(1024))

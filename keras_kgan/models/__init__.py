@@ -2,6 +2,7 @@
 
 from keras_kgan.models.base import GAN
 from keras_kgan.models.baselines import dcgan, pacgan, wgan
+from keras_kgan.models.columnwise import Columnwise
 from keras_kgan.models.gmmn import GMMN
 from keras_kgan.models.mmdgan import MMDGAN
 from keras_kgan.models.okgan import OKGAN
@@ -15,6 +16,7 @@ __all__ = [
     "OKGAN",
     "Alternating",
     "ClassifierFirst",
+    "Columnwise",
     "Ramp",
     "Simultaneous",
     "VanillaGAN",

@@ -36,12 +36,14 @@ class Average:
                 kept = tf.cast(decay, weight.dtype)
                 average.assign(weight.value + kept * (average.value - weight.value))
 
-    def refresh(self, trained: bool) -> keras.Model:
-        """`copy`, with the averaged weights and batch norm statistics that fit them."""
+    def refresh(self, trained: bool, kept: list[keras.Variable] | None = None) -> keras.Model:
+        """`copy`, with the averaged weights, or an earlier copy of them, and batch norm statistics that fit them."""
         if self.copy is None:
             self.copy = inspection.copy(self._generator)
             self._recalibrate = Recalibration(self.copy)
-        weights = zip(self.copy.weights, self._generator.weights, self._variables, strict=True)
+        weights = zip(
+            self.copy.weights, self._generator.weights, kept or self._variables, strict=True
+        )
         for copy, weight, average in weights:
             copy.assign((average if trained and weight.trainable else weight).numpy())
         self._recalibrate()
@@ -49,7 +51,7 @@ class Average:
 
     def sampler(self, units: Units | None) -> Sampler:
         """A sampler of `copy`. It is traced anew only if its units have changed."""
-        sampler = Sampler(self.copy, units and units.calibrated(lambda: many_outputs(self.copy)))
-        if self._sampler is None or self._sampler.units.config() != sampler.units.config():
-            self._sampler = sampler
+        units = units and units.calibrated(lambda: many_outputs(self.copy))
+        if self._sampler is None or self._sampler.units is not units:
+            self._sampler = Sampler(self.copy, units)
         return self._sampler

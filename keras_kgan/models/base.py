@@ -143,6 +143,15 @@ class GAN(Composite, keras.Model):
     def observe(self, batch: Batch) -> None:
         """Lets the critic learn from `batch` without gradients, before the losses are taken."""
 
+    def callbacks_for(self, x: Any) -> list[keras.callbacks.Callback]:
+        """What the method itself does between executions, when it is fitted to `x`."""
+        return []
+
+    @property
+    def has_stalled(self) -> bool:
+        """Whether the method's own score says that further training will not help."""
+        return False
+
     def encode(self, examples: tf.Tensor) -> tf.Tensor:
         """The features of examples during training, as a float32 matrix."""
         return as_rows(examples if self.encoder is None else self.encoder(examples, training=True))
@@ -338,7 +347,7 @@ class GAN(Composite, keras.Model):
                 intake.distributed(dataset, self.distribute_strategy),
                 epochs=epochs,
                 verbose=verbose,
-                callbacks=with_nan_check(callbacks),
+                callbacks=with_nan_check(callbacks, self.callbacks_for(x)),
                 validation_data=validation_data,
                 shuffle=False,
                 **kwargs,
@@ -354,7 +363,7 @@ class GAN(Composite, keras.Model):
         self._assert_compile_called("evaluate")
         if not kwargs.get("_use_cached_eval_dataset"):
             x = self._admit_for_test(x, batch_size)
-        self._average.refresh(self.step > 0)
+        self._refresh()
         with intake.plain_errors():
             return super().evaluate(x, None, None, *args, **kwargs)
 
@@ -444,9 +453,9 @@ class GAN(Composite, keras.Model):
         """The generator's output as it stands: not averaged, and in the networks' units."""
         return self.generator(latents, training=training)
 
-    def sample(self, n: int, seed: int = 0) -> Any:
+    def sample(self, n: int, seed: int = 0, where: Any = None) -> Any:
         """`n` samples of the averaged generator, in the data's own units."""
-        return self.live_sampler().sample(n, seed)
+        return self.live_sampler().sample(n, seed, where)
 
     def sampler(self) -> Sampler:
         """A copy of the averaged generator, which further training leaves as it is."""
@@ -455,9 +464,12 @@ class GAN(Composite, keras.Model):
         generator.set_weights(live.generator.get_weights())
         return Sampler(generator, live.units, {"method": type(self).__name__, "step": self.step})
 
+    def _refresh(self) -> None:
+        self._average.refresh(self.step > 0)
+
     def live_sampler(self) -> Sampler:
         """A sampler that is cheap to get again, and that the next such call changes."""
-        self._average.refresh(self.step > 0)
+        self._refresh()
         return self._average.sampler(self.units)
 
     def export(self, filepath: _files.PathLike) -> Path:
@@ -488,7 +500,8 @@ class GAN(Composite, keras.Model):
         names = set(store.keys())
         super().load_own_variables({name: store[name] for name in names - {"units"}})
         config = json.loads(np.asarray(store["units"]).tobytes())
-        self.units = config and kinds.units_from(config)
+        if self.units is None or json.dumps(self.units.config()) != json.dumps(config):
+            self.units = config and kinds.units_from(config)
 
     def get_compile_config(self) -> dict[str, Any]:
         if not self.compiled:

@@ -1,6 +1,7 @@
 """A GAN's logs, and the stop when they turn NaN."""
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import keras
@@ -39,10 +40,21 @@ class _StopOnNaN(keras.callbacks.Callback):
                 )
 
 
-def with_nan_check(callbacks: Any) -> Any:
-    """`callbacks` behind one that stops at a NaN, unless they have Keras's own."""
+def with_nan_check(callbacks: Any, first: list[keras.callbacks.Callback]) -> Any:
+    """`first` and `callbacks`, behind one that stops at a NaN unless they have Keras's own."""
     if isinstance(callbacks, keras.callbacks.CallbackList):
         return callbacks
-    listed = keras.tree.flatten(callbacks or [])
+    listed = first + keras.tree.flatten(callbacks or [])
     own = any(isinstance(each, keras.callbacks.TerminateOnNaN) for each in listed)
     return listed if own else [_StopOnNaN(), *listed]
+
+
+class AfterEachCall(keras.callbacks.Callback):
+    """Calls a function after each execution. `LambdaCallback` would do so on another thread."""
+
+    def __init__(self, function: Callable[[], None]) -> None:
+        super().__init__()
+        self._function = function
+
+    def on_train_batch_end(self, batch: int, logs: Any = None) -> None:
+        self._function()

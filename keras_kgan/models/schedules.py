@@ -162,9 +162,16 @@ class Ramp(keras.optimizers.schedules.LearningRateSchedule):
         self.curve = _checks.one_of("curve", curve, ["cosine", "geometric"])
         self.share = _checks.number("share", share, 1e-6, 1)
         self.stairs = _checks.whole("stairs", stairs, low=0)
+        with tf.init_scope():
+            self._length = tf.Variable(self.steps * self.share, trainable=False, dtype=tf.float64)
+
+    def end_at(self, steps: int) -> None:
+        """Changes `steps`, also in a step that is already compiled."""
+        self.steps = _checks.whole("steps", steps)
+        self._length.assign(steps * self.share)
 
     def __call__(self, step: Any) -> tf.Tensor:
-        length = self.steps * self.share
+        length = tf.identity(self._length)
         step = tf.minimum(tf.cast(step, tf.float64), length)
         done = tf.floor(step * self.stairs / length) / self.stairs if self.stairs else step / length
         done = tf.cast(done, tf.float32)
@@ -173,4 +180,4 @@ class Ramp(keras.optimizers.schedules.LearningRateSchedule):
         return self.end + (self.start - self.end) * (1 + tf.cos(math.pi * done)) / 2
 
     def get_config(self) -> dict[str, Any]:
-        return dict(vars(self))
+        return {name: value for name, value in vars(self).items() if name != "_length"}

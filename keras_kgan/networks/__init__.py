@@ -2,6 +2,14 @@
 
 from keras_kgan.networks.dcgan import dcgan_encoder, dcgan_generator
 from keras_kgan.networks.mlp import mlp_encoder, mlp_generator
+from keras_kgan.tables.columnwise.generator import column_generator
 from keras_kgan.tables.one_shot import table_generator
 
-__all__ = ["dcgan_encoder", "dcgan_generator", "mlp_encoder", "mlp_generator", "table_generator"]
+__all__ = [
+    "column_generator",
+    "dcgan_encoder",
+    "dcgan_generator",
+    "mlp_encoder",
+    "mlp_generator",
+    "table_generator",
+]

@@ -8,6 +8,7 @@ import keras
 import pydantic
 
 from keras_kgan import _checks, kernels, layers, losses, models, networks
+from keras_kgan.data import kinds
 from keras_kgan.data.examples import Data
 from keras_kgan.models.schedules import Update
 from keras_kgan.recipes.schema import Recipe
@@ -21,11 +22,20 @@ def _rate(rate: Rate) -> Rate:
 
 
 def adam(
-    learning_rate: Rate, beta_1: float = 0.5, beta_2: float = 0.99, epsilon: float = 1e-8
+    learning_rate: Rate,
+    beta_1: float = 0.5,
+    beta_2: float = 0.99,
+    epsilon: float = 1e-8,
+    weight_decay: float = 0.0,
 ) -> keras.Optimizer:
-    """Adam."""
+    """Adam, or with `weight_decay` AdamW."""
     betas = (_checks.number(f"beta_{i}", b, 0, 0.99999) for i, b in enumerate((beta_1, beta_2), 1))
-    return keras.optimizers.Adam(_rate(learning_rate), *betas, _checks.positive("epsilon", epsilon))
+    return keras.optimizers.Adam(
+        _rate(learning_rate),
+        *betas,
+        _checks.positive("epsilon", epsilon),
+        weight_decay=_checks.number("weight_decay", weight_decay) or None,
+    )
 
 
 def rmsprop(learning_rate: Rate, rho: float = 0.99, epsilon: float = 1e-16) -> keras.Optimizer:
@@ -67,6 +77,14 @@ def defaults(name: str) -> dict[str, Any]:
     }
 
 
+def knows(node: Any) -> bool:
+    """Whether all the keys of a part, and of the parts in it, are their arguments."""
+    if not isinstance(node, dict):
+        return not isinstance(node, list) or all(map(knows, node))
+    keys = {"type", *_parameters(_TYPES[node["type"]])} if node.get("type") in _TYPES else set()
+    return bool(keys) and set(node) <= keys and all(map(knows, node.values()))
+
+
 def _described(value: Any) -> Any:
     """A default that a model chose, as a recipe would give it."""
     if type(value).__name__ not in _TYPES:
@@ -101,6 +119,9 @@ def _build(node: Any, path: str, given: dict[str, Any]) -> tuple[Any, Any]:
         built = factory(**arguments)
     except ValueError as error:
         raise ValueError(f"In `{path}`: {error}") from error
+    found, who = given["ramps"]
+    if found is not None and isinstance(built, models.Ramp) and "steps" not in node:
+        found.append((built, who))
     for name in settings:
         if name not in arguments:
             default = parameters[name].default
@@ -120,11 +141,22 @@ def _check_type(value: Any, annotation: Any, path: str, node: Any) -> None:
         raise ValueError(f"`{path}` cannot be {node!r}. {error.errors()[0]['msg']}.") from None
 
 
-def build(recipe: Recipe, data: Data, steps: int) -> tuple[models.GAN, Recipe]:
-    """The compiled model with schedules that end at `steps`, and the recipe spelled out."""
+def build(
+    recipe: Recipe, data: Data, steps: int, ramps: list[Any] | None = None
+) -> tuple[models.GAN, Recipe]:
+    """The compiled model with schedules that end at `steps`, and the recipe spelled out.
+
+    `ramps` gets each schedule that ends with the run, and whose updates it counts.
+    """
     keras.utils.set_random_seed(recipe.seed)
     shape = data.shape
-    given = {"shape": shape, "table": data.examples, "steps": steps, "seed": recipe.seed}
+    given = {
+        "shape": shape,
+        "table": data.examples,
+        "steps": steps,
+        "seed": recipe.seed,
+        "ramps": (ramps, None),
+    }
     policy = keras.config.dtype_policy()
     keras.config.set_dtype_policy(recipe.precision)
     try:
@@ -133,11 +165,11 @@ def build(recipe: Recipe, data: Data, steps: int) -> tuple[models.GAN, Recipe]:
         keras.config.set_dtype_policy(policy)
     if not isinstance(gan, models.GAN):
         raise ValueError(f"`model.type` must be a GAN, such as MMDGAN, but is {model['type']}.")
-    if gan.example_shape != shape:
+    gan.units = gan.units or data.units
+    if gan.example_shape != kinds.of(gan.units).shape:
         raise ValueError(
             f"The recipe makes the shape {gan.example_shape}, but the data has {shape}."
         )
-    gan.units = data.units
     optimizers, resolved = {}, {"model": model}
     for name, who in (
         ("generator_optimizer", Update.GENERATOR),
@@ -145,7 +177,9 @@ def build(recipe: Recipe, data: Data, steps: int) -> tuple[models.GAN, Recipe]:
     ):
         node = getattr(recipe, name) or recipe.generator_optimizer
         updates = max(gan.schedule.updates(steps, who), 1)
-        optimizers[name], resolved[name] = _build(node, name, {"steps": updates})
+        optimizers[name], resolved[name] = _build(
+            node, name, {"steps": updates, "ramps": (ramps, who)}
+        )
         _checks.one_of(f"{name}.type", node["type"], ["adam", "rmsprop"])
     gan.compile(**optimizers, steps_per_execution=recipe.batches_per_call)
     return gan, recipe.model_copy(update=resolved)

@@ -1,14 +1,19 @@
 """Samples in the file format that a name asks for."""
 
-from collections.abc import Sequence
+import itertools
+import math
+import shutil
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
 
-from keras_kgan import _checks, _files
+from keras_kgan import _checks, _files, noise
 from keras_kgan.sampling import pictures
 from keras_kgan.sampling.kind import Kind
 from keras_kgan.sampling.seeded import SeededSource
+
+_PART_VALUES, _PLOTTED = 2**22, 100_000
 
 
 def write(
@@ -18,21 +23,56 @@ def write(
     n: int | None,
     seed: int,
     seeds: Sequence[int] | None,
+    where: Sequence[str] = (),
 ) -> int:
-    """Writes samples for `seeds`, or `n` from `seed`, and returns how many."""
+    """Writes samples for `seeds`, or `n` from `seed`, a part at a time. Returns how many."""
     suffix = "" if out.is_dir() else out.suffix.lower()
     if suffix not in kind.suffixes:
         choices = ", ".join(each or "a folder" for each in kind.suffixes)
         raise ValueError(f"This model's samples cannot be written to {out}. Use one of {choices}.")
-    count = len(seeds) if seeds else _checks.whole("--n", kind.usual_count if n is None else n)
-    kind.check_count(count, suffix)
-    samples = source.from_seeds(seeds) if seeds else source.sample(count, seed)
+    count = (
+        len(seeds)
+        if seeds
+        else _checks.whole("--n", kind.usual_count if n is None else n, 1, 2**31 - 1)
+    )
+    kind.check_count(count, out)
+    _check_room(out, count * math.prod(kind.shape) * (suffix in (".npy", ".csv", ".tsv")))
     if suffix == ".png":
-        pictures.save(kind.picture(samples), out)
+        count = min(count, _PLOTTED)
+    size = (
+        count if suffix == ".png" else min(max(_PART_VALUES // math.prod(kind.shape), 1), _PLOTTED)
+    )
+    spans = (range(start, min(start + size, count)) for start in range(0, count, size))
+    lists = (
+        seeds[s.start : s.stop] if seeds else noise.derive(_checks.seed(seed), np.array(s)).numpy()
+        for s in spans
+    )
+    parts = source.in_parts(lists, list(where))
+    if suffix == ".png":
+        pictures.save(kind.picture(next(parts)), out)
     elif suffix == ".npy":
-        with _files.replacing(out) as partial, partial.open("wb") as file:
-            np.save(file, samples)
+        _write_array(parts, count, out)
     else:
-        names = [f"seed-{each}" for each in seeds] if seeds else [f"{i:06d}" for i in range(count)]
-        kind.write(samples, out, names)
+        kind.write(
+            parts,
+            out,
+            (f"seed-{each}" for each in seeds) if seeds else map("{:06d}".format, range(count)),
+        )
     return count
+
+
+def _check_room(out: Path, least_bytes: int) -> None:
+    folder = next(each for each in out.absolute().parents if each.exists())
+    if least_bytes > (free := shutil.disk_usage(folder).free):
+        raise ValueError(
+            f"So many samples need over {least_bytes / 1e9:,.0f} GB, and {folder} has {free / 1e9:,.0f} GB free."
+        )
+
+
+def _write_array(parts: Iterator[np.ndarray], count: int, out: Path) -> None:
+    first = next(parts)
+    header = np.lib.format.header_data_from_array_1_0(first) | {"shape": (count, *first.shape[1:])}
+    with _files.replacing(out) as partial, partial.open("wb") as file:
+        np.lib.format.write_array_header_1_0(file, header)
+        for part in itertools.chain([first], parts):
+            file.write(part.tobytes())

@@ -18,8 +18,16 @@ def rows_at_once(shape: tuple[int, ...]) -> int:
 
 
 def outputs(generator: keras.Model, latents: tf.Tensor) -> tf.Tensor:
-    """The generator's float32 outputs, each a function of its own latent vector alone."""
-    return tf.cast(generator(latents, training=False), tf.float32)
+    """The generator's outputs in float32 or finer, each a function of its own input alone."""
+    made = generator(latents, training=False)
+    return made if made.dtype == tf.float64 == latents.dtype else tf.cast(made, tf.float32)
+
+
+def samples(
+    generator: keras.Model, units: Units, latents: tf.Tensor, given: tf.Tensor | None = None
+) -> dict[str, tf.Tensor]:
+    """What an export returns for this noise and these conditions."""
+    return units.decode(outputs(generator, units.inputs(latents, given)), latents)
 
 
 def many_outputs(generator: keras.Model) -> tf.Tensor:

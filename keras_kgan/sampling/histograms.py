@@ -11,13 +11,13 @@ from keras_kgan.sampling import pictures
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_MOST_PANELS, _MOST_BARS = 60, 12
+_MOST_BARS = 12
 _COLORS = {"real": "0.55", "generated": "C0"}
 
 
-def of_columns(generated: pd.DataFrame, real: pd.DataFrame | None) -> "Figure":
+def of_columns(generated: pd.DataFrame, real: pd.DataFrame | None, most: int = 60) -> "Figure":
     """Histograms and bar charts of the first columns, generated over real."""
-    names = generated.columns[:_MOST_PANELS]
+    names = generated.columns[:most]
     across = min(len(names), 4)
     down = math.ceil(len(names) / across)
     plot = pictures.figure(max(2.9 * across, 4), 2.1 * down + 0.4)

@@ -67,7 +67,8 @@ def copy(network: keras.Model) -> keras.Model:
         twin = keras.models.clone_model(network, clone_function=copy_layer, recursive=True)
     else:
         twin = copy_layer(network)
-    twin(np.zeros((1, noise_size(network)), np.float32))
+    if not twin.built or not hasattr(network, "input_shape"):
+        twin(np.zeros((1, noise_size(network)), np.float32))
     return twin
 
 

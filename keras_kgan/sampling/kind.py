@@ -1,6 +1,6 @@
 """What each kind of data answers for itself: how it is read, drawn, written and scored."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -18,14 +18,16 @@ class Kind:
 
     Attributes:
         name: What its examples are called.
-        recipe: The recipe that it gets when none is named.
+        recipes: When none is named, it gets the first of these that has all the user's settings.
+        keeps_units: Whether a run that goes on reads its data as it did before, and not afresh.
         usual_count: How many samples make a good picture.
         suffixes: The files that its samples can be written to. The empty one is a folder.
         shape: The shape of an example as the networks see it.
     """
 
     name: ClassVar[str]
-    recipe: ClassVar[str]
+    recipes: ClassVar[tuple[str, ...]]
+    keeps_units: ClassVar[bool] = False
     usual_count: ClassVar[int] = 2500
     suffixes: ClassVar[tuple[str, ...]]
 
@@ -33,13 +35,21 @@ class Kind:
         self.units = units
         self.shape: tuple[int, ...] = units.shape
 
-    def read_like(self, source: str, settings: DataSettings) -> tuple[Any, Units] | None:
+    def read_like(self, source: Any, settings: DataSettings) -> tuple[Any, Units] | None:
         """Examples in the model's shape and their own units, unless they are read as any are."""
         return None
 
     def fine_tuning(self, settings: DataSettings) -> DataSettings | None:
         """How to read data like this model's to train it further, or `None` for afresh."""
         return settings
+
+    def tuning_recipes(self) -> Sequence[str]:
+        """The `recipes` that can train this model further."""
+        return self.recipes
+
+    def in_units(self, examples: Any) -> Any:
+        """Examples that were read in other units, for training in these."""
+        return examples
 
     def summary(self, count: int) -> str:
         return f"{count:,} {self.name} of shape {'×'.join(map(str, self.shape))}"
@@ -77,15 +87,15 @@ class Kind:
         """Each sample with its nearest training example, for a report."""
         raise NotImplementedError
 
-    def check_count(self, count: int, suffix: str) -> None:
+    def check_count(self, count: int, path: Path) -> None:
         """Refuses more samples than such a file holds."""
 
-    def write(self, samples: Any, path: Path, names: Sequence[str]) -> None:
+    def write(self, parts: Iterable[Any], path: Path, names: Iterable[str]) -> None:
         """Writes a file that is neither a picture nor an array. `names` are the samples'."""
         raise NotImplementedError
 
-    def signatures(self) -> dict[str, Callable[[tf.Tensor], dict[str, tf.Tensor]]]:
-        """Further ways for an export to finish a generator's outputs."""
+    def signatures(self) -> dict[str, Callable[..., dict[str, tf.Tensor]]]:
+        """Further ways for an export to finish a generator's outputs, as `Units.decode` does."""
         return {}
 
     def description(self) -> dict[str, Any]:

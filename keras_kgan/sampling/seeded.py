@@ -1,6 +1,7 @@
 """From seeds to samples, a few at a time."""
 
-from collections.abc import Callable, Iterable
+import collections
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
@@ -9,52 +10,91 @@ import tensorflow as tf
 
 from keras_kgan import _checks, noise
 from keras_kgan.sampling import generation
+from keras_kgan.sampling import where as asking
 from keras_kgan.sampling.units import Units
 
 _MAX_VALUES = 2**32
 
 
 class SeededSource:
-    """What a `Sampler` and an opened export share. A subclass sets the two attributes."""
+    """What a `Sampler` and an opened export share. A subclass sets the three attributes."""
 
     units: Units
     _generate: Callable[[np.ndarray], dict[str, tf.Tensor]]
+    _generate_given: Callable[[np.ndarray, np.ndarray], dict[str, tf.Tensor]]
 
-    def sample(self, n: int, seed: int = 0) -> Any:
-        """`n` samples in the data's own units. A smaller `n` gives the first of the same ones."""
+    def sample(self, n: int, seed: int = 0, where: Any = None) -> Any:
+        """`n` samples in the data's own units. A smaller `n` gives the first of the same ones.
+
+        Args:
+            n: How many.
+            seed: Any int64.
+            where: What the samples must have: `{"status": "late", "age": (30, 40)}`, in which a
+                pair is a range with its ends, or texts such as `["price>5000"]`.
+        """
         self._check_count(_checks.whole("n", n, low=0))
-        return self.from_seeds(noise.split(_checks.seed(seed), n).numpy())
+        return self.from_seeds(noise.split(_checks.seed(seed), n).numpy(), where)
 
-    def from_seeds(self, seeds: Iterable[int]) -> Any:
+    def from_seeds(self, seeds: Iterable[int], where: Any = None) -> Any:
         """One sample for each int64 seed, the same as an export gives for it."""
-        if not isinstance(seeds, Iterable):
-            raise ValueError(f"`seeds` must be a list of whole numbers, but is {seeds!r}.")
-        if not (isinstance(seeds, np.ndarray) and seeds.dtype == np.int64 and seeds.ndim == 1):
-            listed = seeds.numpy() if isinstance(seeds, tf.Tensor) else seeds
-            seeds = np.array([_checks.seed(seed) for seed in listed], np.int64)
-        self._check_count(len(seeds))
-        # Some layers fail on an empty batch, so no seeds are answered by running one.
-        columns = self._in_chunks(self._generate, seeds if len(seeds) else np.zeros(1, np.int64))
-        return self.units.collect({name: column[: len(seeds)] for name, column in columns.items()})
+        return next(self.in_parts([seeds], where))
 
-    def _in_chunks(self, function: Callable, inputs: np.ndarray) -> dict[str, np.ndarray]:
-        rows = generation.rows_at_once(self.units.shape)
-        first = {name: tensor.numpy() for name, tensor in function(inputs[:rows]).items()}
-        if len(inputs) <= rows:
+    def in_parts(self, parts: Iterable[Iterable[int]], where: Any = None) -> Iterator[Any]:
+        """`from_seeds` for each list of seeds in turn. IDs are unique over all of them."""
+        unasked = where is None or (isinstance(where, dict | list | tuple) and not where)
+        given = None if unasked else self.units.conditions(where)
+        memory: dict[str, set] = collections.defaultdict(set)
+        for seeds in map(_checked, parts):
+            self._check_count(len(seeds))
+            rows = (
+                None if given is None else np.broadcast_to(given, (max(len(seeds), 1), len(given)))
+            )
+            yield self.units.collect(self.decoded(seeds, rows), memory)
+
+    def decoded(self, seeds: np.ndarray, given: np.ndarray | None) -> dict[str, np.ndarray]:
+        """An export's outputs for seeds, and for a vector of conditions each."""
+        # Some layers fail on an empty batch, so no seeds are answered by running one.
+        some = seeds if len(seeds) else np.zeros(1, np.int64)
+        if given is None:
+            columns = self._in_chunks(self._generate, some)
+        else:
+            columns = self._in_chunks(self._generate_given, some, given)
+        return {name: column[: len(seeds)] for name, column in columns.items()}
+
+    def _in_chunks(self, function: Callable, *inputs: np.ndarray) -> dict[str, np.ndarray]:
+        rows, count = (
+            self.units.rows_at_once or generation.rows_at_once(self.units.shape),
+            len(inputs[0]),
+        )
+
+        def made(start: int) -> dict[str, tf.Tensor]:
+            with asking.plain_errors(start):
+                return function(*(each[start : start + rows] for each in inputs))
+
+        first = {name: tensor.numpy() for name, tensor in made(0).items()}
+        if count <= rows:
             return first
-        columns = {n: np.empty((len(inputs), *v.shape[1:]), v.dtype) for n, v in first.items()}
+        columns = {n: np.empty((count, *v.shape[1:]), v.dtype) for n, v in first.items()}
 
         def keep(start: int) -> None:
-            made = function(inputs[start : start + rows]) if start else first
-            for name, values in made.items():
+            for name, values in (made(start) if start else first).items():
                 columns[name][start : start + rows] = values
 
         # While one chunk's noise and units take a single core, another's layers take the rest.
         with ThreadPoolExecutor(2) as pool:
-            list(pool.map(keep, range(0, len(inputs), rows)))
+            list(pool.map(keep, range(0, count, rows)))
         return columns
 
     def _check_count(self, count: int) -> None:
         most = min(_MAX_VALUES // int(np.prod(self.units.shape)), 2**28)
         if count > most:
             raise ValueError(f"{count:,} samples are too many for one call: the limit is {most:,}.")
+
+
+def _checked(seeds: Iterable[int]) -> np.ndarray:
+    if not isinstance(seeds, Iterable):
+        raise ValueError(f"`seeds` must be a list of whole numbers, but is {seeds!r}.")
+    if isinstance(seeds, np.ndarray) and seeds.dtype == np.int64 and seeds.ndim == 1:
+        return seeds
+    listed = seeds.numpy() if isinstance(seeds, tf.Tensor) else seeds
+    return np.array([_checks.seed(seed) for seed in listed], np.int64)

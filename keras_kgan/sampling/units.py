@@ -15,18 +15,41 @@ class Units:
 
     Attributes:
         shape: The shape of one example as the user has it.
+        condition_size: How many of the generator's inputs, after the noise, say what is asked for.
+        ways: The export's signatures that take conditions.
+        rows_at_once: How many samples to draw in one pass, if their size does not say.
+        format_version: The earliest version of the stored formats that can hold these units.
     """
 
     kind: ClassVar[str]
     shape: tuple[int, ...]
+    condition_size = 0
+    ways: tuple[str, ...] = ()
+    format_version = 1
+    rows_at_once: int | None = None
 
     def encode(self, batch: tf.Tensor) -> tf.Tensor:
         """From the user's units to the networks', as float32."""
         raise NotImplementedError
 
-    def decode(self, outputs: tf.Tensor) -> dict[str, tf.Tensor]:
+    def decode(self, outputs: tf.Tensor, latents: tf.Tensor | None = None) -> dict[str, tf.Tensor]:
         """From a generator's outputs to the named tensors that an export returns."""
         raise NotImplementedError
+
+    def conditions(self, where: Any) -> np.ndarray:
+        """The float64 vector for what a user asks for."""
+        raise ValueError(
+            "This generator takes no conditions. They need a table's default recipe, or pictures "
+            "that were learned with labels."
+        )
+
+    def conditions_in_graph(self, texts: tf.Tensor, way: str) -> tf.Tensor:
+        """A vector for each text, in operations that an export can run."""
+        raise NotImplementedError
+
+    def inputs(self, latents: tf.Tensor, given: tf.Tensor | None) -> tf.Tensor:
+        """What the generator takes, for noise and for any conditions."""
+        return latents
 
     def check(self, examples: Any) -> None:
         """Refuses data in other units."""
@@ -39,8 +62,8 @@ class Units:
         """The units with which to decode a generator, of whose outputs `draw` gives many."""
         return self
 
-    def collect(self, decoded: dict[str, np.ndarray]) -> Any:
-        """From those tensors to what `sample` returns."""
+    def collect(self, decoded: dict[str, np.ndarray], memory: Any = None) -> Any:
+        """From those tensors to what `sample` returns. One file's chunks share a `memory`."""
         return decoded["samples"]
 
     def comparable(self, samples: Any) -> np.ndarray:
@@ -77,7 +100,7 @@ class Ranged(Units):
         fault = f"NaN, or outside {self.low:g} to {self.high:g}. Set `value_range` to the data's."
         return 1 + 4 * SLACK, fault
 
-    def decode(self, outputs: tf.Tensor) -> dict[str, tf.Tensor]:
+    def decode(self, outputs: tf.Tensor, latents: tf.Tensor | None = None) -> dict[str, tf.Tensor]:
         outputs = tf.reshape(outputs, [-1, *self.shape])
         values = (tf.clip_by_value(outputs, -1, 1) + 1) * ((self.high - self.low) / 2) + self.low
         rounded = tf.round(values) if tf.as_dtype(self.dtype).is_integer else values
@@ -110,7 +133,7 @@ class Scaled(Units):
             tf.math.divide_no_nan(tf.cast(batch, tf.float64) - centre, scale), tf.float32
         )
 
-    def decode(self, outputs: tf.Tensor) -> dict[str, tf.Tensor]:
+    def decode(self, outputs: tf.Tensor, latents: tf.Tensor | None = None) -> dict[str, tf.Tensor]:
         centre, scale = (tf.constant(part, self.dtype) for part in (self.centre, self.scale))
         outputs = tf.cast(tf.reshape(outputs, [-1, *self.shape]), self.dtype)
         return {"samples": outputs * scale + centre}

@@ -1,6 +1,7 @@
 """The export format: a SavedModel that needs TensorFlow alone, laid out for TF Serving."""
 
 import errno
+import os
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
@@ -15,33 +16,46 @@ from keras_kgan.sampling.units import Units
 from keras_kgan.serving import warmup
 from keras_kgan.serving.versions import versions
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 DESCRIPTION = "assets.extra/kgan.json"
 
 
-def _signatures(generator: keras.Model, units: Units) -> dict[str, Callable]:
-    size = inspection.noise_size(generator)
+def _signatures(generator: keras.Model, units: Units, module: tf.Module) -> dict[str, Callable]:
+    size = inspection.noise_size(generator) - units.condition_size
+    seeds = tf.TensorSpec([None], tf.int64, "seeds")
+    latents = tf.TensorSpec([None, size], tf.float32, "latents")
+    texts = tf.TensorSpec([None], tf.string, "where")
 
-    def from_seeds(finish: Callable) -> Callable:
-        return tf.function(
-            lambda seeds: finish(generation.outputs(generator, noise.normal(seeds, size))),
-            autograph=False,
-        ).get_concrete_function(tf.TensorSpec([None], tf.int64, "seeds"))
+    def traced(function: Callable, *specs: tf.TensorSpec) -> Callable:
+        return tf.function(function, autograph=False).get_concrete_function(*specs)
 
-    def from_latents(finish: Callable) -> Callable:
-        return tf.function(
-            lambda latents: finish(generation.outputs(generator, latents)), autograph=False
-        ).get_concrete_function(tf.TensorSpec([None, size], tf.float32, "latents"))
+    # All the signatures call one trace of the generator.
+    generate = tf.function(lambda inputs: generation.outputs(generator, inputs), autograph=False)
 
-    signatures = {
-        "serving_default": from_seeds(units.decode),
-        "from_latents": from_latents(units.decode),
-        "latents": tf.function(
-            lambda seeds: {"latents": noise.normal(seeds, size)}, autograph=False
-        ).get_concrete_function(tf.TensorSpec([None], tf.int64, "seeds")),
-    }
-    for name, finish in kinds.of(units).signatures().items():
-        signatures |= {name: from_seeds(finish), f"{name}_from_latents": from_latents(finish)}
+    def pair(finish: Callable) -> tuple[Callable, Callable]:
+        def made(noises: tf.Tensor, given: tf.Tensor | None = None) -> dict[str, tf.Tensor]:
+            return finish(generate(units.inputs(noises, given)), noises)
+
+        return made, lambda seeds, given=None: made(noise.normal(seeds, size), given)
+
+    def of_kind(finish: Callable, name: str) -> dict[str, Callable]:
+        from_latents, from_seeds = pair(finish)
+        prefix = f"{name}_" * bool(name)
+
+        def asked(way: str) -> Callable:
+            return lambda seeds, where: from_seeds(seeds, units.conditions_in_graph(where, way))
+
+        return {
+            name or "serving_default": traced(lambda seeds: from_seeds(seeds), seeds),
+            f"{prefix}from_latents": traced(lambda latents: from_latents(latents), latents),
+        } | {prefix + way: traced(asked(way), seeds, texts) for way in units.ways}
+
+    signatures = {"latents": traced(lambda seeds: {"latents": noise.normal(seeds, size)}, seeds)}
+    for name, finish in {"": units.decode, **kinds.of(units).signatures()}.items():
+        signatures |= of_kind(finish, name)
+    if units.ways:
+        given = tf.TensorSpec([None, units.condition_size], tf.float64)
+        module.given = tf.function(pair(units.decode)[1], [seeds, given], autograph=False)
     return signatures
 
 
@@ -52,12 +66,18 @@ def write(folder: Path, generator: keras.Model, units: Units) -> Path:
     # Keras's ExportArchive would store the weights twice under a strategy.
     module = tf.Module()
     module.weights = [variable.value for variable in generator.variables]
-    signatures = _signatures(generator, units)
+    signatures = _signatures(generator, units, module)
     folder.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=_files.PARTIAL, dir=folder) as aside:
         draft = Path(aside, "model")
-        tf.saved_model.save(module, str(draft), signatures)
-        description = {"format_version": FORMAT_VERSION, "units": units.config()}
+        try:
+            options = tf.saved_model.SaveOptions(experimental_custom_gradients=False)
+            tf.saved_model.save(module, str(draft), signatures, options)
+        except (tf.errors.ResourceExhaustedError, tf.errors.PermissionDeniedError) as error:
+            full = isinstance(error, tf.errors.ResourceExhaustedError)
+            code = errno.ENOSPC if full else errno.EACCES
+            raise OSError(code, os.strerror(code), str(folder)) from None
+        description = {"format_version": units.format_version, "units": units.config()}
         _files.write_json(draft / DESCRIPTION, description | kinds.of(units).description())
         warmup.write(draft / warmup.PATH, signatures)
         while True:

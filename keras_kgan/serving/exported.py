@@ -37,8 +37,16 @@ class ExportedSampler(SeededSource):
         self.signatures = self._module.signatures
         self.signature_definitions = dict(saved.meta_graphs[0].signature_def)
         self._generate = lambda seeds: self.signatures["serving_default"](seeds=seeds)
+        self._generate_given = lambda seeds, given: self._module.given(seeds, given)
 
-    def run(self, signature: str, key: str, rows: np.ndarray) -> dict[str, np.ndarray]:
-        """A signature's outputs for one or more rows of its input `key`."""
+    def inputs(self, signature: str) -> dict[str, tf.TensorSpec]:
+        return self.signatures[signature].structured_input_signature[1]
+
+    def run(self, signature: str, inputs: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+        """A signature's outputs for one or more rows of its inputs."""
         function = self.signatures[signature]
-        return self._in_chunks(lambda chunk: function(**{key: tf.constant(chunk)}), rows)
+
+        def call(*chunks: np.ndarray) -> dict[str, tf.Tensor]:
+            return function(**dict(zip(inputs, map(tf.constant, chunks), strict=True)))
+
+        return self._in_chunks(call, *inputs.values())

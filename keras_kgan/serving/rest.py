@@ -29,11 +29,13 @@ def predict(model: ExportedSampler, body: bytes) -> bytes:
     if name not in model.signatures:
         hint = _checks.suggestion(name[:100], model.signatures)
         raise ValueError(f"The model has no signature {_shown(name)}. {hint}")
-    ((key, spec),) = model.signatures[name].structured_input_signature[1].items()
-    rows = _rows(request, key)
-    if len(rows) > most_rows(model):
-        raise ValueError(f"{len(rows):,} rows are past this model's limit of {most_rows(model):,}.")
-    outputs = model.run(name, key, _array(rows, key, spec))
+    specs = model.inputs(name)
+    rows = {key: _rows(request, key, list(specs)) for key in specs}
+    if len(counts := {len(each) for each in rows.values()}) > 1:
+        raise ValueError(f"The inputs {sorted(rows)} must have equally many rows.")
+    if (count := counts.pop()) > most_rows(model):
+        raise ValueError(f"{count:,} rows are past this model's limit of {most_rows(model):,}.")
+    outputs = model.run(name, {key: _array(rows[key], key, spec) for key, spec in specs.items()})
     columns = {output: _listed(output, values) for output, values in outputs.items()}
     answer: Any = columns
     if len(columns) == 1:
@@ -61,8 +63,8 @@ def _parsed(body: bytes) -> dict[str, Any]:
     return request
 
 
-def _rows(request: dict[str, Any], key: str) -> list[Any]:
-    """The one input's rows, from any of the four ways to write them."""
+def _rows(request: dict[str, Any], key: str, keys: list[str]) -> list[Any]:
+    """One input's rows, from any of the four ways to write them."""
     if ("instances" in request) == ("inputs" in request):
         raise ValueError("The request must have exactly one of 'instances' and 'inputs'.")
     rows = request.get("instances", request.get("inputs"))
@@ -70,13 +72,19 @@ def _rows(request: dict[str, Any], key: str) -> list[Any]:
         if key not in rows:
             raise ValueError(f"'inputs' lacks the named input '{key}'.")
         rows = rows[key]
+    elif len(keys) > 1 and not (
+        "instances" in request and isinstance(rows, list) and rows and isinstance(rows[0], dict)
+    ):
+        raise ValueError(f"This signature has several inputs, so name them: {sorted(keys)}.")
     if not isinstance(rows, list) or not rows:
         where = "instances" if "instances" in request else "inputs"
         raise ValueError(f"'{where}' must be a list of one or more {key}, but is {_shown(rows)}.")
     if "instances" in request and isinstance(rows[0], dict):
         for index, row in enumerate(rows):
-            if not isinstance(row, dict) or list(row) != [key]:
-                raise ValueError(f"Instance {index} must have the one key '{key}': {_shown(row)}.")
+            if not isinstance(row, dict) or set(row) != set(keys):
+                raise ValueError(
+                    f"Instance {index} must have just the keys {sorted(keys)}: {_shown(row)}."
+                )
         rows = [row[key] for row in rows]
     return rows
 
@@ -89,6 +97,14 @@ def _array(rows: list[Any], key: str, spec: tf.TensorSpec) -> np.ndarray:
         whole = isinstance(row, list) and len(row) == spec.shape[1]
         return whole and all(type(value) in (int, float) and abs(value) < 1e30 for value in row)
 
+    if spec.dtype == tf.string:
+        if (
+            index := next((i for i, row in enumerate(rows) if not isinstance(row, str)), None)
+        ) is not None:
+            raise ValueError(
+                f"Row {index} of '{key}' must be a string, but is {_shown(rows[index])}."
+            )
+        return np.array([row.encode(errors="replace") for row in rows], object)
     seeds = spec.dtype.is_integer
     for index, row in enumerate(rows):
         if not (is_seed if seeds else is_vector)(row):

@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-import numpy as np
 import tensorflow as tf
 from google.protobuf.wrappers_pb2 import BytesValue
 
@@ -23,8 +22,10 @@ def write(path: Path, signatures: dict[str, tf.types.experimental.ConcreteFuncti
     path.parent.mkdir(parents=True, exist_ok=True)
     with tf.io.TFRecordWriter(str(path)) as records:
         for name, signature in signatures.items():
-            (spec,) = signature.structured_input_signature[0]
-            zeros = tf.make_tensor_proto(np.zeros([2, *spec.shape[1:]], spec.dtype.as_numpy_dtype))
-            model_spec = _field(1, _field(3, name.encode()))
-            inputs = _field(2, _field(1, spec.name.encode()) + _field(2, zeros.SerializeToString()))
-            records.write(_field(6, _field(1, model_spec + inputs)))
+            request = _field(1, _field(3, name.encode()))
+            for spec in signature.structured_input_signature[0]:
+                rows = tf.make_tensor_proto(tf.zeros([2, *spec.shape[1:]], spec.dtype).numpy())
+                request += _field(
+                    2, _field(1, spec.name.encode()) + _field(2, rows.SerializeToString())
+                )
+            records.write(_field(6, _field(1, request)))

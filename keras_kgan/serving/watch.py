@@ -4,7 +4,7 @@ import gc
 from collections.abc import Callable
 from pathlib import Path
 
-import numpy as np
+import tensorflow as tf
 
 from keras_kgan.serving.exported import ExportedSampler
 from keras_kgan.serving.versions import versions
@@ -52,7 +52,7 @@ class Watch:
 
 
 def _warmed(model: ExportedSampler) -> ExportedSampler:
-    for name, signature in model.signatures.items():
-        ((key, spec),) = signature.structured_input_signature[1].items()
-        model.run(name, key, np.zeros([1, *spec.shape[1:]], spec.dtype.as_numpy_dtype))
+    for name in model.signatures:
+        specs = model.inputs(name).items()
+        model.run(name, {key: tf.zeros([1, *s.shape[1:]], s.dtype).numpy() for key, s in specs})
     return model

@@ -1,23 +1,33 @@
-"""What a column of text holds: numbers, dates, booleans or categories."""
+"""What a column of text holds: numbers, dates, times, booleans or categories."""
 
 import dataclasses
 import functools
+import re
 from collections.abc import Callable, Iterable
-from typing import Generic, NamedTuple, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import pandas as pd
 
-from keras_kgan.tables import dates, numbers
+from keras_kgan.tables import clocks, dates, numbers
 from keras_kgan.tables.spelling import Spelling, unguarded
 
-_MISSING = {"", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "nat", "null", "none", "nil", r"\n"}
-_MISSING |= {"-", "--", "–", "—", "?", "."}
+MISSING = {"", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "nat", "null", "none", "nil", r"\n"}
+MISSING |= {"-", "--", "–", "—", "?", "."}
 _BOOLEANS = ({"true", "false"}, {"yes", "no"})
+# What may stand among numbers or dates: words, errors, bounds, and dates that are none. Anything
+# else with a digit in it is more likely a slip of the finger.
+_SPECIAL = re.compile(r"\D{1,30}|#.*|Err:\d+|[<>≤≥]=? ?[\d.,]+|\d+\+|.*(0000|0001|9999)\b.*")
+_MOST_SPECIALS = 8
+_NAMED_AS_DURATION = re.compile("(?i)duration|elapsed|length|lap|pace|wait|runtime|spent|taken")
+_NAMED_AS_DATE = re.compile("(?i)date|day|month|time|period|born|dob|_at$|_on$|^dt?$|ym")
 Habit = TypeVar("Habit", str, bool)
 
 
 class Typed(NamedTuple):
-    """A column's kind, its values (floats, with dates in seconds, or text), and its spelling."""
+    """A column's kind, its plain values and its spelling.
+
+    A plain value is a float (dates and times in seconds), or text, or NaN for missing.
+    """
 
     kind: str
     values: pd.Series
@@ -40,13 +50,18 @@ class TextColumn:
     Args:
         cells: Text, named for the column. The index and its name say where a cell is.
         kind: The kind that the user asked for, if any.
+        first_year: The earliest year that two digits may mean, if it is known.
+        utc: Whether times with an offset are moved to UTC, as in format version 1.
     """
 
-    def __init__(self, cells: pd.Series, kind: str | None) -> None:
-        self._cells, self._kind = cells, kind
+    def __init__(
+        self, cells: pd.Series, kind: str | None, first_year: int | None = None, utc: bool = False
+    ) -> None:
+        self._cells, self._kind, self._calendar = cells, kind, (first_year, utc)
         self._counts = cells.value_counts(sort=False)
-        absent = self._counts.index.str.lower().isin(_MISSING)
-        self._missing = str(self._counts[absent].idxmax()) if absent.any() else ""
+        absent = self._counts.index.str.lower().isin(MISSING)
+        self._absent = self._counts[absent]
+        self._missing = str(self._absent.idxmax()) if absent.any() else ""
         self._counts = self._counts[~absent]
         self._texts: list[str] = self._counts.index.tolist()
 
@@ -59,20 +74,40 @@ class TextColumn:
         return {mark: numbers.parsed(self._texts, mark) for mark in numbers.MARKS}
 
     @functools.cached_property
-    def _dated(self) -> dict[bool, tuple[dict[str, float], str]]:
-        possible = self._kind in (None, "date") and not self._fits(self.as_numbers)
-        return {first: dates.parsed(self._texts * possible, first) for first in (True, False)}
+    def _dated(self) -> dict[bool, tuple[dict[str, float], dict[str, Any]]]:
+        if self._kind not in (None, "date"):
+            return {True: ({}, {}), False: ({}, {})}
+        # Digits alone are a date only if there are too many of them for chance, or the name says so.
+        numeric = self._kind is None and self._fits(self.as_numbers)
+        hinted = len(self._texts) >= 8 or _NAMED_AS_DATE.search(str(self._cells.name))
+        texts = self._texts if not numeric or (hinted and self._texts[0].isdigit()) else []
+        first = dates.parsed(texts, True, *self._calendar)
+        ordered = len(first[0]) == len(texts) and not re.match("%-?[dm]", first[1].get("date", ""))
+        both = {
+            True: first,
+            False: first if ordered else dates.parsed(texts, False, *self._calendar),
+        }
+        digits = [text for text in texts if text.isdigit() and not re.match("0+$|9{4}", text)]
+        return {
+            order: each if self._kind or all(text in each[0] for text in digits) else ({}, {})
+            for order, each in both.items()
+        }
 
     @property
     def as_dates(self) -> dict[bool, dict[str, float]]:
         """For the day first and for the month first, the seconds of each text that is a date."""
         return {first: found for first, (found, _) in self._dated.items()}
 
-    def _fits(self, readings: dict[Habit, dict[str, float]]) -> bool:
-        """Whether all cells, or all but a few, can be read in one of these ways."""
-        total = int(self._counts.sum())
-        odd = total - max(int(self._counts[list(found)].sum()) for found in readings.values())
-        return 2 * odd < total and odd <= max(2, total / 10)
+    def _fits(self, readings: dict[Any, dict[str, float]]) -> bool:
+        """Whether all cells can be read in one of these ways, but for special ones or a few."""
+        found = max(readings.values(), key=len)
+        if not found:
+            return False
+        odd = self._counts[~self._counts.index.isin(found)]
+        total, wrong = int(self._counts.sum()), int(odd.sum())
+        special = len(odd) <= _MOST_SPECIALS and all(map(_SPECIAL.fullmatch, odd.index))
+        few = 2 * wrong < total and wrong <= max(2, total / 10)
+        return few or (special and len(found) >= max(3 * len(odd), 5))
 
     def shows(self, readings: dict[Habit, dict[str, float]]) -> Habit | None:
         """The habit that fits more of this column's cells than the other does."""
@@ -83,18 +118,32 @@ class TextColumn:
 
     def typed(self, decimal: _Habits[str], day_first: _Habits[bool]) -> Typed:
         """The column as the kind that was asked for, or else as the kind that it shows."""
-        words = {text.lower() for text in self._texts}
-        if self._kind == "boolean" or (
-            self._kind is None and words and any(words <= pair for pair in _BOOLEANS)
-        ):
+        kind, words = self._kind, {text.lower() for text in self._texts[:9]}
+        two = 0 < len(self._texts) < 9 and any(words <= pair for pair in _BOOLEANS)
+        if kind == "boolean" or (kind is None and two):
             return self._boolean()
-        if self._kind in ("number", "integer") or self._fits(self.as_numbers):
+        if kind == "date" or self._fits(self.as_dates):
+            found, spelling = self._dated[self._chosen(self.as_dates, day_first)]
+            return Typed("date", self._values(found, "a date"), Spelling(self._missing, **spelling))
+        if kind in ("number", "integer") or self._fits(self.as_numbers):
             return self._numeric(self._chosen(self.as_numbers, decimal))
-        if self._kind == "date" or self._fits(self.as_dates):
-            found, form = self._dated[self._chosen(self.as_dates, day_first)]
-            spelling = Spelling(self._missing, date=form, padded=dates.are_padded(self._texts))
-            return Typed("date", self._values(found, "a date"), spelling)
-        return Typed("category", self._cells.map(unguarded).where(self._cells != ""))
+        if clock := self._clock():
+            return clock
+        plain = {text: unguarded(text) for text in [*self._texts, *self._absent.index] if text}
+        return Typed(kind or "category", self._cells.map(plain).astype(object))
+
+    def _clock(self) -> Typed | None:
+        readers = {"time": clocks.times, "duration": clocks.durations}
+        if _NAMED_AS_DURATION.search(str(self._cells.name)):
+            readers = dict(reversed(readers.items()))
+        read = {
+            kind: each(self._texts) for kind, each in readers.items() if self._kind in (None, kind)
+        }
+        kind = max(read, key=lambda kind: len(read[kind][0]), default=None)
+        if kind is None or not (self._kind or self._fits({kind: read[kind][0]})):
+            return None
+        found, spelling = read[kind]
+        return Typed(kind, self._values(found, f"a {kind}"), Spelling(self._missing, **spelling))
 
     def _place(self, text: str) -> str:
         row = (self._cells == text).idxmax()
@@ -113,16 +162,21 @@ class TextColumn:
         return usual
 
     def _values(self, found: dict[str, float], what: str) -> pd.Series:
-        if odd := [text for text in self._texts if text not in found]:
-            others = int(self._counts[odd].sum()) - 1
+        odd = [text for text in self._texts if text not in found]
+        wrong = [text for text in odd if not _SPECIAL.fullmatch(text)]
+        if wrong or len(odd) > _MOST_SPECIALS or (odd and not found):
+            text = (wrong or odd)[0]
+            others = int(self._counts[wrong or odd].sum()) - 1
             more = f", and {others:,} more such cells" if others else ""
-            at_end = not others and self._cells.iloc[-1] == odd[0]
-            total = " If that last row is a total, delete it." if at_end else ""
             raise ValueError(
-                f"{self._place(odd[0])}, which is not {what}{more}.{total} Mend or empty such "
-                'cells, or give the column the kind "category" or "omit" in `columns`.'
+                f"{self._place(text)}, which is not {what}{more}. Mend or empty such cells, or give "
+                'the column the kind "category" or "omit" in `columns`.'
             )
-        return self._cells.map(found).astype(float)
+        # Of several marks for nothing, the commonest is missing. The others are special cells,
+        # unless they are too few to have a share.
+        marks = self._absent.index[(self._absent > 1) & (self._absent.index != self._missing)]
+        specials = {text: unguarded(text) for text in [*odd, *marks]}
+        return self._cells.map(found | specials).astype(object if specials else float)
 
     def _numeric(self, decimal: str) -> Typed:
         found = self.as_numbers[decimal]
@@ -133,8 +187,11 @@ class TextColumn:
         try:
             spelling = numbers.spelling(self._texts, decimal, self._missing)
         except ValueError as error:
-            raise ValueError(f"Column {self._cells.name!r} {error}. Convert them to one.") from None
-        integer = len(whole) == len(found) and not spelling.places
+            raise ValueError(
+                f"Column {self._cells.name!r} {error}. Convert them to one, or give the column the "
+                'kind "category" in `columns`.'
+            ) from None
+        integer = len(whole) == len(found) and not spelling.places and not spelling.exponent
         return Typed(self._kind or ("integer" if integer else "number"), values, spelling)
 
     def _boolean(self) -> Typed:

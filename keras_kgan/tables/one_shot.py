@@ -7,11 +7,11 @@ from keras_kgan import _checks
 from keras_kgan.layers import Choices, Jitter
 from keras_kgan.layers.blocks import MAX_WIDTH, hidden
 from keras_kgan.tables.table import Table
+from keras_kgan.tables.tabular import Tabular
 
 
-def _log_shares(table: Table) -> np.ndarray:
+def _log_shares(table: Table, sizes: list[int]) -> np.ndarray:
     """Logits to start from, since a rare option would take many steps to become rare."""
-    sizes = table.units.group_sizes
     codes = table.packed[:, -len(sizes) :].T.astype(int)
     counts = [np.bincount(c[c >= 0], minlength=size) for c, size in zip(codes, sizes, strict=True)]
     return np.log((np.concatenate(counts) + 0.5) / len(table))
@@ -35,7 +35,7 @@ def table_generator(
     >>> kgan.networks.table_generator(table).output_shape
     (None, 3)
     """
-    if not isinstance(table, Table):
+    if not isinstance(table, Table) or not isinstance(table.units, Tabular):
         raise ValueError("`table_generator` needs a table: a CSV file, or what `read_table` gives.")
     _checks.whole("width", width, high=MAX_WIDTH)
     (size,), groups = table.shape, table.units.group_sizes
@@ -46,7 +46,7 @@ def table_generator(
         shared = hidden(x, (width + 3) // 4, 2) if scores else hidden(x, width, depth)
         last = keras.layers.Dense(size - scores, dtype="float32")
         logits = last(shared)
-        last.bias.assign(_log_shares(table))
+        last.bias.assign(_log_shares(table, groups))
         parts.append(Choices(groups)([logits, own[:, scores:]]))
         x = keras.layers.Concatenate()([x, *parts])
     if scores:

@@ -1,48 +1,47 @@
 """Tables as a kind of data."""
 
 import contextlib
+import dataclasses
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from keras_kgan import _files
 from keras_kgan.reading import DataSettings
 from keras_kgan.sampling import histograms
 from keras_kgan.sampling.kind import Exhibit, Kind
 from keras_kgan.sampling.units import Units
+from keras_kgan.tables import files
+from keras_kgan.tables.columnwise.binned import Binned
+from keras_kgan.tables.frames import TableUnits
 from keras_kgan.tables.gaps import column_gaps
 from keras_kgan.tables.table import Table, read_like, read_table
 from keras_kgan.tables.tabular import Tabular
 
-_TEXTS = (".csv", ".tsv", ".tab", ".txt")
-_WORKBOOKS = (".xlsx", ".xls", ".ods", ".numbers", ".parquet")
-
 
 def is_table(path: Path) -> bool:
-    return path.suffix.lower() in _TEXTS + _WORKBOOKS
+    return path.suffix.lower() in files.SUFFIXES
 
 
-def read(source: str, settings: DataSettings, like: Tabular | None = None) -> Table:
+def read(source: Any, settings: DataSettings, like: TableUnits | None = None) -> Table:
     """A table as the settings say, and with the columns of a model if there is one."""
-    if Path(source).suffix.lower() in _WORKBOOKS:
-        raise ValueError(f"{source} cannot be read as it is. Save it as CSV.")
-    habits = settings.model_dump(include={"decimal", "day_first", "encoding"})
-    with _as_settings():
+    habits = settings.model_dump(include={"decimal", "day_first", "encoding", "sheet"})
+    with as_settings():
         if like is None:
-            return read_table(source, settings.columns, **habits)
+            more = settings.model_dump(include={"first_year", "min_count"})
+            return read_table(source, settings.columns, **habits, **more)
         return read_like(source, like, **habits)
 
 
 @contextlib.contextmanager
-def _as_settings() -> Iterator[None]:
+def as_settings() -> Iterator[None]:
     """Tells a user of the command line how to give the argument that a reader asks for."""
     try:
         yield
     except ValueError as error:
-        named = re.search("`(columns|decimal|day_first|encoding)`", str(error))
+        named = re.search("`(columns|decimal|day_first|encoding|sheet|min_count)`", str(error))
         if named is None:
             raise
         key = named[1] + (".NAME=KIND" if named[1] == "columns" else "=VALUE")
@@ -61,12 +60,12 @@ def admitted(
                     f"The generator makes the shape {shape}, but networks see this table's rows as "
                     f"{x.shape}. Use kgan.networks.table_generator(kgan.data.read_table(frame))."
                 )
-        elif not isinstance(units, Tabular):
+        elif not isinstance(units, TableUnits):
             raise ValueError("This model was trained on arrays, not a table. Pass `.to_numpy()`.")
         elif not (isinstance(x, Table) and x.units is units):
             x = read_like(x, units)
         x, units = x.packed, x.units
-    return x, units.packed_shape if isinstance(units, Tabular) else shape, units
+    return x, units.packed_shape if isinstance(units, TableUnits) else shape, units
 
 
 def in_pairs(samples: pd.DataFrame, nearest: pd.DataFrame) -> Exhibit:
@@ -77,11 +76,18 @@ def in_pairs(samples: pd.DataFrame, nearest: pd.DataFrame) -> Exhibit:
 
 
 class Rows(Kind):
-    name, recipe, suffixes = "table", "mmdgan-table", (".csv", ".png")
+    name, suffixes = "table", (*files.WRITTEN, ".png")
+    recipes = ("columnwise-table", "mmdgan-table")
+    keeps_units = True
 
-    def read_like(self, source: str, settings: DataSettings) -> tuple[Any, Units]:
-        if not is_table(Path(source)):
-            raise ValueError(f"The model is of a table, but {source} is no CSV file.")
+    def tuning_recipes(self) -> Sequence[str]:
+        return self.recipes[:1] if isinstance(self.units, Binned) else self.recipes[1:]
+
+    def read_like(self, source: Any, settings: DataSettings) -> tuple[Any, Units]:
+        if not (isinstance(source, pd.DataFrame | Table) or is_table(Path(str(source)[:999]))):
+            raise ValueError(
+                "The model is of a table, but the data is no CSV, Parquet or Excel file."
+            )
         return read(source, settings, self.units), self.units
 
     def summary(self, count: int) -> str:
@@ -89,37 +95,53 @@ class Rows(Kind):
 
     def notice(self, examples: Table) -> list[str]:
         kinds = examples.kinds
+        encoding = self.units.dialect.encoding
+        other = f"The file was read as {encoding}. If that is wrong, set data.encoding."
         return [
-            f"  {kind}: {', '.join(str(name) for name in kinds if kinds[name] == kind)}"
-            for kind in dict.fromkeys(kinds.values())
+            *(
+                f"  {kind}: {', '.join(str(name) for name in kinds if kinds[name] == kind)}"
+                for kind in dict.fromkeys(kinds.values())
+            ),
+            *(f"  {c.name!r}: {remark}" for c in self.units.columns for remark in c.remarks()),
+            "To change a kind: --set data.columns.NAME=KIND",
+            *[other] * (encoding not in (None, "utf-8")),
+            *self.units.notice(),
         ]
+
+    def in_units(self, examples: Table) -> Table:
+        return dataclasses.replace(examples, units=self.units)
 
     def packed(self, examples: Table | pd.DataFrame) -> Any:
         return examples.packed if isinstance(examples, Table) else self.units.packed(examples)
 
     def as_bytes(self, examples: pd.DataFrame) -> bytes:
-        return examples.to_csv(lineterminator="\n").encode()
+        return self.units.digest(examples)
 
     def scores(self, real: pd.DataFrame, generated: pd.DataFrame, extractor: Any) -> dict[str, Any]:
         super().scores(real, generated, extractor)
-        return {"column_gaps": column_gaps(real, generated)}
+        return {"column_gaps": column_gaps(*map(self.units.measured, (real, generated)))}
 
-    def picture(self, samples: pd.DataFrame, real: pd.DataFrame | None = None) -> Any:
-        return histograms.of_columns(samples, real)
+    def picture(
+        self, samples: pd.DataFrame, real: pd.DataFrame | None = None, most: int = 12
+    ) -> Any:
+        sides = (None if each is None else self.units.measured(each) for each in (samples, real))
+        return histograms.of_columns(next(sides), next(sides), most)
 
     def beside(self, real: pd.DataFrame, generated: pd.DataFrame) -> list[Exhibit]:
         return [
             ("Real", self.units.spelled(real[:6])),
             ("Generated", self.units.spelled(generated[:6])),
-            ("Each column", self.picture(generated, real)),
+            ("Each column", self.picture(generated, real, 60)),
         ]
 
     def pairs(self, samples: pd.DataFrame, nearest: pd.DataFrame) -> Exhibit:
         return in_pairs(self.units.spelled(samples), self.units.spelled(nearest))
 
-    def write(self, samples: pd.DataFrame, path: Path, names: Sequence[str]) -> None:
-        with _files.replacing(path) as partial, partial.open("wb") as file:
-            self.units.write_csv(samples, file)
+    def check_count(self, count: int, path: Path) -> None:
+        files.check(path, count)
+
+    def write(self, parts: Iterable[pd.DataFrame], path: Path, names: Iterable[str]) -> None:
+        files.write(path, self.units, parts)
 
     def description(self) -> dict[str, Any]:
         return {
@@ -130,4 +152,4 @@ class Rows(Kind):
         }
 
 
-KINDS: dict[type[Units], type[Kind]] = {Tabular: Rows}
+KINDS: dict[type[Units], type[Kind]] = {Tabular: Rows, Binned: Rows}

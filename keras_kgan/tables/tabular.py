@@ -1,32 +1,29 @@
-"""The way between a table's rows and the networks' numbers."""
+"""The way between a table's rows and the numbers of a one-shot generator and its critic."""
 
 import dataclasses
-import re
 from collections.abc import Callable, Sequence
-from typing import IO, Any, Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 import tensorflow as tf
 
-from keras_kgan.sampling.units import Units
-from keras_kgan.tables.columns import Column
-from keras_kgan.tables.spelling import Dialect, guarded
+from keras_kgan.tables.column import MARK, Column
+from keras_kgan.tables.frames import TableUnits
+from keras_kgan.tables.spelling import Dialect
 
 # Directions thinner than this are not stretched further, which would only magnify rounding.
 _THINNEST = 0.02
 
 
-class Tabular(Units):
+class Tabular(TableUnits):
     """Networks see a row as whitened normal scores, followed by a one-hot group for each choice.
 
     Whitening shows the critic the thin directions, such as a width that follows from a length.
     Between a table and `encode`, a choice is the number of its option: see `packed`.
 
     Attributes:
-        columns: In the table's order.
         mixing: The matrix from whitened scores to normal scores.
-        dialect: How the file was saved.
         group_sizes: The number of options in each one-hot group.
     """
 
@@ -35,20 +32,23 @@ class Tabular(Units):
     def __init__(
         self, columns: Sequence[Any], mixing: Sequence[Sequence[float]], dialect: Any
     ) -> None:
-        self.columns = [c if isinstance(c, Column) else Column.from_config(c) for c in columns]
-        self.dialect = dialect if isinstance(dialect, Dialect) else Dialect(**dialect)
+        super().__init__(columns, dialect)
         self._scored = [column for column in self.columns if column.quantiles]
         # Groups of one size lie together, so that a generator can treat them as one tensor.
-        self._chosen = sorted((c for c in self.columns if c.options), key=lambda c: c.options)
+        self._chosen = sorted(
+            (c for c in self.columns if len(_options(c))), key=lambda c: len(_options(c))
+        )
         self.mixing = np.reshape(mixing, (len(self._scored),) * 2)
-        self.group_sizes = [column.options for column in self._chosen]
+        self.group_sizes = [len(_options(column)) for column in self._chosen]
         self.packed_shape = (len(self._scored) + len(self._chosen),)
         self.shape = (len(self._scored) + sum(self.group_sizes),)
 
     @classmethod
     def fitted(cls, columns: list[Column], frame: pd.DataFrame, dialect: Dialect) -> Self:
         count = sum(bool(column.quantiles) for column in columns)
-        scores = cls(columns, np.eye(count).tolist(), dialect).packed(frame)[:, :count]
+        scores = cls(columns, np.eye(count).tolist(), dialect).packed(
+            frame[:: len(frame) // 50_000 + 1]
+        )[:, :count]
         # A few mistyped rows would hide the thin directions, so the oddest 1% are set aside.
         oddness = np.linalg.norm(scores @ np.linalg.inv(_root_of_covariance(scores)), axis=1)
         mixing = _root_of_covariance(scores[oddness <= np.quantile(oddness, 0.99, method="higher")])
@@ -58,10 +58,13 @@ class Tabular(Units):
         scores, codes = np.empty(places.shape), np.empty((len(frame), len(self._chosen)))
         for index, column in enumerate(self._scored):
             assert column.quantiles is not None
-            numbers = column.inner(frame[column.name]).to_numpy()
+            coded = column.coded(frame[column.name])
+            numbers = np.where(coded < MARK, coded, np.nan)
             scores[:, index] = column.quantiles.scores(numbers, places[:, index])
         for index, column in enumerate(self._chosen):
-            codes[:, index] = column.codes(column.inner(frame[column.name]))
+            coded = column.coded(frame[column.name])
+            coded = np.where(coded < MARK, 0, coded) if column.quantiles else coded
+            codes[:, index] = pd.Index(_options(column)).get_indexer(coded)
         return scores, codes
 
     def packed(self, frame: pd.DataFrame) -> np.ndarray:
@@ -94,53 +97,41 @@ class Tabular(Units):
         for column in self.columns:
             if column.quantiles:
                 own = scores[column.name].numpy()
-                present = own[codes[column.name].numpy() == 0] if column.missing else own
+                present = own[codes[column.name].numpy() == 0] if column.marks else own
                 column = dataclasses.replace(column, quantiles=column.quantiles.calibrated(present))
             columns.append(column)
         return type(self)(columns, self.mixing.tolist(), self.dialect)
 
-    def decode(self, outputs: tf.Tensor) -> dict[str, tf.Tensor]:
+    def decode(self, outputs: tf.Tensor, latents: tf.Tensor | None = None) -> dict[str, tf.Tensor]:
         scores, codes = self._by_column(outputs)
-        return {
-            output: column.decode(scores.get(column.name), codes.get(column.name))
-            for output, column in self.outputs().items()
-        }
+        coded = [_coded(c, scores.get(c.name), codes.get(c.name)) for c in self.columns]
+        return self._decoded(coded, outputs if latents is None else latents)
 
-    def collect(self, decoded: dict[str, np.ndarray]) -> pd.DataFrame:
-        return pd.DataFrame({c.name: c.collect(decoded[out]) for out, c in self.outputs().items()})
-
-    def outputs(self) -> dict[str, Column]:
-        """Each column under a name that a signature can have."""
-        named: dict[str, Column] = {}
-        for column in self.columns:
-            name = re.sub(r"[^A-Za-z0-9_]+", "_", str(column.name)).strip("_") or "column"
-            # TF Serving sends an output whose name ends in _bytes as base64.
-            while name in named or name.endswith("_bytes"):
-                name += "_"
-            named[name] = column
-        return named
-
-    def spelled(self, samples: pd.DataFrame) -> pd.DataFrame:
-        """The cells as text, as the training file would have them."""
-        return pd.DataFrame({c.name: c.texts(samples[c.name]) for c in self.columns})
-
-    def write_csv(self, samples: pd.DataFrame, file: IO[bytes]) -> None:
-        """Writes samples in UTF-8, spelled and separated as the training file was."""
-        self.spelled(samples).to_csv(
-            file,
-            sep=self.dialect.delimiter,
-            header=[guarded(str(column.name)) for column in self.columns],
-            index=False,
-            encoding="utf-8-sig" if self.dialect.marked else "utf-8",
-        )
+    def digest(self, frame: pd.DataFrame) -> bytes:
+        natural = {c.name: c.series(c.plain(frame[c.name]), own_type=False) for c in self.columns}
+        return pd.DataFrame(natural).to_csv(lineterminator="\n").encode()
 
     def config(self) -> dict[str, Any]:
-        return {
-            "kind": self.kind,
-            "columns": [dataclasses.asdict(column) for column in self.columns],
-            "mixing": self.mixing.tolist(),
-            "dialect": dataclasses.asdict(self.dialect),
-        }
+        return super().config() | {"mixing": self.mixing.tolist()}
+
+
+def _options(column: Column) -> np.ndarray:
+    """The coded value of each option of a column's choice. With quantiles, 0 is any quantity."""
+    marks = MARK * np.arange(1, len(column.marks) + 1)
+    if column.quantiles:
+        return np.append(0, marks) if len(marks) else marks
+    return np.append(column.choices if column.family else np.arange(len(column.choices)), marks)
+
+
+def _coded(column: Column, score: tf.Tensor | None, code: tf.Tensor | None) -> tf.Tensor:
+    chosen = None if code is None else tf.gather(_options(column), code)
+    if column.quantiles is None:
+        return chosen
+    values = column.quantiles.values(score)
+    if column.choices:
+        seen = np.array(column.choices)
+        values = tf.gather(seen, tf.searchsorted((seen[1:] + seen[:-1]) / 2, values))
+    return values if chosen is None else tf.where(chosen > 0, chosen, values)
 
 
 def _root_of_covariance(scores: np.ndarray) -> np.ndarray:

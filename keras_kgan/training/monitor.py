@@ -42,13 +42,14 @@ class Monitor(keras.callbacks.Callback):
         steps: int,
         metadata: dict[str, Any],
         checkpoint_seconds: float,
+        is_open_ended: bool,
     ) -> None:
         super().__init__()
         self._folder, self._cluster, self._steps = folder, cluster, steps
         self._metadata, self._checkpoint_seconds = metadata, checkpoint_seconds
         self._kind, self._real = data.kind, data.some(data.kind.usual_count)
         self._held_out = None if validation is None else validation.some(_VALIDATION_ROWS)
-        self.stopped_by = 0
+        self._is_open_ended, self.stopped_by = is_open_ended, 0
         self._handlers: dict[int, Any] = {}
 
     def _on_signal(self, number: int, frame: Any) -> None:
@@ -84,7 +85,7 @@ class Monitor(keras.callbacks.Callback):
                 self._save()
         if stopping:
             self.stopped_by = self.stopped_by or signal.SIGTERM
-            self.model.stop_training = True
+        self.model.stop_training = stopping or (self._is_open_ended and self.model.has_stalled)
 
     def on_train_end(self, logs: Any = None) -> None:
         self._bar.close()

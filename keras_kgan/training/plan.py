@@ -1,7 +1,9 @@
 """From a request to a recipe, data and a model, with every check made and nothing written."""
 
+import contextlib
 import json
 import shlex
+from collections.abc import Sequence
 from importlib import metadata
 from pathlib import Path
 from typing import Any
@@ -13,41 +15,52 @@ from keras_kgan.data import intake, kinds, sources
 from keras_kgan.data.examples import Data
 from keras_kgan.layers import Packing
 from keras_kgan.layers.lipschitz import all_layers
+from keras_kgan.models.schedules import Update
 from keras_kgan.recipes import parts, schema
 from keras_kgan.sampler import Sampler
 from keras_kgan.sampling import generation
+from keras_kgan.sampling.units import Units
 from keras_kgan.training.cluster import Cluster
-from keras_kgan.training.request import Request
+from keras_kgan.training.request import Request, is_change
 
 
 class Plan:
-    """A checked request. `stored` is the recipe.json of the run to go on with, if there is one.
+    """A checked request. `stored` is the recipe.json of the run to go on with, if there is one,
+    and `units` are its preset's.
 
     Attributes:
         recipe: Every setting, spelled out.
         gan: The compiled, untrained model.
         schedule_steps: The step at which schedules end. It stays when a run is extended.
+        is_open_ended: Whether no length was given, so that the run may end when it stalls.
     """
 
-    def __init__(self, request: Request, cluster: Cluster, stored: dict[str, Any] | None) -> None:
+    def __init__(
+        self,
+        request: Request,
+        cluster: Cluster,
+        stored: dict[str, Any] | None,
+        units: Units | None = None,
+    ) -> None:
         self._cluster = cluster
+        self._ramps: list[tuple[models.Ramp, Update | None]] = []
         overrides = request.overrides()
-        self._changes = [o for o in overrides if not o.startswith(("steps=", "data.source="))]
-        name, changes = (None, None) if stored is None else stored["run"]["request"]
+        self._changes = list(filter(is_change, overrides))
+        steps_given = any(each.startswith("steps=") for each in overrides)
         # Recipes and defaults may have improved since; the same command still means the same run.
-        same = (
-            changes == self._changes and request.recipe in (None, name) and name in schema.shipped()
-        )
-        self.data = _data(request)
-        self.name = request.recipe or name or self.data.kind.recipe
-        threads = f"threads={request.threads()}"
-        if stored is not None and same:
-            own = [each for each in overrides if each not in self._changes]
-            self.recipe = schema.stored(stored, own)
+        name, changes = (None, None) if stored is None else stored["run"]["request"]
+        named = request.recipe is None or (request.recipe == name and name in schema.shipped())
+        self._is_same = named and changes == self._changes
+        self.data, recipes = _data(request, units, stored if self._is_same else None)
+        overrides = [f"threads={request.threads()}", *overrides]
+        if stored is None:
+            self.name = request.recipe or _suited(recipes, overrides, self.data.count)
+            self.recipe = schema.load(self.name, overrides, self.data.count)
+            self._request, self.schedule_steps = [self.name, self._changes], self.recipe.steps
+            self.is_open_ended = not steps_given and request.minutes is None
+            self._build()
         else:
-            self.recipe = schema.load(self.name, [threads, *overrides], self.data.count)
-        self._request = [self.name, self._changes] if stored is None else [name, changes]
-        self._fingerprint = self.data.fingerprint()
+            self._continue(stored, request, overrides, steps_given)
         self.validation = None
         if request.validation is not None:
             self.validation = sources.load_like(
@@ -55,11 +68,6 @@ class Plan:
             )
             if self.validation.fingerprint() == self._fingerprint:
                 raise ValueError("--validation is the training data. Give data that is held out.")
-        self.schedule_steps = self.recipe.steps
-        if stored is None:
-            self.gan = self.build()
-        else:
-            self._continue(stored, request, any(o.startswith("steps=") for o in overrides))
         self._check_batch_size()
         some = self.data.kind.packed(self.data.some(1024))
         generation.check_reach(self.gan.generator, self.data.units, some)
@@ -72,30 +80,38 @@ class Plan:
                 if isinstance(layer, Packing):
                     layer.check_rows(size // replicas)
 
-    def build(self) -> models.GAN:
-        """A fresh model."""
+    def _build(self) -> None:
         with self._cluster.strategy.scope():
-            gan, self.recipe = parts.build(self.recipe, self.data, self.schedule_steps)
-        return gan
+            self.gan, self.recipe = parts.build(
+                self.recipe, self.data, self.schedule_steps, self._ramps
+            )
+        self.data = self.data.in_units(self.gan.units or self.data.units)
+        self._fingerprint = self.data.fingerprint()
 
-    def _continue(self, stored: dict[str, Any], request: Request, steps_given: bool) -> None:
-        run = stored["run"]
+    def _continue(
+        self, stored: dict[str, Any], request: Request, overrides: list[str], steps_given: bool
+    ) -> None:
+        run, earlier = stored["run"], schema.stored(stored)
+        self._request, self.schedule_steps = run["request"], run["schedule_steps"]
+        self.name = request.recipe or run["request"][0]
+        self.is_open_ended = run.get("open_ended", False) and not steps_given
+        if self._is_same:
+            self.recipe = schema.stored(stored, [o for o in overrides if o not in self._changes])
+        else:
+            self.recipe = schema.load(self.name, overrides, self.data.count)
+        steps = self.recipe.steps if steps_given else earlier.steps
+        if steps < self.schedule_steps:
+            raise ValueError(
+                f"The run in {request.out} is planned for {self.schedule_steps:,} steps. "
+                f"--steps can extend it, but not cut it to {steps:,}."
+            )
+        self._build()
         if run["data_fingerprint"] != self._fingerprint:
             raise ValueError(
                 f"{request.out} holds a run on other data: {run['data']} from "
                 f"{stored['data']['source']}. Choose another folder for --out."
             )
-        earlier = schema.stored(stored)
-        steps = self.recipe.steps if steps_given else earlier.steps
-        if steps < run["schedule_steps"]:
-            raise ValueError(
-                f"The run in {request.out} is planned for {run['schedule_steps']:,} steps. "
-                f"--steps can extend it, but not cut it to {steps:,}."
-            )
-        self.schedule_steps = run["schedule_steps"]
-        self.gan = self.build()
-        difference = _difference(earlier.model_dump(), self.recipe.model_dump())
-        if difference:
+        if difference := _difference(earlier.model_dump(), self.recipe.model_dump()):
             raise ValueError(
                 f"{request.out} holds a run of another recipe: {difference}. Give the command that "
                 "started it, or choose another folder for --out."
@@ -106,7 +122,8 @@ class Plan:
         """Sets the length of a run that has not begun."""
         self.schedule_steps = steps
         self.recipe = self.recipe.model_copy(update={"steps": steps})
-        self.gan = self.build()
+        for ramp, who in self._ramps:
+            ramp.end_at(steps if who is None else max(self.gan.schedule.updates(steps, who), 1))
 
     def announcement(self) -> list[str]:
         """What was found and what was chosen, for the user."""
@@ -157,6 +174,7 @@ class Plan:
             "data": self.data.summary(),
             "data_fingerprint": self._fingerprint,
             "schedule_steps": self.schedule_steps,
+            "open_ended": self.is_open_ended,
             "versions": {name: metadata.version(name) for name in libraries}
             | {"tensorflow": tf.__version__},
         }
@@ -165,16 +183,36 @@ class Plan:
         return content
 
 
-def _data(request: Request) -> Data:
-    """The request's data. Images and tables are read as a pretrained generator makes them."""
+def _data(
+    request: Request, units: Units | None, same: dict[str, Any] | None
+) -> tuple[Data, Sequence[str]]:
+    """The request's data, and the recipes that suit it. `units` are those of the run so far.
+
+    Images and tables are read as a pretrained generator makes them.
+    """
     settings, start = request.reading()
+    if same is not None:
+        settings = schema.data_settings([], same["data"] | {"source": settings.source})
+        start = start or (same["model"].get("generator") or {}).get("preset")
+    source = settings.source if request.examples is None else request.examples
+    if units is not None and kinds.of(units).keeps_units:
+        return sources.load_like(source, settings, units), ()
     units = None if start is None else Sampler.from_preset(start).units
     like = units and kinds.of(units).fine_tuning(settings)
-    return (
-        sources.load_like(str(like.source), like, units)
-        if units and like
-        else sources.load(settings)
-    )
+    if units and like:
+        return sources.load_like(source, like, units), kinds.of(units).tuning_recipes()
+    data = sources.load(settings, request.examples)
+    return data, data.kind.recipes
+
+
+def _suited(recipes: Sequence[str], overrides: list[str], count: int) -> str:
+    """The first recipe that has all these settings. A script may be older than the default."""
+    for name in recipes:
+        with contextlib.suppress(ValueError):
+            found = schema.load(name, overrides, count)
+            if parts.knows([found.model, found.generator_optimizer, found.critic_optimizer]):
+                return name
+    return recipes[0]
 
 
 def _difference(old: Any, new: Any, path: str = "") -> str | None:

@@ -9,6 +9,12 @@ from typing import Any
 from keras_kgan import _checks, reading
 from keras_kgan.reading import DataSettings
 from keras_kgan.recipes import schema
+from keras_kgan.training.run_folder import RunFolder
+
+
+def is_change(override: str) -> bool:
+    """Whether it makes another run. The length and the data's place may differ when one goes on."""
+    return not override.startswith(("steps=", "data.source="))
 
 
 @dataclasses.dataclass(frozen=True)
@@ -27,12 +33,25 @@ class Request:
     devices: int | None = None
     checkpoint_seconds: float = 40.0
     dry_run: bool = False
+    rules: Sequence[str] = ()
+    # From Python, data may be in memory. `data` is then only what it is called.
+    examples: Any = None
 
     def __post_init__(self) -> None:
         _checks.number("--checkpoint-seconds", self.checkpoint_seconds)
         if self.minutes is not None:
             _checks.positive("--minutes", self.minutes)
-        reading.located(self.reading()[0].source)
+        record = RunFolder(self.out).record()
+        if record and self.data is None and self.recipe is None:
+            # With nothing else named, the run goes on as it began.
+            object.__setattr__(self, "data", record["data"]["source"])
+            if not any(map(is_change, self.overrides())):
+                object.__setattr__(self, "settings", [*record["run"]["request"][1], *self.settings])
+        elif record and self.reading()[0].source is None:
+            object.__setattr__(self, "data", record["data"]["source"])
+        settings, _ = self.reading()
+        if self.examples is None:
+            reading.located(settings.source)
 
     def reading(self) -> tuple[DataSettings, str | None]:
         """How the data is to be read, and the preset that training starts from."""
@@ -53,7 +72,10 @@ class Request:
     def overrides(self) -> list[str]:
         """All that the request changes in its recipe, as KEY=VALUE."""
         flags: dict[str, Any] = {"data.source": self.data, "seed": self.seed, "steps": self.steps}
+        if self.start is not None and self.rules:
+            raise ValueError("--from keeps the rules of its preset, so it takes no --rule.")
         if self.start is not None:
             flags["model.generator"] = {"type": "pretrained", "preset": self.start}
+        flags["model.generator.rules"] = list(self.rules) or None
         given = [f"{key}={json.dumps(value)}" for key, value in flags.items() if value is not None]
         return [*self.settings, *given]

@@ -35,6 +35,11 @@ class RunFolder:
         _checks.format_version(self._recipe, content.get("format_version"), FORMAT_VERSION)
         return content
 
+    def units(self) -> dict[str, Any] | None:
+        """The units of the run's generator, once it has saved one."""
+        config = self.preset / "preset.json"
+        return _files.read_json(config).get("units") if config.is_file() else None
+
     def spare_data(self, out: Path) -> None:
         """Refuses a file that would replace or join this run's training data."""
         source = (self.record() or {}).get("data", {}).get("source")

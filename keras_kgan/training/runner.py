@@ -1,17 +1,16 @@
 """Carries out a plan: times it, resumes it and trains it, all through `fit`."""
 
-import bisect
 import contextlib
 import errno
 import tempfile
-import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
-import keras
 import tensorflow as tf
 
+from keras_kgan.data import kinds
+from keras_kgan.training import timing
 from keras_kgan.training.cluster import Cluster
 from keras_kgan.training.monitor import Monitor
 from keras_kgan.training.plan import Plan
@@ -19,8 +18,6 @@ from keras_kgan.training.request import Request
 from keras_kgan.training.run_folder import RunFolder
 
 Say = Callable[[str], None]
-# What checkpoints and pictures leave of the time.
-_TRAINING_SHARE = 0.97
 
 
 class RunFailed(RuntimeError):
@@ -31,9 +28,8 @@ class Stopped(Exception):
     """A run that a signal ended, once it was saved. `args` are a message and the signal."""
 
 
-def train(request: Request, say: Say) -> dict[str, Any]:
-    """Trains, or goes on training, in `request.out`. Returns the content of its recipe.json."""
-    started = time.monotonic()
+def train(request: Request, say: Say, started: float) -> Plan:
+    """Trains, or goes on training, in `request.out`. `--minutes` counts from `started`."""
     folder = RunFolder(request.out)
     cluster = Cluster(request.devices, request.threads())
     say = say if cluster.is_chief else lambda message: None
@@ -42,23 +38,24 @@ def train(request: Request, say: Say) -> dict[str, Any]:
         if stored is not None and not request.dry_run:
             _from_chief(cluster, folder.claim)
             claim.callback(folder.release)
-        plan = Plan(request, cluster, stored)
+        config = stored and _from_chief(cluster, folder.units)
+        plan = Plan(request, cluster, stored, config and kinds.units_from(config))
         if cluster.anyone(cluster.json_from_chief(plan.identity()) != plan.identity()):
             raise ValueError("The workers differ in their recipe or data. Give all one command.")
         for line in plan.announcement():
             say(line)
         if request.dry_run:
-            return plan.record()
+            return plan
         if stored is None:
             if request.minutes is not None:
-                plan.fix_steps(_steps_in(request.minutes * 60, started, plan, cluster))
+                plan.fix_steps(timing.steps_in(request, started, plan, cluster))
             _from_chief(cluster, folder.claim)
             claim.callback(folder.release)
             if _from_chief(cluster, folder.stored) is not None:
                 raise ValueError(f"Another process has begun a run in {folder.path}.")
         _resume(plan, folder, cluster, say)
-        _fit(plan, folder, cluster, request)
-    return plan.record()
+        _fit(plan, folder, cluster, request, say)
+    return plan
 
 
 def _from_chief(cluster: Cluster, action: Callable[[], Any]) -> Any:
@@ -73,45 +70,6 @@ def _from_chief(cluster: Cluster, action: Callable[[], Any]) -> Any:
     if fault is not None:
         raise ValueError(fault)
     return result
-
-
-def _steps_in(seconds: float, started: float, plan: Plan, cluster: Cluster) -> int:
-    """Times some calls of the planned model, and gives the steps that fit in the time."""
-    gan, times = plan.gan, []
-    # Far from the start, and past any warm-up, steps cost what most of them will.
-    gan.seek(1001)
-
-    def tick(batch: int, logs: Any) -> None:
-        times.append(time.monotonic())
-        enough = len(times) > 2 and times[-1] - times[1] > min(seconds / 30, 15)
-        gan.stop_training = cluster.anyone(enough)
-
-    gan.fit(
-        plan.data.batches(plan.recipe.batch_size, plan.recipe.seed, 0),
-        steps_per_epoch=10**9,
-        callbacks=[_Ticker(tick)],
-        verbose=0,
-    )
-    rate = (len(times) - 2) * plan.recipe.batches_per_call / (times[-1] - times[1])
-    left = max(seconds - (time.monotonic() - started), seconds / 2) * _TRAINING_SHARE
-    steps = bisect.bisect(range(1, 10**9), rate * left, key=gan.schedule.batches)
-    if not (steps := cluster.json_from_chief(steps)):
-        raise ValueError(
-            f"The first step alone, of {gan.schedule.batches(1):,} batches, needs more than "
-            "--minutes gives. Give more time, or shorten the recipe's pretraining or warm-up."
-        )
-    return steps
-
-
-class _Ticker(keras.callbacks.Callback):
-    """Calls a function after each execution. `LambdaCallback` would do so on another thread."""
-
-    def __init__(self, function: Callable[[int, Any], None]) -> None:
-        super().__init__()
-        self._function = function
-
-    def on_train_batch_end(self, batch: int, logs: Any = None) -> None:
-        self._function(batch, logs)
 
 
 def _resume(plan: Plan, folder: RunFolder, cluster: Cluster, say: Say) -> None:
@@ -131,7 +89,7 @@ def _resume(plan: Plan, folder: RunFolder, cluster: Cluster, say: Say) -> None:
         folder.rewind_log(plan.gan.batches_done)
 
 
-def _fit(plan: Plan, folder: RunFolder, cluster: Cluster, request: Request) -> None:
+def _fit(plan: Plan, folder: RunFolder, cluster: Cluster, request: Request, say: Say) -> None:
     gan, recipe = plan.gan, plan.recipe
     monitor = Monitor(
         folder,
@@ -141,10 +99,11 @@ def _fit(plan: Plan, folder: RunFolder, cluster: Cluster, request: Request) -> N
         recipe.steps,
         plan.metadata(),
         request.checkpoint_seconds,
+        plan.is_open_ended,
     )
     done = gan.batches_done
     left = gan.schedule.batches(recipe.steps) - done
-    if not left:
+    if not left or (plan.is_open_ended and gan.has_stalled):
         # The last process may have died between its checkpoint and its preset.
         monitor.set_model(gan)
         if cluster.is_chief:
@@ -152,12 +111,19 @@ def _fit(plan: Plan, folder: RunFolder, cluster: Cluster, request: Request) -> N
         return
     batches = plan.data.batches(recipe.batch_size, recipe.seed, done).take(left)
     with contextlib.closing(monitor):
-        gan.fit(batches, steps_per_epoch=left, callbacks=[monitor], verbose=0)
+        gan.fit(
+            batches,
+            steps_per_epoch=left,
+            callbacks=[*gan.callbacks_for(plan.data.examples), monitor],
+            verbose=0,
+        )
     # Workers leave together: one that left first would look dead to a chief that is saving.
     cluster.anyone(False)
     if monitor.stopped_by and gan.step < recipe.steps:
         message = f"Stopped and saved at step {gan.step:,}. The same command goes on from there."
         raise Stopped(message, monitor.stopped_by)
+    if gan.step < recipe.steps:
+        say("The score on held-back rows has stopped improving. The best state is kept.")
 
 
 @contextlib.contextmanager

@@ -9,13 +9,13 @@ from typing import Any
 import keras
 import numpy as np
 
-from keras_kgan import _checks, _files
+from keras_kgan import _checks, _files, networks  # noqa: F401  It registers the generators' layers.
 from keras_kgan.data import kinds
 from keras_kgan.sampling.units import Units
 from keras_kgan.zoo import vetting
 from keras_kgan.zoo.archive import CONFIG, MAX_BYTES
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 def weights_name(digest: Any) -> str:
@@ -38,7 +38,7 @@ def write(folder: Path, generator: keras.Model, units: Units, metadata: dict[str
     with _files.replacing(folder / weights_name(digest)) as partial:
         partial.write_bytes(buffer.getvalue())
     content = {
-        "format_version": FORMAT_VERSION,
+        "format_version": units.format_version,
         "metadata": metadata,
         "units": units.config(),
         "weights_sha256": digest,

@@ -136,7 +136,8 @@ main()
 
 def test_ctrl_c_ends_a_command_that_is_stuck_outside_python():
     code = """
-import hashlib, sys
+import hashlib, signal, sys
+signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job ignores it.
 sys.argv = ["kgan", "list"]
 from keras_kgan.cli import listing, main
 listing.run = lambda _: print(flush=True) or hashlib.pbkdf2_hmac("sha512", b"", b"", 2**31 - 1)

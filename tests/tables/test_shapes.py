@@ -23,9 +23,10 @@ for index, (sizes, numbers, rows) in enumerate(shapes[: int(sys.argv[2])]):
 """
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("recipe", "count"),
-    [("mmdgan-table", 1), pytest.param("mmdgan-table", 5, marks=pytest.mark.slow)],
+    [("mmdgan-table", 3), ("columnwise-table", 5)],
 )
 def test_small_tables_make_their_steps(recipe, count):
     command = [sys.executable, "-c", CODE, recipe, str(count)]

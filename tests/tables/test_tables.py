@@ -1,4 +1,3 @@
-import io
 import json
 import warnings
 from pathlib import Path
@@ -12,7 +11,7 @@ from hypothesis import strategies as st
 
 import keras_kgan as kgan
 from keras_kgan.data import kinds, read_table
-from keras_kgan.tables.calendar import iso_dates
+from keras_kgan.tables import files, iso
 from keras_kgan.tables.table import read_like
 
 CLEAN = """town,price,count,sold,day
@@ -60,9 +59,8 @@ def there_and_back(table):
 
 
 def written(table):
-    file = io.BytesIO()
-    table.units.write_csv(there_and_back(table), file)
-    return file.getvalue().decode()
+    files.write(Path("written.csv"), table.units, [there_and_back(table)])
+    return Path("written.csv").read_text(encoding="utf-8")
 
 
 @pytest.mark.parametrize(
@@ -143,9 +141,12 @@ def test_ids_and_free_text_never_reach_the_model():
     with warnings.catch_warnings(record=True) as notices:
         warnings.simplefilter("always")
         table = read_table(frame)
-    assert list(table.kinds) == ["income"] and len(notices) == 4
+    assert list(table.kinds.values()) == ["id", "id", "email", "text", "integer"]
+    assert len(notices) == 4
     assert "secret" not in json.dumps(table.units.config())
-    assert "row" in read_table(frame[["row", "income"]], {"row": "integer"}).kinds
+    assert read_table(frame[["row", "income"]], {"row": "integer"}).kinds["row"] == "integer"
+    with pytest.warns(UserWarning, match="every value of it is stored"):
+        read_table(frame[["email"]], {"email": "category"})
 
 
 def mixed(rows=300):
@@ -197,8 +198,9 @@ def test_any_output_gives_possible_values():
 @settings(derandomize=True, deadline=None, max_examples=30)
 @given(st.lists(st.integers(-3 * 10**10, 2 * 10**11), min_size=1))
 def test_the_exports_calendar_is_numpys(seconds):
-    texts = iso_dates(tf.constant(seconds, tf.float64), True).numpy().astype(str)
+    texts = iso.dates(tf.constant(seconds, tf.float64), True).numpy().astype(str)
     assert texts.tolist() == np.array(seconds, "datetime64[s]").astype(str).tolist()
+    assert iso.seconds(tf.constant(texts)).numpy().tolist() == seconds
 
 
 def test_samples_are_the_same_floats_that_reading_their_digits_gives():

@@ -1,40 +1,81 @@
-"""Trains CTGAN or TVAE with its own defaults, for as many epochs as fit the time."""
+"""Trains a peer with its own defaults, writes its rows, and prints the seconds that training took."""
 
 import sys
 import time
+from collections.abc import Callable
 
-import ctgan
+import numpy as np
 import pandas as pd
-import torch
-from torch.optim.optimizer import register_optimizer_step_post_hook
+
+Draw = Callable[[int], pd.DataFrame]
 
 
-def main(path: str, minutes: str, count: str, peer: str, out: str) -> None:
-    torch.manual_seed(0)
+def mostlyai(frame: pd.DataFrame) -> Draw:
+    from mostlyai.engine import TabularARGN
+
+    model = TabularARGN(random_state=0)
+    model.fit(frame)
+    return model.sample
+
+
+def _completed(frame: pd.DataFrame, fit: Callable[[pd.DataFrame, list[str]], Draw]) -> Draw:
+    """For a peer that takes no missing cells and no dates: each gap gets a flag, as SDV does it."""
+    dated = list(frame.select_dtypes("datetime"))
+    frame = frame.assign(**{name: frame[name].astype("int64") // 10**9 for name in dated})
+    numbers = frame.select_dtypes("number")
+    gappy = list(numbers.columns[numbers.isna().any()])
+    flags = {f"{name} missing": frame[name].isna().astype(str) for name in gappy}
+    whole = frame.fillna(numbers.median()).fillna("(missing)").assign(**flags)
+    discrete = [n for n in whole if whole[n].dtype.kind not in "if" or whole[n].nunique() <= 10]
+    draw = fit(whole, discrete)
+
+    def restored(count: int) -> pd.DataFrame:
+        rows = draw(count).astype(whole.dtypes.map(lambda d: float if d.kind in "if" else object))
+        gaps = {name: rows[name].mask(rows[f"{name} missing"] == "True") for name in gappy}
+        hours = {name: pd.to_datetime(rows[name], unit="s").dt.round("h") for name in dated}
+        return rows.assign(**gaps, **hours).replace("(missing)", np.nan)[frame.columns]
+
+    return restored
+
+
+def arfpy(frame: pd.DataFrame) -> Draw:
+    np.in1d = np.isin  # It calls a name that NumPy has dropped.
+    from arfpy import arf
+
+    def fit(whole: pd.DataFrame, discrete: list[str]) -> Draw:
+        model = arf.arf(whole.astype(dict.fromkeys(discrete, "category")), n_jobs=-1)
+        model.forde()
+        return model.forge
+
+    return _completed(frame, fit)
+
+
+def ctgan(frame: pd.DataFrame) -> Draw:
+    from ctgan import CTGAN
+
+    def fit(whole: pd.DataFrame, discrete: list[str]) -> Draw:
+        model = CTGAN()
+        model.fit(whole, discrete)
+        return model.sample
+
+    return _completed(frame, fit)
+
+
+def main(peer: str, path: str, count: str, out: str) -> None:
+    np.random.seed(0)
     frame = pd.read_csv(path)
-    discrete = [n for n in frame if frame[n].dtype.kind not in "if" or frame[n].nunique() <= 10]
-    model, end = getattr(ctgan, peer)(epochs=10**6), []
-
-    class TimeIsUp(Exception):
-        pass
-
-    def check_time(*_: object) -> None:
-        # The clock starts at the first update, so the peer's preprocessing is free.
-        end.append(end[0] if end else time.monotonic() + 60 * float(minutes))
-        if time.monotonic() > end[0]:
-            raise TimeIsUp
-
-    register_optimizer_step_post_hook(check_time)
-    try:
-        model.fit(frame, discrete)
-    except TimeIsUp:
-        print(f"{peer} made {len(model.loss_values['Epoch'].unique())} epochs.", file=sys.stderr)
-    # The peers ignore the data's precision, which alone would give their rows away.
+    if "time_hour" in frame:
+        frame["time_hour"] = pd.to_datetime(frame["time_hour"], utc=True).dt.tz_localize(None)
+    started = time.monotonic()
+    draw = {"mostlyai": mostlyai, "arfpy": arfpy, "ctgan": ctgan}[peer](frame.copy())
+    seconds = time.monotonic() - started
+    # A peer may ignore the data's precision, which alone would give its rows away.
     decimals = {
-        name: next(d for d in range(16) if frame[name].round(d).equals(frame[name]))
+        name: next((d for d in range(16) if frame[name].round(d).equals(frame[name])), 16)
         for name in frame.select_dtypes("number")
     }
-    model.sample(int(count)).round(decimals).to_csv(out, index=False)
+    draw(int(count)).round(decimals).to_csv(out, index=False)
+    print(seconds)
 
 
 if __name__ == "__main__":

@@ -1,0 +1,80 @@
+"""The generator that draws a row column by column."""
+
+import json
+from collections.abc import Sequence
+from typing import Any
+
+import keras
+import tensorflow as tf
+
+from keras_kgan import _checks
+from keras_kgan._config import register
+from keras_kgan.layers.blocks import MAX_WIDTH
+from keras_kgan.tables.columnwise.binned import Binned
+from keras_kgan.tables.columnwise.drawing import KEY_SIZE, Drawing
+from keras_kgan.tables.columnwise.layout import Layout
+from keras_kgan.tables.columnwise.network import Predictor
+from keras_kgan.tables.quantities import Numbers
+from keras_kgan.tables.table import Table
+
+
+@register
+class ColumnDrawer(keras.layers.Layer):
+    """From noise and conditions to coded rows. `units` is the JSON of a `Binned`'s arguments."""
+
+    def __init__(self, units: str, width: int, depth: int, **kwargs: Any) -> None:
+        super().__init__(**{**kwargs, "dtype": "float64"})
+        self._arguments = {"units": units, "width": width, "depth": depth}
+        self.units = Binned(**json.loads(units))
+        self.predictor = Predictor(self.units.layout.fields, width, depth)
+        self.built = True
+
+    def call(self, inputs: tf.Tensor) -> tf.Tensor:
+        return Drawing(self.units.layout, self.predictor)(inputs)
+
+    def compute_output_shape(self, input_shape: tuple[int, ...]) -> tuple[int, ...]:
+        return (input_shape[0], *self.units.shape)
+
+    def get_config(self) -> dict[str, Any]:
+        return super().get_config() | self._arguments
+
+
+def column_generator(
+    table: Table,
+    rules: Sequence[str] = (),
+    find_rules: bool = True,
+    width: int = 192,
+    depth: int = 2,
+    bins: int = 128,
+) -> keras.Model:
+    """A generator of rows that draws each cell given those before it. `Columnwise` trains it.
+
+    Args:
+        table: What `kgan.data.read_table` gave.
+        rules: What must hold in every row, such as `"end > start"` or `"total = net + tax"`.
+        find_rules: Whether rules that hold in all of the table's rows are found and kept too.
+        width: Units in a hidden layer.
+        depth: The number of residual layers.
+        bins: About how many bins a quantity is cut into.
+
+    Example:
+    >>> import pandas as pd
+    >>> table = kgan.data.read_table(pd.DataFrame({"pet": ["cat", "dog"] * 2, "kg": [4, 20, 5, 5]}))
+    >>> kgan.networks.column_generator(table).output_shape
+    (None, 2)
+    """
+    if not isinstance(table, Table):
+        raise ValueError("`column_generator` needs a table: a file, or what `read_table` gives.")
+    units = table.units
+    if not isinstance(units, Binned):
+        stated = [rules] if isinstance(rules, str) else rules
+        bins = _checks.whole("bins", bins, 4, 2000)
+        lines = table.frame.index.rename("row") if table.lines is None else table.lines
+        layout = Layout.fitted(units.columns, table.frame, stated, find_rules, bins, lines)
+        pairs = zip(units.columns, layout.fields, strict=False)
+        columns = [c.within(*field.range) if isinstance(c, Numbers) else c for c, field in pairs]
+        units = Binned(columns, units.dialect, layout)
+    arguments = json.dumps({key: value for key, value in units.config().items() if key != "kind"})
+    sizes = _checks.whole("width", width, high=MAX_WIDTH), _checks.whole("depth", depth, 0, 100)
+    inputs = keras.Input((2 * units.shape[0] + KEY_SIZE + units.condition_size,), dtype="float64")
+    return keras.Model(inputs, ColumnDrawer(arguments, *sizes)(inputs), name="column_generator")

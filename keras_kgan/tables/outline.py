@@ -1,0 +1,128 @@
+"""Where the table is among a sheet's rows: below its titles, and above its totals and notes."""
+
+import collections
+import itertools
+import math
+import re
+import warnings
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from keras_kgan.tables import numbers
+from keras_kgan.tables.spelling import unguarded
+
+HEAD_ROWS = 200
+_DIGITS = re.compile(r"[-+]?\d[\d.,:/-]*")
+_TOTAL = re.compile(r"(grand )?totals?:?|sum:?", re.IGNORECASE)
+_SUMMARY = re.compile(
+    r"(?i)(.*\b((sub|grand ?)?totals?|totale?s|totaal|totalt?|totale|summe|gesamt\w*|insgesamt|somme|suma)\b.*"
+    r"|sum( of .*)?|average|mean|overall|合计|合計|总计|итого|всего)\W*"
+)
+_NOTE = re.compile(
+    r"(?i)[*†©#(\[]|(sources?|notes?|quelle|fuente|end of|page)\b|.*(:\s|\w \w+ \w)|\d+ rows"
+)
+
+Row = tuple[int, Sequence[str]]
+
+
+def usual_width(rows: list[Row]) -> tuple[int, int]:
+    """The commonest number of cells, and how many rows have it."""
+    counts = collections.Counter(len(cells) for _, cells in rows)
+    return max(counts.items(), key=lambda item: item[::-1], default=(0, 0))
+
+
+def _has_digits(row: Row) -> bool:
+    return any(map(_DIGITS.fullmatch, row[1]))
+
+
+def _header_place(rows: list[Row]) -> int:
+    """The first row that is about as full as the table's rows, and so is no title or note."""
+    head = rows[:HEAD_ROWS]
+    width, _ = usual_width(head)
+    used = {i for _, cells in head if len(cells) == width for i, cell in enumerate(cells) if cell}
+    for place, (line, cells) in enumerate(head):
+        filled = sum(map(bool, cells)) + (len(used) == 2 and cells[0] == "" and 0 in used)
+        comment = cells[0].startswith("#") and len(cells) != width
+        below = head[place + 1 : place + 3]
+        set_apart = len(below) == 2 and below[0][0] > line + 1 and not _has_digits(below[0])
+        if 2 * filled > len(used) and not comment and not (set_apart and _has_digits(below[1])):
+            return place
+    raise ValueError("there is no header row." if rows else "it is empty.")
+
+
+def _is_total(body: list[Row], labels: re.Pattern[str]) -> bool:
+    """Whether the last row is labelled as a total, or holds the sum of a column."""
+    last, above = body[-1][1], [cells for _, cells in body[:-1]]
+    place, label = next((place, cell) for place, cell in enumerate(last) if cell)
+    if labels.fullmatch(label):
+        # A column may have such words of its own, as in "Total Recall".
+        own = {cells[place] for cells in above[:-9] + above[:1] if place < len(cells)}
+        if not any(map(labels.fullmatch, own)) and all(label != cells[0] for cells in above):
+            return True
+
+    def values(some: list[Sequence[str]], column: int, mark: str) -> list[float]:
+        texts = [cells[column] for cells in some if column < len(cells)]
+        found = numbers.parsed(set(texts), mark)
+        return [found[text] for text in texts if text in found]
+
+    for column, mark in itertools.product(range(len(last)), numbers.MARKS):
+        for total in values([last], column, mark):
+            # Only a cell that towers over the rest can be told from a chance match.
+            head = values(above[:HEAD_ROWS], column, mark)
+            towers = any(head) and abs(total) > 4 * max(map(abs, head))
+            if towers and math.isclose(total, sum(values(above, column, mark)), rel_tol=1e-4):
+                return True
+    return False
+
+
+def _without_footers(body: list[Row], width: int, notes_too: bool) -> None:
+    for _ in range(20 if notes_too else 1):
+        if len(body) < 2:
+            return
+        line, cells = body[-1]
+        filled = [cell for cell in cells if cell]
+        below_total = len(body) > 2 and any(_SUMMARY.fullmatch(c) for c in body[-2][1][:1])
+        alone = notes_too and width > 1 and len(filled) == 1 and cells[0] != ""
+        usual = sum(bool(_NOTE.match(above[0])) for _, above in body[:-9][:HEAD_ROWS] or body[:1])
+        if alone and (below_total or (_NOTE.match(cells[0]) and (len(cells) < width or not usual))):
+            warnings.warn(f"Line {line} is a note, and is left out: {cells[0]!r}.", stacklevel=2)
+        elif _is_total(body, _SUMMARY if notes_too else _TOTAL):
+            warnings.warn(f"Line {line} is a total, and is left out.", stacklevel=2)
+        else:
+            return
+        body.pop()
+
+
+def table(rows: list[Row], notes_too: bool = True) -> tuple[pd.DataFrame, list[int]]:
+    """The cells, with each row's line number as the index, and the places of their columns.
+
+    Format version 1 left out one total and no notes.
+    """
+    place = _header_place(rows)
+    first_line, names, body = rows[place][0], list(rows[place][1]), rows[place + 1 :]
+    # Years, or the 0, 1, 2 of pandas, are names. Other rows of numbers are data.
+    counted = all(map(str.isdigit, names)) and len(names) > 1
+    counted = counted and all(int(b) - int(a) == 1 for a, b in itertools.pairwise(names))
+    if 2 * sum(bool(_DIGITS.fullmatch(name)) for name in names) > len(names) and not counted:
+        raise ValueError(f"line {first_line} holds data. Add a header row of column names.")
+    needed = max(i for i, name in enumerate(names) if name) + 1
+    _without_footers(body, needed, notes_too)
+    grid = np.full((len(body), len(names)), "", object)
+    for row, (line, cells) in enumerate(body):
+        if len(cells) < needed or any(cells[len(names) :]):
+            advice = "Put quotes round a cell that holds the separator"
+            raise ValueError(
+                f"line {line} has {len(cells)} cells, but the header on line {first_line} has "
+                f"{len(names)}. {advice if len(cells) > needed else 'Fill it up, or delete it'}."
+            )
+        if cells[0] == names[0] and list(cells[:needed]) == names[:needed] and not counted:
+            raise ValueError(f"line {line} repeats the header of line {first_line}. Remove it.")
+        grid[row, : len(cells)] = cells[: len(names)]
+    kept = [i for i, name in enumerate(names) if name or grid[:, i].any()]
+    # R and pandas leave the column of row numbers without a name.
+    if nameless := [i + 1 for i in kept[1:] if not names[i]]:
+        raise ValueError(f"column {nameless[0]} has no name in the header on line {first_line}.")
+    lines = pd.Index([line for line, _ in body], name="line")
+    return pd.DataFrame(grid[:, kept], lines, [unguarded(names[i]) for i in kept], object), kept

@@ -1,0 +1,75 @@
+"""`kgan.train`: the command, from Python."""
+
+import contextlib
+import json
+import os
+import signal
+import sys
+import tempfile
+import time
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from keras_kgan._files import PathLike
+from keras_kgan.sampler import Sampler
+from keras_kgan.training import runner
+from keras_kgan.training.request import Request
+
+
+def train(
+    data: Any,
+    recipe: str | None = None,
+    out: PathLike | None = None,
+    minutes: float | None = None,
+    steps: int | None = None,
+    seed: int = 0,
+    labels: Any = None,
+    rules: Sequence[str] | None = None,
+    settings: Mapping[str, Any] | None = None,
+) -> Sampler:
+    """Trains a generator as `kgan train` does, and returns it. Progress goes to standard error.
+
+    Args:
+        data: A DataFrame, an array, a `tf.data.Dataset`, or anything that `--data` takes.
+        recipe: A recipe's name or file. By default the data decides.
+        out: A run folder, in which the same call goes on. Without one nothing is left behind.
+        minutes: How long to train.
+        steps: Or how many steps. With neither, a table trains until it stops improving.
+        seed: Fixes the first weights, the noise and the order of the data.
+        labels: For pictures, a label each, or a file of them.
+        rules: What must hold in every row, such as `["end > start"]`.
+        settings: What `--set` takes, such as `{"data.size": 32}`.
+
+    Example:
+    >>> import pandas as pd
+    >>> pets = pd.DataFrame({"pet": ["cat", "dog"] * 10, "kg": [4.5, 20.0] * 10})
+    >>> kgan.train(pets, steps=20).sample(3).shape
+    (3, 2)
+    """
+    started, named = time.monotonic(), isinstance(data, str | os.PathLike)
+    if minutes is not None and steps is not None:
+        raise ValueError("Give `minutes` or `steps`, not both.")
+    if data is None:
+        raise ValueError("There is no data: `data` is None.")
+    with contextlib.ExitStack() as stack:
+        request = Request(
+            out=Path(out or stack.enter_context(tempfile.TemporaryDirectory())).expanduser(),
+            recipe=recipe and os.fspath(recipe),
+            data=os.fspath(data) if named else f"memory:{type(data).__name__}",
+            examples=None if named else data,
+            steps=steps,
+            minutes=minutes,
+            seed=seed or None,
+            rules=[rules] if isinstance(rules, str) else rules or (),
+            settings=[f"{key}={json.dumps(value)}" for key, value in (settings or {}).items()],
+        )
+        try:
+            plan = runner.train(request, lambda line: print(line, file=sys.stderr), started)
+        except runner.Stopped as stop:
+            # The run is saved, and the signal now does what it would have done.
+            signal.raise_signal(stop.args[1])
+            raise
+        sampler = Sampler.from_preset(request.out)
+    sampler.training_data = plan.data
+    return sampler
