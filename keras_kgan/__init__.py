@@ -8,6 +8,7 @@ __version__ = _metadata.version("keras-kgan")
 __all__ = [
     "Sampler",
     "data",
+    "evaluate",
     "kernels",
     "layers",
     "losses",
@@ -28,6 +29,10 @@ def _is_command_line() -> bool:
 # Importing the package must register its classes for `keras.models.load_model`, and that
 # imports TensorFlow. The command line waits until a command needs it, so that --help is instant.
 if not _is_command_line():
+    from keras_kgan import devices as _devices
+
+    _devices.prepare()
     from keras_kgan import data, kernels, layers, losses, metrics, models, networks
+    from keras_kgan.reports.evaluation import evaluate
     from keras_kgan.sampler import Sampler
     from keras_kgan.training.api import train

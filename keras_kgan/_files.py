@@ -1,6 +1,7 @@
 """Files: atomic writes, JSON, and where the shipped recipes and presets lie."""
 
 import contextlib
+import errno
 import json
 import os
 import uuid
@@ -13,19 +14,32 @@ PARTIAL = ".partial-"
 
 
 @contextlib.contextmanager
+def named(path: Path) -> Iterator[None]:
+    """Makes a fault of the disk name the user's file, and not a temporary one of ours."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno not in (errno.EACCES, errno.EPERM, errno.EROFS, errno.ENOSPC, errno.EDQUOT):
+            raise
+        raise OSError(error.errno, error.strerror, str(path)) from None
+
+
+@contextlib.contextmanager
 def replacing(path: PathLike) -> Iterator[Path]:
     """Yields a name to write to, which becomes `path` once the block has succeeded."""
     path = Path(path)
-    path.parent.mkdir(parents=True, exist_ok=True)
     # The name keeps its suffix, from which Keras, NumPy and Pillow choose a format.
     partial = path.with_name(f"{PARTIAL}{uuid.uuid4().hex[:8]}-{path.name}")
-    try:
-        yield partial
-        with partial.open("rb+") as file:
-            os.fsync(file.fileno())
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
+    with named(path):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        partial.touch()
+        try:
+            yield partial
+            with partial.open("rb+") as file:
+                os.fsync(file.fileno())
+            partial.replace(path)
+        finally:
+            partial.unlink(missing_ok=True)
 
 
 def write_json(path: PathLike, content: Any) -> None:

@@ -1,13 +1,14 @@
 """Where data is, and how it is to be read. This needs no TensorFlow, so faults are told at once."""
 
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Any, Literal
 
 import pydantic
 
 from keras_kgan import _checks
 
 MIXTURES = ("grid", "ring", "circle")
+_Side = Annotated[int, pydantic.Field(ge=4, le=256)]
 
 
 class Strict(pydantic.BaseModel):
@@ -19,7 +20,9 @@ class DataSettings(Strict):
 
     source: str | None = None
     split: str = "train"
-    size: int | None = pydantic.Field(default=None, ge=4, le=256)
+    size: _Side | Annotated[list[_Side], pydantic.Field(min_length=2, max_length=2)] | None = None
+    fit: Literal["crop", "pad"] = "crop"
+    labels: str | Literal[False] | None = None
     value_range: list[float] | None = pydantic.Field(default=None, min_length=2, max_length=2)
     standardize: bool = True
     alpha: Literal["white", "keep"] = "white"
@@ -30,6 +33,12 @@ class DataSettings(Strict):
     sheet: str | int | None = None
     first_year: int | None = None
     min_count: int = pydantic.Field(default=1, ge=1)
+
+
+def sides(size: Any) -> tuple[int, int]:
+    """A size as a height and a width."""
+    height, width = size if isinstance(size, list | tuple) and len(size) == 2 else (size, size)
+    return _checks.whole("size", height, 4, 256), _checks.whole("size", width, 4, 256)
 
 
 def is_named(source: str | None) -> bool:

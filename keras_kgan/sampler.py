@@ -11,7 +11,7 @@ from keras_kgan._files import PathLike
 from keras_kgan.sampling import generation, inspection
 from keras_kgan.sampling.seeded import SeededSource
 from keras_kgan.sampling.units import Scaled, Units
-from keras_kgan.serving import export
+from keras_kgan.serving import export, portable
 from keras_kgan.tables import filling
 from keras_kgan.zoo import locate, preset
 
@@ -44,7 +44,8 @@ class Sampler(SeededSource):
         self.units = units or Scaled(inspection.example_shape(generator))
         self.noise_size = inspection.noise_size(generator) - self.units.condition_size
         self.metadata = dict(metadata or {})
-        # `kgan.train` leaves its data here, for `kgan.evaluate` to look for copies. It is not saved.
+        # `kgan.train` leaves its data here, for `kgan.evaluate` to look for copies. It
+        # is not saved.
         self.training_data: Any = None
 
         def generate(seeds: tf.Tensor, given: tf.Tensor | None = None) -> dict[str, tf.Tensor]:
@@ -55,6 +56,7 @@ class Sampler(SeededSource):
         given = tf.TensorSpec([None, self.units.condition_size], tf.float64)
         self._generate = tf.function(lambda s: generate(s), [seeds], autograph=False)
         self._generate_given = tf.function(generate, [seeds, given], autograph=False)
+        self._between = generation.between(generator, self.units)
 
     def fill(self, frame: Any, seed: int = 0) -> Any:
         """A copy of a DataFrame whose empty cells are drawn, given the rest of their rows.
@@ -78,6 +80,11 @@ class Sampler(SeededSource):
         """Writes a folder that `from_preset` loads. A preset that is there is replaced."""
         preset.write(Path(folder), self.generator, self.units, self.metadata)
 
-    def export(self, folder: PathLike) -> Path:
-        """Writes a SavedModel as the next version, `folder/<integer>/`, and returns its path."""
+    def export(self, folder: PathLike, format: str = "saved_model") -> Path:
+        """Writes a SavedModel as the next version, `folder/<integer>/`, and returns its path.
+
+        With the format `"onnx"` or `"litert"` it writes one file, from noise to pictures or points.
+        """
+        if _checks.one_of("format", format, ["saved_model", *portable.FILES]) in portable.FILES:
+            return portable.write(Path(folder), self.generator, self.units, format)
         return export.write(Path(folder), self.generator, self.units)

@@ -153,3 +153,8 @@ def untrained_rows(table, n=300, where=None, **options):
         return sampler.units, sampler.sample(n, where=where)
     finally:
         tf.config.run_functions_eagerly(False)
+
+
+def slow_but(names, *quick):
+    """Parameters of which only the quick ones run by default."""
+    return [pytest.param(name, marks=() if name in quick else pytest.mark.slow) for name in names]

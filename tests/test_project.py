@@ -8,6 +8,7 @@ from pathlib import Path
 
 import keras
 import pytest
+import small
 import tensorflow as tf
 
 import keras_kgan as kgan
@@ -22,7 +23,11 @@ def blocks(page, language):
     return re.findall(f"```{language}\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL)
 
 
-@pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "python")], ids=lambda p: p.name)
+@pytest.mark.parametrize(
+    "page",
+    small.slow_but([p for p in PAGES if blocks(p, "python")], ROOT / "README.md"),
+    ids=lambda p: p.name,
+)
 @pytest.mark.filterwarnings("ignore:Limiting")
 def test_python_examples_run(page, offline, unoptimised):
     # Two strategies in one process would give their collectives the same keys.
@@ -54,7 +59,7 @@ def test_commands_recipes_and_links_are_real(page):
 
 def test_the_reference_has_every_public_name():
     text = (ROOT / "docs/api.md").read_text(encoding="utf-8")
-    for module in set(kgan.__all__) - {"Sampler"}:
+    for module in set(kgan.__all__) - {"Sampler", "evaluate", "train"}:
         section = text.split(f"## `kgan.{module}`")[1].split("\n## ")[0]
         assert set(getattr(kgan, module).__all__) <= set(re.findall(r"`(\w+)", section)), module
 

@@ -1,10 +1,12 @@
 """What the commands share: standard error, results, and a quiet TensorFlow."""
 
 import argparse
+import ctypes
 import gc
 import json
 import logging
 import os
+import platform
 import sys
 from pathlib import Path
 from typing import Any
@@ -33,6 +35,7 @@ def start_tensorflow(model: str | None = None, *sources: str | None) -> None:
         return
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     os.environ["KERAS_BACKEND"] = "tensorflow"
+    _keep_freed_memory()
     gc.disable()
     stderr = os.dup(2)
     with Path(os.devnull).open("w") as nowhere:
@@ -40,6 +43,9 @@ def start_tensorflow(model: str | None = None, *sources: str | None) -> None:
     try:
         import tensorflow as tf
 
+        from keras_kgan import devices
+
+        devices.prepare()
         tf.config.list_physical_devices()
     finally:
         os.dup2(stderr, 2)
@@ -50,6 +56,14 @@ def start_tensorflow(model: str | None = None, *sources: str | None) -> None:
     gc.enable()
     for name in ("tensorflow", "absl"):
         logging.getLogger(name).setLevel(logging.ERROR)
+
+
+def _keep_freed_memory() -> None:
+    """glibc hands large blocks back to the system, and each step then faults them in again."""
+    if platform.libc_ver()[0] == "glibc":
+        trim_threshold, mmap_threshold = -1, -3
+        for setting, size in ((trim_threshold, 2**27), (mmap_threshold, 2**25)):
+            ctypes.CDLL(None).mallopt(setting, size)
 
 
 def open_model(name: str) -> Any:

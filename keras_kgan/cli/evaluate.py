@@ -13,6 +13,15 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--report", type=Path, metavar="FILE.html", help="default: report.html in a run folder"
     )
+    parser.add_argument(
+        "--target", metavar="COLUMN", help="test a model of it that learns from samples"
+    )
+    parser.add_argument(
+        "--shareable", action="store_true", help="no real row, picture or rare value in the report"
+    )
+    parser.add_argument(
+        "--dino", type=Path, metavar="DIR", help="DINOv2's files, in place of the hub's"
+    )
     console.add_scoring(parser)
 
 
@@ -21,7 +30,17 @@ def run(arguments: argparse.Namespace) -> None:
     from keras_kgan.reports import evaluation, verdict
 
     a = arguments
-    scores = evaluation.evaluate(a.model, a.data, a.n, a.seed, a.inception, a.extractor, a.report)
+    scores = evaluation.evaluate(
+        a.model,
+        a.data,
+        a.target,
+        n=a.n,
+        seed=a.seed,
+        report=a.report,
+        shareable=a.shareable,
+        extractor=evaluation.named_extractor(a.inception, a.extractor),
+        dino=a.dino,
+    )
     if arguments.json:
         console.print_json(scores)
     else:

@@ -1,4 +1,4 @@
-"""Write a SavedModel for TF Serving, as the next version in a folder."""
+"""Write a SavedModel for TF Serving as the next version in a folder, or ONNX or LiteRT."""
 
 import argparse
 from pathlib import Path
@@ -11,10 +11,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--out", type=Path, required=True, metavar="DIR", help="gets DIR/<integer>/"
     )
+    parser.add_argument(
+        "--format", choices=["saved_model", "onnx", "litert"], default="saved_model"
+    )
 
 
 def run(arguments: argparse.Namespace) -> None:
     console.start_tensorflow(arguments.model)
     from keras_kgan.sampler import Sampler
 
-    print(Sampler.from_preset(arguments.model).export(arguments.out))
+    print(Sampler.from_preset(arguments.model).export(arguments.out, arguments.format))

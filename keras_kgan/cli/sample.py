@@ -28,7 +28,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         type=Path,
         required=True,
         metavar="FILE",
-        help=".png, .npy, .csv, .parquet, .xlsx, or a folder",
+        help=".png, .npy, .csv, .parquet, .xlsx, .gif, or a folder",
     )
     add("--n", type=int, help="how many (default: 64 images, or 2,500 points or rows)")
     add(

@@ -14,8 +14,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--out", type=Path, required=True, metavar="RUN", help="the run folder")
     add(
         "--data",
-        help="a folder or zip of pictures; a CSV, Parquet, Excel, IDX, .npy or .npz file; tfds:NAME; "
-        "grid, ring or circle",
+        help="a folder or zip of pictures; a CSV, Parquet, Excel, IDX, .npy or .npz file; "
+        "tfds:NAME; grid, ring or circle",
     )
     add("--validation", metavar="DATA", help="held-out data, for a `val_loss` over time")
     add(
@@ -26,6 +26,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="RULE",
         help='must hold in every row, such as "total = net + tax"; may be repeated',
     )
+    add("--labels", metavar="FILE", help="a label for each picture: IDX, .npy, or one a line")
     add("--from", dest="start", metavar="PRESET", help="start from this generator's weights")
     length = parser.add_mutually_exclusive_group()
     length.add_argument("--steps", type=int, help="the run's length; a larger one extends a run")
@@ -34,6 +35,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
     console.add_settings(parser, "model.generator.width=16")
     add("--devices", type=int, help="how many GPUs (default: all), or CPU devices without any")
     add("--checkpoint-seconds", type=float, default=40.0, help="time between saves (default: 40)")
+    add(
+        "--exact", action="store_true", help="on a GPU, repeat and resume bit for bit; it is slower"
+    )
     add("--dry-run", action="store_true", help="print the whole recipe, and write nothing")
 
 

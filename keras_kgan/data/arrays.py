@@ -42,6 +42,14 @@ def read_array(path: PathLike, key: str | None = None) -> np.ndarray:
     return array[:, None] if array.ndim == 1 else array
 
 
+def read_labels(path: Path) -> np.ndarray:
+    """The array in an IDX or .npy file, which may be of text."""
+    try:
+        return np.asarray(_load(path)) if path.suffix.lower() == ".npy" else _read_idx(path, True)
+    except (EOFError, gzip.BadGzipFile, zlib.error) as error:
+        raise ValueError(f"{path} is damaged or cut short: {error}.") from None
+
+
 def _load(path: Path) -> np.ndarray | np.lib.npyio.NpzFile:
     try:
         return np.load(path, mmap_mode="r", allow_pickle=False)
@@ -72,12 +80,12 @@ def _check_size(size: int, path: Path) -> None:
         )
 
 
-def _read_idx(path: Path) -> np.ndarray:
+def _read_idx(path: Path, of_labels: bool = False) -> np.ndarray:
     with (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rb") as file:
         magic = file.read(4)
         if len(magic) < 4 or magic[:2] != b"\0\0" or magic[2] not in _IDX_TYPES or not magic[3]:
             raise ValueError(f"{path} is not an IDX, .npy or .npz file.")
-        if magic[3] == 1:
+        if magic[3] == 1 and not of_labels:
             raise ValueError(f"{path} holds one number an example, like labels. Give the images.")
         shape = [int.from_bytes(file.read(4)) for _ in range(magic[3])]
         dtype = np.dtype(_IDX_TYPES[magic[2]])

@@ -19,11 +19,13 @@ class Data:
     Attributes:
         examples: An array, or what is indexed like one: `Images` or a `Table`.
         units: The model's.
+        labels: A text for each example, if they have labels.
     """
 
     _digested_parts: int | None = None
 
-    def __init__(self, examples: Any, units: Units) -> None:
+    def __init__(self, examples: Any, units: Units, labels: np.ndarray | None = None) -> None:
+        self.labels = labels
         self.examples, self.units, self.kind = examples, units, kinds.of(units)
         self.count, self.shape = len(examples), self.kind.shape
 
@@ -32,7 +34,7 @@ class Data:
         return (
             self
             if units is self.units
-            else type(self)(kinds.of(units).in_units(self.examples), units)
+            else type(self)(kinds.of(units).in_units(self.examples), units, self.labels)
         )
 
     def summary(self) -> str:
@@ -64,6 +66,8 @@ class Data:
         digest = hashlib.sha256(f"{self.count} {self.shape}".encode())
         for part in itertools.islice(self.parts(), self._digested_parts):
             digest.update(self.kind.as_bytes(part))
+        if self.labels is not None and self.units.condition_size:
+            digest.update("\n".join(self.labels).encode())
         return digest.hexdigest()
 
 

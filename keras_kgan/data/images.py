@@ -7,6 +7,7 @@ import io
 import itertools
 import math
 import os
+import posixpath
 import shutil
 import statistics
 import tempfile
@@ -14,19 +15,18 @@ import threading
 import warnings
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path, PurePosixPath
 from typing import IO, Any
 
 import numpy as np
 from PIL import Image
 
-from keras_kgan import _checks
+from keras_kgan import _checks, reading
 from keras_kgan._files import PathLike
 from keras_kgan.data import decoding
 
 MAX_FILES = 5_000_000
-MAX_SIZE = 256
 _MAX_FILE_BYTES = 2**28
 _USUAL_SIZE = 64
 # Pillow cannot read the last few. They are listed so that the user hears of them.
@@ -42,8 +42,10 @@ class Images:
 
     Attributes:
         shape: (count, height, width, channels).
+        labels: Each picture's sub-folder, or `None` if they lie in one.
     """
 
+    labels: np.ndarray | None = None
     dtype = np.dtype(np.uint8)
 
     def __init__(self, file: IO[bytes], shape: tuple[int, ...]) -> None:
@@ -70,17 +72,26 @@ class Images:
         self._file.close()
 
 
-def read_images(path: PathLike, size: int | None = None, alpha: str = "white") -> Images:
+def read_images(
+    path: PathLike,
+    size: int | Sequence[int] | None = None,
+    alpha: str = "white",
+    fit: str = "crop",
+    value_range: Sequence[float] | None = None,
+) -> Images:
     """Decodes each picture once, upright and in sRGB. Damaged files are skipped with a warning.
 
     The images are grey if all the files are, and otherwise in colour.
 
     Args:
         path: A folder, with any sub-folders, or a zip file.
-        size: The shorter side is scaled to this, up to 256, and the middle square is kept. By
+        size: A side, or a height and a width, up to 256. By
             default pictures of one size up to 64×64 stay as they are, and others get the median
             shorter side, or 64 if that is less.
         alpha: `"white"` puts transparent pictures on white, and `"keep"` gives four channels.
+        fit: `"crop"` keeps the middle of a picture of another shape, and `"pad"` all of it.
+        value_range: Black and white in pictures of more than 8 bits. By default each is judged
+            alone.
 
     Example:
     >>> import os, PIL.Image
@@ -91,9 +102,11 @@ def read_images(path: PathLike, size: int | None = None, alpha: str = "white") -
     (2, 32, 32, 3)
     """
     _checks.one_of("alpha", alpha, ["white", "keep"])
-    if size is not None:
-        _checks.whole("size", size, 4, MAX_SIZE)
-    return _read(Path(path).expanduser(), lambda headers: _shape(headers, size, alpha))
+    _checks.one_of("fit", fit, ["crop", "pad"])
+    sides = None if size is None else reading.sides(size)
+    return _read(
+        Path(path).expanduser(), lambda headers: _shape(headers, sides, alpha), fit, value_range
+    )
 
 
 def is_folder(path: Path) -> bool:
@@ -101,17 +114,22 @@ def is_folder(path: Path) -> bool:
     return path.is_dir() or path.suffix.lower() == ".zip"
 
 
-def read_images_like(path: Path, shape: tuple[int, ...]) -> Images:
+def read_images_like(path: Path, shape: tuple[int, ...], fit: str, value_range: Any) -> Images:
     """Pictures brought to a model's (height, width, channels)."""
-    return _read(path, lambda headers: shape)
+    return _read(path, lambda headers: shape, fit, value_range)
 
 
-def _read(path: Path, choose: Callable[[Iterator[decoding.Header]], tuple[int, ...]]) -> Images:
+def _read(
+    path: Path,
+    choose: Callable[[Iterator[decoding.Header]], tuple[int, ...]],
+    fit: str,
+    value_range: Any,
+) -> Images:
     with _listed(path) as (names, opener):
         if not 0 < len(names) <= MAX_FILES:
             raise ValueError(f"{path} has {len(names):,} pictures, and needs 2 to {MAX_FILES:,}.")
-        skipped: list[str] = []
-        shape = choose(_each(decoding.header, names, opener, []))
+        skipped: dict[str, str] = {}
+        shape = choose(_each(decoding.header, names, opener, {}))
         needed, free = len(names) * math.prod(shape), shutil.disk_usage(tempfile.gettempdir()).free
         if needed > free:
             raise ValueError(
@@ -120,10 +138,13 @@ def _read(path: Path, choose: Callable[[Iterator[decoding.Header]], tuple[int, .
             )
         file = tempfile.TemporaryFile()  # noqa: SIM115
         images = Images(file, shape)
-        for pixels in _each(lambda each: decoding.pixels(each, shape), names, opener, skipped):
+        for pixels in _each(
+            lambda each: decoding.pixels(each, shape, fit, value_range), names, opener, skipped
+        ):
             file.write(pixels)
     images.shape = (len(names) - len(skipped), *shape)
-    listed = ", ".join(skipped[:20]) + ", ..." * (len(skipped) > 20)
+    images.labels = _labels([name for name in names if name not in skipped])
+    listed = ", ".join(list(skipped.values())[:20]) + ", ..." * (len(skipped) > 20)
     if len(images) < 2:
         unread = f" These are not: {listed}" if skipped else ""
         raise ValueError(f"{path} has {len(images)} readable pictures, and needs 2.{unread}")
@@ -131,6 +152,15 @@ def _read(path: Path, choose: Callable[[Iterator[decoding.Header]], tuple[int, .
         count = f"{len(skipped):,} of {len(names):,}"
         warnings.warn(f"Skipped {count} files that cannot be read: {listed}", stacklevel=2)
     return images
+
+
+def _labels(names: list[str]) -> np.ndarray | None:
+    """The first sub-folder in which the names differ. A stray picture above them has none."""
+    names = [name.lstrip("/") for name in names] or [""]
+    folders = [PurePosixPath(name).parts[:-1] for name in names]
+    depth = len(PurePosixPath(posixpath.commonpath(list(map(posixpath.dirname, names)))).parts)
+    labels = [each[depth] if len(each) > depth else "(none)" for each in folders]
+    return np.array(labels) if len(set(labels)) > 1 else None
 
 
 def _is_picture(name: str) -> bool:
@@ -173,7 +203,7 @@ def _listed(path: Path) -> Iterator[tuple[list[str], Opener]]:
 
 
 def _each(
-    function: Callable[[IO[bytes]], Any], names: list[str], opener: Opener, skipped: list[str]
+    function: Callable[[IO[bytes]], Any], names: list[str], opener: Opener, skipped: dict[str, str]
 ) -> Iterator[Any]:
     """`function` of each file in order, on several threads. Files that fail go to `skipped`."""
 
@@ -192,19 +222,22 @@ def _each(
         for start in range(0, len(names), 32 * workers):
             parts = [names[i : i + 32] for i in range(start, start + 32 * workers, 32)]
             results = pool.map(lambda part: [attempt(name) for name in part], parts)
-            for result in itertools.chain.from_iterable(results):
+            for name, result in zip(
+                *map(itertools.chain.from_iterable, (parts, results)), strict=True
+            ):
                 if isinstance(result, str):
-                    skipped.append(result)
+                    skipped[name] = result
                 else:
                     yield result
 
 
-def _shape(headers: Iterator[decoding.Header], size: int | None, alpha: str) -> tuple[int, ...]:
+def _shape(
+    headers: Iterator[decoding.Header], size: tuple[int, int] | None, alpha: str
+) -> tuple[int, ...]:
     counts = collections.Counter(headers) or {decoding.Header(4, 4, True): 1}
     channels = 4 if alpha == "keep" else 1 if all(header.grey for header in counts) else 3
     (height, width), *others = {header[:2] for header in counts}
     if size is None and not others and 4 <= min(height, width) <= max(height, width) <= _USUAL_SIZE:
         return height, width, channels
     shorter = (min(h[:2]) for h, count in counts.items() for _ in range(count))
-    size = size or min(max(statistics.median_low(shorter), 4), _USUAL_SIZE)
-    return size, size, channels
+    return *(size or [min(max(statistics.median_low(shorter), 4), _USUAL_SIZE)] * 2), channels

@@ -54,20 +54,6 @@ def _is_numeric(part: Any) -> bool:
     return np.dtype(dtype).kind in "biuf"
 
 
-def as_array(x: Any) -> np.ndarray:
-    """All the examples of an array, a pair or a finite data set, batched or not."""
-    if isinstance(x, Mapping) and isinstance(x.get("train"), tf.data.Dataset):
-        x = x["train"]
-    if not isinstance(x, tf.data.Dataset):
-        return np.asarray(_examples_of(x))
-    if x.cardinality() == tf.data.INFINITE_CARDINALITY:
-        raise ValueError("The data set never ends. Leave out its `repeat`.")
-    examples = x.map(lambda *element: _examples_of(element))
-    shape = examples.element_spec.shape
-    is_batched = shape.rank == 4 or (shape.rank in (2, 3) and shape[0] is None)
-    return np.array(list((examples.unbatch() if is_batched else examples).as_numpy_iterator()))
-
-
 def _from_python(x: Any) -> tf.data.Dataset:
     """A `PyDataset` or an iterator as a data set of its examples."""
     head = list(itertools.islice(x, _PEEK)) if isinstance(x, Iterator) else [x[0]]

@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,15 +10,19 @@ import numpy as np
 import pandas as pd
 import tensorflow as tf
 
-from keras_kgan import _checks, _files, metrics
+from keras_kgan import _checks, _files
 from keras_kgan.data.images import is_folder, read_images_like
+from keras_kgan.layers import prior
+from keras_kgan.metrics import detection, judging
 from keras_kgan.reading import DataSettings
-from keras_kgan.sampling import histograms, pictures
-from keras_kgan.sampling.kind import Exhibit, Kind
-from keras_kgan.sampling.units import Ranged, Scaled, Units, is_image_shape
+from keras_kgan.sampling import exhibits, pictures
+from keras_kgan.sampling.exhibits import Exhibit, Finding
+from keras_kgan.sampling.kind import Kind, Scoring
+from keras_kgan.sampling.units import Labelled, Ranged, Scaled, Units, is_image_shape
 from keras_kgan.tables import rows
 
 _SHEET_PIXELS = 2**26
+_PICTURE_RECIPES = ("drift-images", "mmdgan-staged", "mmdgan-images")
 
 
 class Points(Kind):
@@ -39,16 +43,27 @@ class Points(Kind):
     def fine_tuning(self, settings: DataSettings) -> None:
         return None
 
-    def testable(self, examples: np.ndarray) -> np.ndarray:
-        return examples  # float32 may be too coarse for them before centring.
+    def testable(self, x: np.ndarray, y: np.ndarray) -> list[np.ndarray]:
+        # float32 may be too coarse for points before they are centred.
+        return [x, y] if self.units.config().get("scale") == 1 else super().testable(x, y)
+
+    def judged(
+        self, real: Any, generated: Any, training: Any, options: Scoring
+    ) -> tuple[dict[str, Any], list[Finding]]:
+        return detection.scores(
+            _columns(real), _columns(generated), None if training is None else _columns(training)
+        )
+
+    def shown(self, samples: np.ndarray) -> Any:
+        return samples.reshape(len(samples), -1)[:, :2].tolist()
 
     def picture(self, samples: np.ndarray, real: np.ndarray | None = None) -> Any:
         return pictures.scatter(samples, real)
 
-    def beside(self, real: np.ndarray, generated: np.ndarray) -> list[Exhibit]:
+    def beside(self, real: np.ndarray, generated: np.ndarray, shareable: bool) -> list[Exhibit]:
         return [
-            ("The first two columns", pictures.scatter(generated[:2500], real[:2500])),
-            ("Each column", histograms.of_columns(_columns(generated), _columns(real))),
+            Exhibit("The first two columns", pictures.scatter(generated[:2500], real[:2500]), True),
+            Exhibit("Each column", exhibits.charts(_columns(real), _columns(generated), shareable)),
         ]
 
     def pairs(self, samples: np.ndarray, nearest: np.ndarray) -> Exhibit:
@@ -66,7 +81,14 @@ def _columns(points: np.ndarray) -> pd.DataFrame:
 
 
 class Pictures(Kind):
-    name, recipes, usual_count, suffixes = "images", ("mmdgan-images",), 64, (".png", ".npy", "")
+    name, recipes, usual_count, suffixes = (
+        "images",
+        _PICTURE_RECIPES,
+        64,
+        (".png", ".npy", ".gif", ""),
+    )
+
+    downloaded, scored_by, compared_rows = ".png", ("extractor", "dino"), 1000
 
     def __init__(self, units: Ranged) -> None:
         super().__init__(units)
@@ -75,26 +97,49 @@ class Pictures(Kind):
     def read_like(self, source: Any, settings: DataSettings) -> tuple[Any, Units] | None:
         if not isinstance(source, str) or not is_folder(path := Path(source).expanduser()):
             return None
-        return read_images_like(path, self.shape), Ranged(self.shape, 0.0, 255.0, "uint8")
+        return read_images_like(path, self.shape, settings.fit, settings.value_range), Ranged(
+            self.shape, 0.0, 255.0, "uint8"
+        )
 
     def fine_tuning(self, settings: DataSettings) -> DataSettings:
-        return settings.model_copy(update={"size": settings.size or self.shape[0]})
+        return settings.model_copy(update={"size": settings.size or list(self.shape[:2])})
+
+    def tuning_recipes(self, generator: Any) -> Sequence[str]:
+        return self.recipes[:2] if prior.parts(generator) else self.recipes[2:]
+
+    def description(self) -> dict[str, Any]:
+        return {"labels": self.units.labels} if self.units.ways else {}
 
     def _pixels(self, images: np.ndarray) -> np.ndarray:
         return pictures.as_pixels(images, self.units)
 
-    def scores(self, real: np.ndarray, generated: np.ndarray, extractor: Any) -> dict[str, Any]:
-        return metrics.image_scores(self._pixels(real), self._pixels(generated), extractor)
+    def judged(
+        self, real: Any, generated: Any, training: Any, options: Scoring
+    ) -> tuple[dict[str, Any], list[Finding]]:
+        other = None if training is None else self._pixels(training)
+        return judging.of_pictures(
+            self._pixels(real), self._pixels(generated), other, options.extractor, options.dino
+        )
+
+    def shown(self, samples: np.ndarray) -> Any:
+        return [pictures.as_address(pictures.as_image(each)) for each in self._pixels(samples)]
+
+    def controls(self) -> list[dict[str, Any]]:
+        return [{"name": "label", "choices": self.units.labels}] if self.units.ways else []
 
     def picture(self, samples: np.ndarray, real: Any = None) -> Any:
         return pictures.sheet(self._pixels(samples))
 
-    def beside(self, real: np.ndarray, generated: np.ndarray) -> list[Exhibit]:
-        return [("Real", self.picture(real[:64])), ("Generated", self.picture(generated[:64]))]
+    def beside(self, real: np.ndarray, generated: np.ndarray, shareable: bool) -> list[Exhibit]:
+        # A sample may be a copy, so even these are private.
+        sides = {"Real": real, "Generated": generated}
+        return [Exhibit(name, self.picture(side[:64]), True) for name, side in sides.items()]
 
     def pairs(self, samples: np.ndarray, nearest: np.ndarray) -> Exhibit:
         both = np.concatenate([self._pixels(samples), self._pixels(nearest)])
-        return "Each sample above its nearest training image", pictures.sheet(both, len(samples))
+        return Exhibit(
+            "Each sample above its nearest training image", pictures.sheet(both, len(samples)), True
+        )
 
     def check_count(self, count: int, path: Path) -> None:
         if path.suffix.lower() == ".png" and count * self.shape[0] * self.shape[1] > _SHEET_PIXELS:
@@ -116,7 +161,12 @@ class Pictures(Kind):
         return {"png": png}
 
 
-_KINDS: dict[type[Units], type[Kind]] = {Ranged: Points, Scaled: Points, **rows.KINDS}
+_KINDS: dict[type[Units], type[Kind]] = {
+    Ranged: Points,
+    Labelled: Points,
+    Scaled: Points,
+    **rows.KINDS,
+}
 
 
 def of(units: Units) -> Kind:

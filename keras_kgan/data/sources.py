@@ -7,7 +7,16 @@ import numpy as np
 import pandas as pd
 
 from keras_kgan import _checks, reading
-from keras_kgan.data import Images, Table, intake, kinds, read_array, read_images, read_tfds
+from keras_kgan.data import (
+    Images,
+    Table,
+    kinds,
+    labelling,
+    read_array,
+    read_images,
+    read_tfds,
+    tfds,
+)
 from keras_kgan.data.examples import Data, Streamed
 from keras_kgan.data.images import is_folder
 from keras_kgan.data.mixtures import MIXTURES
@@ -33,8 +42,8 @@ def _from_array(array: np.ndarray, settings: DataSettings) -> Data:
         return Data(
             array, units.Scaled.fitted(array) if settings.standardize else units.Scaled(shape)
         )
-    if images and settings.size and shape[:2] != (settings.size, settings.size):
-        array = _resized(array, settings.size)
+    if images and settings.size and shape[:2] != reading.sides(settings.size):
+        array = _resized(array, reading.sides(settings.size), settings.fit)
     try:
         found = units.infer(array, settings.value_range, images)
     except ValueError as error:
@@ -43,24 +52,25 @@ def _from_array(array: np.ndarray, settings: DataSettings) -> Data:
     return Data(array, found)
 
 
-def _resized(array: np.ndarray, size: int) -> np.ndarray:
+def _resized(array: np.ndarray, size: tuple[int, int], fit: str) -> np.ndarray:
     images = array.reshape(*array.shape[:3], -1)
-    resized = np.empty((len(images), size, size, images.shape[-1]), array.dtype)
+    resized = np.empty((len(images), *size, images.shape[-1]), array.dtype)
     for start in range(0, len(images), 1024):
-        part = squared(images[start : start + 1024], size).numpy()
+        part = squared(images[start : start + 1024], size, fit).numpy()
         resized[start : start + 1024] = part if array.dtype.kind == "f" else part.round()
     return resized
 
 
 def _from_tfds(name: str, settings: DataSettings) -> Data:
     name, _, split = name.partition("@")
-    images = read_tfds(name, split or settings.split, settings.size)
+    images = read_tfds(name, split or settings.split, settings.size, settings.fit)
     shape = tuple(images.element_spec.shape)
     streamed = len(images) * math.prod(shape) > _IN_MEMORY_BYTES
     head = next(iter(images.batch(1024 if streamed else len(images)))).numpy()
     found = units.infer(head, settings.value_range, images=True)
     found.check(head)
-    return Streamed(images, found) if streamed else Data(head, found)
+    labels = None if settings.labels is False else tfds.labels(name, split or settings.split)
+    return Streamed(images, found, labels) if streamed else Data(head, found, labels)
 
 
 def _in_memory(examples: Any, settings: DataSettings) -> Data:
@@ -68,14 +78,31 @@ def _in_memory(examples: Any, settings: DataSettings) -> Data:
         table = examples if isinstance(examples, Table) else rows.read(examples, settings)
         return Data(table, table.units)
     if isinstance(examples, Images):
-        return Data(examples, units.Ranged(examples.shape[1:], 0.0, 255.0, "uint8"))
-    array = intake.as_array(examples)
+        return Data(
+            examples, units.Ranged(examples.shape[1:], 0.0, 255.0, "uint8"), examples.labels
+        )
+    array, labels = labelling.gathered(examples, None)
+    array = np.asarray(array)
     _checks.array(array, "The data")
-    return _from_array(array[:, None] if array.ndim == 1 else array, settings)
+    data = _from_array(array[:, None] if array.ndim == 1 else array, settings)
+    data.labels = None if labels is None else labelling.as_texts(labels, data.count)
+    return data
 
 
 def load(settings: DataSettings, examples: Any = None) -> Data:
     """Reads `settings.source`, unless the examples are given."""
+    return _labelled(_load(settings, examples), settings)
+
+
+def _labelled(data: Data, settings: DataSettings) -> Data:
+    if isinstance(settings.labels, str):
+        data.labels = labelling.read(reading.located(settings.labels)[0], data.count)
+    elif settings.labels is False:
+        data.labels = None
+    return data
+
+
+def _load(settings: DataSettings, examples: Any) -> Data:
     if examples is not None:
         return _in_memory(examples, settings)
     (path, key), source = reading.located(settings.source), str(settings.source)
@@ -84,11 +111,19 @@ def load(settings: DataSettings, examples: Any = None) -> Data:
     if source.startswith("tfds:"):
         return _from_tfds(source.removeprefix("tfds:"), settings)
     if is_folder(path):
-        return _in_memory(read_images(path, settings.size, settings.alpha), settings)
+        return _in_memory(
+            read_images(path, settings.size, settings.alpha, settings.fit, settings.value_range),
+            settings,
+        )
     if rows.is_table(path):
         table = rows.read(source, settings)
         return Data(table, table.units)
     return _from_array(read_array(path, key), settings)
+
+
+def load_to_tune(source: Any, settings: DataSettings, model_units: units.Units) -> Data:
+    """Data to train a model further on, with its labels."""
+    return _labelled(load_like(source, settings, model_units), settings)
 
 
 def load_like(source: Any, settings: DataSettings, model_units: units.Units) -> Data:
@@ -97,11 +132,15 @@ def load_like(source: Any, settings: DataSettings, model_units: units.Units) -> 
     own = kind.read_like(source, settings)
     name = source if isinstance(source, str) else "The data"
     given = None if isinstance(source, str) else source
-    data = Data(*own) if own else load(settings.model_copy(update={"source": name}), given)
+    data = (
+        Data(*own, getattr(own[0], "labels", None))
+        if own
+        else _load(settings.model_copy(update={"source": name}), given)
+    )
     if data.shape != kind.shape:
         raise ValueError(
             f"{name} has examples of shape {data.units.shape}, but the model's have the shape "
             f"{model_units.shape}."
         )
     model_units.check(data.some(1024))
-    return type(data)(data.examples, model_units)
+    return type(data)(data.examples, model_units, data.labels)

@@ -1,17 +1,24 @@
 """Image sets from TensorFlow Datasets."""
 
+import importlib.util
+from collections.abc import Sequence
+
+import numpy as np
 import tensorflow as tf
 
-from keras_kgan import _checks
+from keras_kgan import _checks, reading
 
 
-def read_tfds(name: str, split: str = "train", size: int | None = None) -> tf.data.Dataset:
+def read_tfds(
+    name: str, split: str = "train", size: int | Sequence[int] | None = None, fit: str = "crop"
+) -> tf.data.Dataset:
     """A TFDS set as a stream of uint8 images, in a fixed order. It is downloaded if need be.
 
     Args:
         name: The set's name in TFDS, such as `"cifar10"` or `"lsun/bedroom"`.
         split: Which split, in TFDS's syntax.
-        size: If given, the shorter side is scaled to this and the middle square is kept.
+        size: If given, a side, or a height and a width.
+        fit: `"crop"` keeps the middle of an image of another shape, and `"pad"` all of it.
     """
     import tensorflow_datasets as tfds  # It takes seconds to import.
 
@@ -25,23 +32,55 @@ def read_tfds(name: str, split: str = "train", size: int | None = None) -> tf.da
         raise ValueError(f"The TFDS set {name} has no `image`, only {list(features.keys())}.")
     if size is None and None in features["image"].shape:
         raise ValueError(f"The images of {name} differ in size. Choose one with `size`.")
+    if (
+        name.startswith("lsun")
+        and not builder.is_prepared()
+        and not importlib.util.find_spec("tensorflow_io")
+    ):
+        raise ValueError(
+            "TFDS needs `tensorflow_io` to unpack LSUN, after a "
+            "download of tens of GB. Install it first."
+        )
     try:
         dataset = tfds.load(name, split=split, shuffle_files=False)
+    except tfds.core.download.download_manager.NonMatchingChecksumError as error:
+        raise ValueError(
+            f"TFDS got other bytes than {name}'s. Its host has "
+            "usually reached a daily quota. Try again "
+            "tomorrow, or download the pictures yourself and name their folder or zip with --data."
+        ) from error
     except (OSError, tfds.download.DownloadError) as error:
         raise ValueError(f"TFDS could not download or read {name}: {error}") from error
     images = dataset.map(lambda example: example["image"])
     if size is None:
         return images
     return images.map(
-        lambda image: tf.cast(tf.round(squared(image[None], size)[0]), tf.uint8),
+        lambda image: tf.cast(tf.round(squared(image[None], size, fit)[0]), tf.uint8),
         num_parallel_calls=tf.data.AUTOTUNE,
     )
 
 
-def squared(images: tf.Tensor, size: int) -> tf.Tensor:
-    """A batch of images as floats, with the shorter side scaled to `size` and the middle kept."""
-    sides = tf.cast(tf.shape(images)[1:3], tf.float64)
-    scaled = tf.cast(sides * size / tf.reduce_min(sides), tf.int32)
-    resized = tf.image.resize(images, tf.maximum(scaled, size), antialias=True)
-    square = tf.image.resize_with_crop_or_pad(resized, size, size)
-    return tf.ensure_shape(square, [None, size, size, images.shape[-1]])
+def labels(name: str, split: str) -> np.ndarray | None:
+    """The name of each image's `label`, in the order of `read_tfds`, if the set has several."""
+    import tensorflow_datasets as tfds
+
+    features = tfds.builder(name).info.features
+    if "label" not in features or getattr(features["label"], "num_classes", 0) < 2:
+        return None
+    numbers = tfds.load(name, split=split, shuffle_files=False).map(
+        lambda example: example["label"]
+    )
+    return np.array(features["label"].names)[np.concatenate(list(numbers.batch(4096)))]
+
+
+def squared(images: tf.Tensor, size: int | Sequence[int], fit: str = "crop") -> tf.Tensor:
+    """A batch of images as floats of one size, with the middle kept, or else padded with zeros."""
+    wanted, sides = reading.sides(size), tf.cast(tf.shape(images)[1:3], tf.float64)
+    factors = sides / np.array(wanted, float)
+    place = (tf.argmin if fit == "crop" else tf.argmax)(factors)
+    scaled = tf.cast(sides * tf.gather(np.array(wanted, float), place) / sides[place], tf.int32)
+    resized = tf.image.resize(
+        images, tf.maximum(scaled, wanted if fit == "crop" else 1), antialias=True
+    )
+    fitted = tf.image.resize_with_crop_or_pad(resized, *wanted)
+    return tf.ensure_shape(fitted, [None, *wanted, images.shape[-1]])

@@ -6,6 +6,7 @@ from typing import Any
 
 import tensorflow as tf
 
+from keras_kgan import devices
 from keras_kgan._config import Composite, register, serialize
 from keras_kgan.kernels import gram
 from keras_kgan.kernels.sums import Sums
@@ -64,9 +65,7 @@ class Kernel(Composite):
 
     def _compiled(self, function: Callable[..., Any]) -> Callable[..., Any]:
         plain = functools.partial(function, self.terms())
-        compiled = tf.function(
-            lambda *arguments: plain(*arguments), jit_compile=True, autograph=False
-        )
+        compiled = devices.compiled(lambda *arguments: plain(*arguments))
 
         def call(*arguments: Any) -> Any:
             # Within a compiled step, second derivatives through a nested function make XLA take

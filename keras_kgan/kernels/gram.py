@@ -10,10 +10,13 @@ from typing import NamedTuple
 
 import tensorflow as tf
 
+from keras_kgan import devices
+
 # Up to this width, differences are both exact and faster than a matrix product.
 _DIRECT_WIDTH = 4
-# Entries in one tile of a Gram matrix: few enough to stay in the cache.
-_TILE = 2**18
+# Entries in one tile of a Gram matrix: few enough to stay in a CPU's cache, and enough to keep
+# a GPU busy.
+_TILE, _GPU_TILE = 2**18, 2**24
 
 
 class Term(NamedTuple):
@@ -108,10 +111,10 @@ def tiled_sums(
         skipped = is_diagonal(indices, y) if skip_diagonal else None
         return tile_sums(terms, rows, y, weights, skipped, with_slopes)
 
-    count, columns = x.shape[0], y.shape[0]
-    if count is None or columns is None or count * columns <= 8 * _TILE or count <= 128:
+    count, columns, entries = x.shape[0], y.shape[0], _GPU_TILE if devices.has_gpu() else _TILE
+    if count is None or columns is None or count * columns <= 8 * entries or count <= 128:
         return some_rows(tf.range(tf.shape(x)[0]), x)
-    height = max(_TILE // columns, 128)
+    height = max(entries // columns, 128)
     tiles = -(-count // height)
     indices = tf.minimum(tf.reshape(tf.range(tiles * height), [tiles, height]), count - 1)
     results = tf.map_fn(

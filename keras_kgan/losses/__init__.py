@@ -1,5 +1,6 @@
 """The MMD loss, and the penalties that join it in `MMDGAN`."""
 
+from keras_kgan.losses.drift import DriftLoss
 from keras_kgan.losses.mmd import MMDLoss
 from keras_kgan.losses.penalties import (
     FeasibleSet,
@@ -10,6 +11,7 @@ from keras_kgan.losses.penalties import (
 )
 
 __all__ = [
+    "DriftLoss",
     "FeasibleSet",
     "GradientPenalty",
     "GradientScaling",

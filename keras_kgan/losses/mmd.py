@@ -3,6 +3,7 @@
 import base64
 import io
 import math
+import warnings
 from typing import Any, Self
 
 import keras
@@ -11,7 +12,7 @@ import tensorflow as tf
 
 from keras_kgan import _checks, replicas
 from keras_kgan._config import Composite, register, serialize
-from keras_kgan.kernels import discrepancy
+from keras_kgan.kernels import discrepancy, gram
 from keras_kgan.kernels.base import Kernel, as_rows, checked
 
 
@@ -30,6 +31,8 @@ class MMDLoss(Composite, keras.losses.Loss):
         encoder: A Keras model from examples to features, or `None` to compare the examples.
         estimator: `"unbiased"`, which needs two rows a side, or `"biased"`.
         root: Whether to return the square root of the biased estimate, as MMD GAN's authors do.
+        bandwidth: With `"median"`, the kernel sees each pair of batches in units of their median
+            distance, so it suits features of any size.
 
     Example:
     >>> loss = kgan.losses.MMDLoss(kgan.kernels.Gaussian(sigma=1))
@@ -44,6 +47,7 @@ class MMDLoss(Composite, keras.losses.Loss):
         estimator: str = "unbiased",
         root: bool = False,
         name: str = "mmd",
+        bandwidth: str | None = None,
     ) -> None:
         super().__init__(name=name, dtype="float32")
         self.kernel = checked(kernel)
@@ -52,6 +56,7 @@ class MMDLoss(Composite, keras.losses.Loss):
         if root and estimator == "unbiased":
             raise ValueError('`root` needs estimator="biased": the unbiased one can be negative.')
         self.root = root
+        self.bandwidth = bandwidth and _checks.one_of("bandwidth", bandwidth, ["median"])
 
     def __call__(self, y_true: Any, y_pred: Any, sample_weight: Any = None) -> tf.Tensor:
         if sample_weight is not None:
@@ -68,11 +73,45 @@ class MMDLoss(Composite, keras.losses.Loss):
                 f"The {self.estimator} estimate needs {least} or more rows a side, "
                 f"but got {len(x)} and {len(y)}."
             )
+        if (
+            self.kernel.radial
+            and not self.bandwidth
+            and tf.__internal__.get_enclosing_xla_context() is None
+        ):
+            self._warn_if_dead(x, y)
         # Every replica holds the whole loss, and their gradients are summed.
         return self.between(x, y) / replicas.count()
 
+    def _warn_if_dead(self, x: tf.Tensor, y: tf.Tensor) -> None:
+        def check(share: np.ndarray) -> None:
+            if share < 1e-8:
+                warnings.warn(
+                    f"{self.kernel} is 0 between the two batches, so nothing draws them together. "
+                    'Give MMDLoss bandwidth="median", or a wider kernel.',
+                    stacklevel=1,
+                )
+
+        x, y = tf.stop_gradient(x[:64]), tf.stop_gradient(y[:64])
+        tf.numpy_function(
+            check, [tf.reduce_max(self.kernel(x, y)) / self.kernel.diagonal(x)[0]], []
+        )
+
+    def _scaled(self, x: tf.Tensor, y: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+        if not self.bandwidth:
+            return x, y
+        pooled = tf.stop_gradient(tf.concat([x[:128], y[:128]], axis=0))
+        squared, count = (
+            tf.sort(tf.reshape(gram.squared_distances(pooled, pooled), [-1])),
+            tf.shape(pooled)[0],
+        )
+        # The first `count` are the rows' distances to themselves.
+        median = squared[(count * count + count) // 2 - 1]
+        unit = tf.sqrt(tf.where(median > 1e-12 * squared[-1], median, squared[-1]) + 1e-30)
+        return x / unit, y / unit
+
     def between(self, x: tf.Tensor, y: tf.Tensor) -> tf.Tensor:
         """The loss between two matrices of features."""
+        x, y = self._scaled(x, y)
         squared = discrepancy.squared_mmd(self.kernel, x, y, self.estimator)
         if not self.root:
             return squared
@@ -88,13 +127,16 @@ class MMDLoss(Composite, keras.losses.Loss):
         Their bounds on d², 4 and 1/4 at σ = 1, are applied to the kernel's values, so that they
         hold for any bandwidth.
         """
+        real, generated = self._scaled(real, generated)
         peak = self.kernel.diagonal(real)[0]
         among_real = tf.maximum(self.kernel(real, real), peak * math.exp(-2))
         among_generated = tf.minimum(self.kernel(generated, generated), peak * math.exp(-1 / 8))
         return _mean_off_diagonal(among_real) - _mean_off_diagonal(among_generated)
 
     def _arguments(self) -> dict[str, Any]:
-        names = ("kernel", "encoder", "estimator", "root", "name")
+        names = ("kernel", "encoder", "estimator", "root", "name") + ("bandwidth",) * bool(
+            self.bandwidth
+        )
         return serialize({name: getattr(self, name) for name in names})
 
     def without_weights(self) -> dict[str, Any]:

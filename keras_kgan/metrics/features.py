@@ -41,7 +41,9 @@ def frechet_distance(x: Any, y: Any) -> float:
     root = vectors * np.sqrt(values.clip(0))
     shared = np.sqrt(np.linalg.eigvalsh(root.T @ second @ root).clip(0)).sum()
     gap = x.mean(axis=0, dtype=np.float64) - y.mean(axis=0, dtype=np.float64)
-    return float(gap @ gap + np.trace(first) + np.trace(second) - 2 * shared)
+    total = np.trace(first) + np.trace(second)
+    # The roots of eigenvalues near 0 magnify rounding, which must not pass for a distance.
+    return float(gap @ gap + (total - 2 * shared) * (total - 2 * shared > 1e-9 * total))
 
 
 def kernel_distance(

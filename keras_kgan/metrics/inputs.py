@@ -3,15 +3,45 @@
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from keras_kgan import _checks
 
-MAX_ROWS = 1_000_000
+MAX_ROWS, _MOST_FLAGS = 1_000_000, 50
+
+
+def _by_name(frames: dict[str, pd.DataFrame]) -> dict[str, np.ndarray]:
+    """Tables as matrices. Unless all their cells are numbers, each column gets the same weight."""
+    names = [set(frame.columns) for frame in frames.values()]
+    if odd := set.union(*names) - set.intersection(*names):
+        raise ValueError(
+            f"Columns are matched by name, and only one side has {min(map(str, odd))!r}."
+        )
+    pooled = pd.concat(frames.values(), ignore_index=True)
+    if not all(kind.kind in "biuf" for kind in pooled.dtypes) or pooled.isna().any(axis=None):
+        pooled = weighed(pooled)
+    ends = np.cumsum([len(frame) for frame in frames.values()])[:-1]
+    return dict(zip(frames, np.split(pooled.to_numpy(float), ends), strict=True))
+
+
+def weighed(frame: pd.DataFrame) -> pd.DataFrame:
+    """Quantities as standardised ranks, with a flag for missing cells and each common category."""
+    parts = []
+    for _, column in frame.items():
+        if column.dtype.kind in "iufmM":
+            ranks = column.rank().astype(float)
+            parts += [((ranks - ranks.mean()) / ranks.std()).fillna(0), column.isna()]
+        else:
+            words = column.astype(object).map(str).where(column.notna(), "")
+            parts += [words == word for word in words.value_counts().index[:_MOST_FLAGS]]
+    return pd.concat(parts, axis=1, ignore_index=True).astype(float)
 
 
 def matrices(least: int, **sides: Any) -> list[np.ndarray]:
     """The named arrays as finite matrices of one width, each with at least `least` rows."""
     checked = {}
+    if all(isinstance(side, pd.DataFrame) for side in sides.values()):
+        sides = _by_name(sides)
     for name, side in sides.items():
         array = np.asarray(side)
         _checks.array(array, f"`{name}`")

@@ -1,18 +1,22 @@
 """The squared MMD between two samples, and the test of whether they differ."""
 
+import functools
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 import scipy.spatial
 import tensorflow as tf
 
-from keras_kgan import _checks
-from keras_kgan.kernels import Gaussian, Kernel, discrepancy
+from keras_kgan import _checks, devices
+from keras_kgan.kernels import Gaussian, Kernel, discrepancy, gram, shortcuts
 from keras_kgan.kernels.base import checked
 from keras_kgan.metrics import inputs
 
 # The rows are scaled in place of the bandwidth, so that this is compiled once for each shape.
 _UNIT_GAUSSIAN = Gaussian(sigma=1)
+# Bandwidths from the median distance down to 1/128 of it.
+_GAMMAS = [0.5 * 4**power for power in range(8)]
 _MEDIAN_ROWS = 2000
 _BLOCK = 1024
 _MAX_LABELS = 2**29
@@ -25,11 +29,40 @@ class TwoSampleResult(NamedTuple):
     pvalue: float
 
 
-def _median_distance(x: np.ndarray, y: np.ndarray) -> float:
-    most = max(min(_MEDIAN_ROWS, 2**21 // x.shape[1]), 200)
+def _some_distances(x: np.ndarray, y: np.ndarray, most: int = _MEDIAN_ROWS) -> np.ndarray:
+    most = max(min(most, 2**21 // x.shape[1]), 200)
     chosen = np.random.default_rng(0).permutation(len(x) + len(y))[:most]
     pooled = np.concatenate([x[chosen[chosen < len(x)]], y[chosen[chosen >= len(x)] - len(x)]])
-    distances = scipy.spatial.distance.pdist(pooled)
+    return scipy.spatial.distance.pdist(pooled)
+
+
+@devices.compiled
+def _weighted_gaussians(weights: tf.Tensor, x: tf.Tensor, y: tf.Tensor) -> tf.Tensor:
+    values = shortcuts.exponentials(gram.squared_distances(x, y), _GAMMAS)
+    return sum(weights[index] * each for index, each in enumerate(values))
+
+
+def _fused(x: np.ndarray, y: np.ndarray) -> Callable[..., tf.Tensor]:
+    """A sum of Gaussians, each over the size of its MMD under the null, for rows of median 1.
+
+    It depends on the pooled rows alone, so the permutation test keeps its level.
+    """
+    distances = _some_distances(x, y, 500)
+    shortest = np.quantile(distances[distances > 0], 0.01) if distances.any() else 1
+    weights = np.zeros(len(_GAMMAS), np.float32)
+    for index, gamma in enumerate(_GAMMAS):
+        # A Gaussian that is narrower than nearly all distances would add only noise.
+        if index < 2 or gamma * shortest**2 < 3:
+            matrix = scipy.spatial.distance.squareform(np.exp(-gamma * distances**2))
+            means = matrix.sum(0) / (len(matrix) - 1)
+            centred = matrix - means - means[:, None] + means.mean()
+            np.fill_diagonal(centred, 0)
+            weights[index] = 1 / (centred.std() + 1e-6)
+    return functools.partial(_weighted_gaussians, tf.constant(weights / weights.sum()))
+
+
+def _median_distance(x: np.ndarray, y: np.ndarray) -> float:
+    distances = _some_distances(x, y)
     # Where most pairs are equal rows, the median is 0 and the pairs that differ must decide.
     apart = distances if np.median(distances) else distances[distances > 0]
     return float(np.median(apart)) if len(apart) else 1.0
@@ -55,7 +88,7 @@ def squared_mmd(x: Any, y: Any, kernel: Kernel | None = None, estimator: str = "
 
     Args:
         x: Examples, one a row.
-        y: Examples of the same shape, in any number.
+        y: Examples of the same shape, in any number. Two DataFrames are matched by name.
         kernel: By default a Gaussian whose σ is the median distance in the pooled rows (in at
             most 2,000 of them, and fewer if they are very wide).
         estimator: `"unbiased"` or `"biased"`.
@@ -70,7 +103,9 @@ def squared_mmd(x: Any, y: Any, kernel: Kernel | None = None, estimator: str = "
     return float(discrepancy.squared_mmd(kernel, tf.constant(x), tf.constant(y), estimator))
 
 
-def _quadratic_forms(kernel: Kernel, rows: np.ndarray, weights: np.ndarray) -> Any:
+def _quadratic_forms(
+    kernel: Callable[..., tf.Tensor], rows: np.ndarray, weights: np.ndarray
+) -> Any:
     """wᵀKw for each column w of `weights`, and K's row sums, for K without its diagonal."""
     forms, sums = np.zeros(weights.shape[1]), np.zeros(len(rows))
     blocks = [slice(start, start + _BLOCK) for start in range(0, len(rows), _BLOCK)]
@@ -96,8 +131,9 @@ def two_sample_test(
 
     Args:
         x: Examples, one a row.
-        y: Examples of the same shape, in any number.
-        kernel: As for `squared_mmd`.
+        y: Examples of the same shape, in any number. Two DataFrames are matched by name.
+        kernel: By default the test sums Gaussians of several bandwidths, each normalised as in
+            MMD-FUSE (Biggs, Schrab and Gretton, 2023), and reports the statistic of `squared_mmd`.
         permutations: The p-value is at least 1 / (1 + permutations).
         seed: Fixes the permutations.
 
@@ -107,6 +143,7 @@ def two_sample_test(
     0.01
     """
     _checks.whole("permutations", permutations)
+    is_fused = kernel is None
     x, y, kernel = _prepared(x, y, kernel, least=2)
     n, m = len(x), len(y)
     if (n + m) * permutations > _MAX_LABELS:
@@ -122,7 +159,8 @@ def two_sample_test(
     random = np.random.default_rng(_checks.seed(seed) % 2**64)
     for split in splits[1:]:
         split[random.choice(n + m, n, replace=False, shuffle=False)] = 1 - share
-    forms, sums = _quadratic_forms(kernel, np.concatenate([x, y]), np.ascontiguousarray(splits.T))
+    tested = _fused(x, y) if is_fused else kernel
+    forms, sums = _quadratic_forms(tested, np.concatenate([x, y]), np.ascontiguousarray(splits.T))
 
     total, linear = sums.sum(), splits @ (sums - sums.mean()).astype(np.float32)
     within_x = forms + 2 * share * linear + share**2 * total
@@ -132,4 +170,6 @@ def two_sample_test(
     # Splits that tie with the given one must count, whatever the rounding.
     rounding = 1e-5 * np.abs(forms).max() / min(n, m) ** 2
     as_large = int((statistics[1:] >= statistics[0] - rounding).sum())
+    if is_fused:
+        statistics[0] = discrepancy.squared_mmd(kernel, tf.constant(x), tf.constant(y), "unbiased")
     return TwoSampleResult(float(statistics[0]), (1 + as_large) / (1 + permutations))

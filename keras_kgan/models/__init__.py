@@ -1,8 +1,10 @@
 """The GANs, their baselines, and the schedules of their updates."""
 
+from keras_kgan.models.autoencoding import Autoencoding
 from keras_kgan.models.base import GAN
 from keras_kgan.models.baselines import dcgan, pacgan, wgan
 from keras_kgan.models.columnwise import Columnwise
+from keras_kgan.models.drifting import Drifting
 from keras_kgan.models.gmmn import GMMN
 from keras_kgan.models.mmdgan import MMDGAN
 from keras_kgan.models.okgan import OKGAN
@@ -15,8 +17,10 @@ __all__ = [
     "MMDGAN",
     "OKGAN",
     "Alternating",
+    "Autoencoding",
     "ClassifierFirst",
     "Columnwise",
+    "Drifting",
     "Ramp",
     "Simultaneous",
     "VanillaGAN",

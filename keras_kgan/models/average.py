@@ -37,7 +37,9 @@ class Average:
                 average.assign(weight.value + kept * (average.value - weight.value))
 
     def refresh(self, trained: bool, kept: list[keras.Variable] | None = None) -> keras.Model:
-        """`copy`, with the averaged weights, or an earlier copy of them, and batch norm statistics that fit them."""
+        """`copy`, with the averaged weights, or an earlier copy of them, and batch norm
+        statistics that fit them.
+        """
         if self.copy is None:
             self.copy = inspection.copy(self._generator)
             self._recalibrate = Recalibration(self.copy)

@@ -13,15 +13,17 @@ import tensorflow as tf
 
 from keras_kgan import _checks, _files, noise, replicas
 from keras_kgan._config import Composite, serialize
-from keras_kgan.data import intake, kinds
+from keras_kgan.data import intake, kinds, labelling
 from keras_kgan.kernels import discrepancy
 from keras_kgan.kernels.base import as_rows
-from keras_kgan.layers import Augmentation, InstanceNoise, SpectralNorm
-from keras_kgan.layers.lipschitz import Lipschitz
+from keras_kgan.layers import Augmentation, InstanceNoise, SpectralNorm, prior
+from keras_kgan.layers.lipschitz import Lipschitz, all_layers
 from keras_kgan.losses.batch import Batch
 from keras_kgan.models import execution, optimizers
+from keras_kgan.models.autoencoding import Autoencoding
 from keras_kgan.models.average import Average
-from keras_kgan.models.logs import ReplicatedMean, with_nan_check
+from keras_kgan.models.logs import AfterEachCall, ReplicatedMean, with_nan_check
+from keras_kgan.models.muon import Muon
 from keras_kgan.models.schedules import Schedule, Simultaneous, Turn, Update
 from keras_kgan.sampler import Sampler
 from keras_kgan.sampling import generation, inspection, units
@@ -49,6 +51,7 @@ class GAN(Composite, keras.Model):
         value_range: The `(low, high)` of the data, which the networks see as (−1, 1). By default
             it is worked out for images, and other data is left as it is.
         seed: Fixes the noise, and the order in which arrays are read.
+        first_stage: An `Autoencoding`, with which a `residual_generator` first learns to draw.
 
     Example, a least-squares GAN:
     >>> class LeastSquaresGAN(kgan.models.GAN):
@@ -77,6 +80,7 @@ class GAN(Composite, keras.Model):
         average: float = 0.99,
         value_range: Sequence[float] | None = None,
         seed: int = 0,
+        first_stage: Autoencoding | None = None,
         **kwargs: Any,
     ) -> None:
         # Batches stay float32 under a mixed policy; each network casts for itself.
@@ -115,6 +119,18 @@ class GAN(Composite, keras.Model):
             self._check_takes_examples(encoder, "encoder")
         if self.lipschitz is not None:
             self.lipschitz.attach(encoder)
+        self.first_stage, found = first_stage, prior.parts(generator)
+        self._labels = found[0].labels if found else ()
+        if first_stage is not None:
+            if found is None or self.schedule.critic_turn():
+                raise ValueError(
+                    "`first_stage` needs a `residual_generator`, and one batch a step."
+                )
+            codes = self._check_takes_examples(first_stage.encoder, "first stage's encoder")
+            if codes.shape[1:] != (found[0].size,):
+                raise ValueError(
+                    f"The first stage's encoder must give the {found[0].size} values of a code."
+                )
         self.built = True
 
     def _state(self, name: str, shape: tuple[int, ...], dtype: str) -> keras.Variable:
@@ -143,9 +159,19 @@ class GAN(Composite, keras.Model):
     def observe(self, batch: Batch) -> None:
         """Lets the critic learn from `batch` without gradients, before the losses are taken."""
 
-    def callbacks_for(self, x: Any) -> list[keras.callbacks.Callback]:
-        """What the method itself does between executions, when it is fitted to `x`."""
-        return []
+    def callbacks_for(self, x: Any, y: Any = None) -> list[keras.callbacks.Callback]:
+        """What the method itself does between executions, when it is fitted to `x` and `y`."""
+        stage, found = self.first_stage, prior.parts(self.generator)
+        if stage is None or found is None or stage.is_over.numpy():
+            return []
+        some = labelling.some_of_each(x, y, self._labels, self.example_shape)
+
+        def finish_if_due() -> None:
+            if self.step >= stage.share * stage.steps and not stage.is_over.numpy():
+                assert self.units is not None
+                stage.finish(found[0], self.units, *some)
+
+        return [AfterEachCall(finish_if_due)]
 
     @property
     def has_stalled(self) -> bool:
@@ -189,7 +215,14 @@ class GAN(Composite, keras.Model):
             self._steps.assign(step + 1)
             strategy.run(functools.partial(self._average.update, self.average), args=(step,))
 
-        if self.schedule.critic_turn():
+        def autoencode() -> None:
+            strategy.run(self._autoencode, args=(real, seed))
+            self._steps.assign(step + 1)
+            strategy.run(functools.partial(self._average.update, self.average), args=(step,))
+
+        if self.first_stage is not None:
+            tf.cond(self.first_stage.is_over.value > 0, finish_step, autoencode)
+        elif self.schedule.critic_turn():
             is_last = batches + 1 >= self.schedule.batches(step + 1)
             tf.cond(is_last, finish_step, lambda: play(self.schedule.critic_turn()))
         else:
@@ -227,6 +260,17 @@ class GAN(Composite, keras.Model):
         if generator_weights:
             self.optimizer.apply(generator_gradients, generator_weights)
 
+    def _autoencode(self, real: tf.Tensor, seed: tf.Tensor) -> None:
+        stage, found = self.first_stage, prior.parts(self.generator)
+        assert stage is not None and found is not None
+        weights = self.generator.trainable_weights + stage.trainable_weights
+        with tf.GradientTape() as tape:
+            codes = stage.codes(real, Batch(real, real, self.encode, seed).row_seeds(0), True)
+            loss = stage.error(real, found[1](codes, training=True))
+            goal = optimizers.goal(loss, self.generator, self.stage_optimizer)
+        self._generator_log.update_state(loss)
+        self.stage_optimizer.apply(optimizers.gradients(tape, goal, weights), weights)
+
     def _draw(self, real: tf.Tensor, seed: tf.Tensor) -> Batch:
         latents = self._latents(noise.derive(seed, _NOISE), real.shape[0])
         generated = tf.cast(self.generator(latents, training=True), tf.float32)
@@ -239,12 +283,14 @@ class GAN(Composite, keras.Model):
     def _latents(self, seed: tf.Tensor, rows: int) -> tf.Tensor:
         """This replica's rows of the global batch's noise."""
         seeds = noise.split(seed, rows * replicas.count())
-        return noise.normal(replicas.share(seeds), self.noise_size)
+        latents = noise.normal(replicas.share(seeds), self.noise_size - bool(self._labels))
+        return tf.pad(latents, [[0, 0], [0, 1]], constant_values=-1) if self._labels else latents
 
     # Keras's training API.
 
     def _critic_weights(self) -> list[keras.Variable]:
-        generator = {id(weight) for weight in self.generator.weights}
+        others = self.generator.weights + (self.first_stage.weights if self.first_stage else [])
+        generator = {id(weight) for weight in others}
         return [weight for weight in self.trainable_weights if id(weight) not in generator]
 
     @property
@@ -295,6 +341,11 @@ class GAN(Composite, keras.Model):
             ):
                 if weights and not optimizer.built:
                     optimizer.build(weights)
+            if self.first_stage is not None:
+                self.stage_optimizer = Muon(self.first_stage.rate, 0.9, 0.99)
+                self.stage_optimizer.build(
+                    self.generator.trainable_weights + self.first_stage.trainable_weights
+                )
         self._shares_learning_rate = critic_optimizer is None
         if self.distribute_strategy.num_replicas_in_sync > 1:
             inspection.warn_of_unequal_replicas(
@@ -318,7 +369,8 @@ class GAN(Composite, keras.Model):
 
         `x` is an array, a table, what `read_images` gives, a `tf.data.Dataset`, a `PyDataset` or an
         iterator, batched or not. Of `(example, label)` pairs and dicts only the examples are used,
-        and `y` is ignored.
+        and `y` is ignored, unless the generator has `labels`. Then each label is one of their
+        names, or a name's number.
         `batch_size` defaults to the data set's own, or else to 64.
 
         Raises:
@@ -347,7 +399,7 @@ class GAN(Composite, keras.Model):
                 intake.distributed(dataset, self.distribute_strategy),
                 epochs=epochs,
                 verbose=verbose,
-                callbacks=with_nan_check(callbacks, self.callbacks_for(x)),
+                callbacks=with_nan_check(callbacks, lambda: self.callbacks_for(x, y)),
                 validation_data=validation_data,
                 shuffle=False,
                 **kwargs,
@@ -402,6 +454,10 @@ class GAN(Composite, keras.Model):
     def _maybe_symbolic_build(self, **kwargs: Any) -> None:
         """Does nothing: all is built, and Keras's way would call the generator on real data."""
 
+    def adopt(self, found: units.Units) -> None:
+        """Takes the data's units, with the generator's labels, unless the model has its own."""
+        self.units = self.units or units.with_labels(found, self._labels)
+
     def _admit(
         self, source: intake.Source, batch_size: int | None, shuffle: bool, start: int = 0
     ) -> tf.data.Dataset:
@@ -413,7 +469,8 @@ class GAN(Composite, keras.Model):
             )
             found = source.units or units.infer(examples, self.value_range, images)
             generation.check_reach(self.generator, found, examples)
-            self.units = found
+            self.adopt(found)
+        assert self.units is not None
         self.units.check(examples)
         dataset = source.batches(
             source.batch_size(batch_size), self.seed if shuffle else None, start
@@ -443,6 +500,13 @@ class GAN(Composite, keras.Model):
     def batches_done(self) -> int:
         """How many batches those steps and the present one have taken."""
         return int(self._batches.numpy())
+
+    def updates(self, steps: int, who: Update) -> int:
+        """How often `who` is updated by its own optimiser in a run of `steps`, and at
+        least once.
+        """
+        later = steps - (int(steps * self.first_stage.share) if self.first_stage else 0)
+        return max(self.schedule.updates(later, who), 1)
 
     def seek(self, step: int) -> None:
         """Goes on as if `step` steps were done."""
@@ -489,16 +553,30 @@ class GAN(Composite, keras.Model):
         with _files.replacing(filepath) as partial:
             super().save(partial, **kwargs)
 
+    def _random_states(self) -> list[keras.Variable]:
+        return [
+            each.seed_generator.state
+            for each in all_layers(self)
+            if getattr(each, "seed_generator", None)
+        ]
+
     def save_own_variables(self, store: Any) -> None:
         # The units go with the weights, so that `load_weights` alone gives right samples.
         super().save_own_variables(store)
+        # Keras leaves out the state of layers that draw their own numbers, such as Dropout.
+        if states := self._random_states():
+            store["random"] = np.stack([each.numpy() for each in states])
         store["units"] = np.frombuffer(
             json.dumps(self.units and self.units.config()).encode(), np.uint8
         )
 
     def load_own_variables(self, store: Any) -> None:
         names = set(store.keys())
-        super().load_own_variables({name: store[name] for name in names - {"units"}})
+        super().load_own_variables({name: store[name] for name in names - {"units", "random"}})
+        for state, value in zip(
+            self._random_states(), store["random"] if "random" in names else (), strict=False
+        ):
+            state.assign(value)
         config = json.loads(np.asarray(store["units"]).tobytes())
         if self.units is None or json.dumps(self.units.config()) != json.dumps(config):
             self.units = config and kinds.units_from(config)
@@ -526,6 +604,7 @@ class GAN(Composite, keras.Model):
         names = ("name", "average", "seed", "generator", "lipschitz", "schedule", "augmentation")
         ends = self.value_range and list(self.value_range)
         own = {"format_version": FORMAT_VERSION, "value_range": ends}
+        own |= serialize({"first_stage": self.first_stage} if self.first_stage else {})
         return (
             own | serialize({name: getattr(self, name) for name in names}) | self._method_config()
         )

@@ -19,8 +19,9 @@ from keras_kgan.tables.columnwise.generator import ColumnDrawer
 from keras_kgan.tables.table import Table, read_like
 
 _CHECKED_ROWS, _CHECK_EVERY, _PATIENCE = 12_000, 1.15, 2.0
-# The score is noisy, and later weights draw sharper rows. They are kept unless they are this much worse.
-_SLACK = 1.005
+# Later weights draw sharper rows. A large table, which is hardly learned by heart, keeps them
+# unless their score is this much worse.
+_SLACK, _MANY_ROWS = 0.005, 10_000
 # Hidden fields that are not the row's target share this weight.
 _OTHERS = 1.5
 
@@ -31,8 +32,8 @@ class Columnwise(GAN):
 
     The loss is the log score, −log p of the observed cell's bin. Each row gets a target field and
     is shown the fields before it, and half of the rows some later ones too, which serves `where`
-    and `fill`. `fit` holds back a tenth of a table, up to 2,000 rows. Samples come from the averaged
-    weights that scored best on those, so a small table is not learned by heart.
+    and `fill`. `fit` holds back a tenth of a table, up to 2,000 rows. Samples come from the
+    averaged weights that scored best on those, so a small table is not learned by heart.
 
     Args:
         generator: What `kgan.networks.column_generator` gives.
@@ -59,7 +60,8 @@ class Columnwise(GAN):
         super().__init__(generator, lipschitz=None, average=average, seed=seed, name=name)
         self.units = self._drawer(generator).units
         self._best = [self._state("best", each.shape, each.dtype) for each in generator.weights]
-        # The best held-back score, and the steps that had it, that were last kept, and last checked.
+        # The best held-back score, and the steps that had it, that were last kept, and
+        # last checked.
         self._record = self._state("record", (4,), "float64")
         self._score = tf.function(self._held_back_score, autograph=False)
 
@@ -110,32 +112,50 @@ class Columnwise(GAN):
         self._generator_log.update_state(replicas.mean(score))
         return {"loss": self._generator_log.result()}
 
-    def callbacks_for(self, x: Any) -> list[keras.callbacks.Callback]:
+    def callbacks_for(self, x: Any, y: Any = None) -> list[keras.callbacks.Callback]:
         if not isinstance(x, Table | pd.DataFrame):
             return []
         units = self._drawer(self.generator).units
         table = x if isinstance(x, Table) and x.units is self.units else read_like(x, units)
-        held = units.packed(table.frame[units.is_held_back(len(table))].reset_index(drop=True))
+        is_held = units.is_held_back(len(table))
+        others = np.random.default_rng(0).permutation(np.flatnonzero(~is_held))[:2000]
+        held, seen = (units.packed(table[rows]) for rows in (np.flatnonzero(is_held), others))
         if not len(held):
             return []
         count = len(self._turns())
-        # Wide rows cost more, and each is scored on as many of its fields as the budget allows.
-        places = np.arange(min(len(held) * count, max(_CHECKED_ROWS * 20 // max(count, 20), 1000)))
-        rows, laps = places % len(held), places // len(held)
-        stride = count // (laps[-1] + 1)
-        targets = ((rows + laps * stride) % count).astype(np.int32)
-        return [AfterEachCall(self._checker(tf.constant(held[rows]), tf.constant(targets)))]
 
-    def _checker(self, bins: tf.Tensor, targets: tf.Tensor) -> Callable[[], None]:
+        def cells(rows: np.ndarray) -> tuple[tf.Tensor, tf.Tensor]:
+            # Wide rows cost more, and each is scored on as many of its fields as the budget allows.
+            places = np.arange(
+                min(len(rows) * count, max(_CHECKED_ROWS * 20 // max(count, 20), 1000))
+            )
+            own, laps = places % len(rows), places // len(rows)
+            targets = (own + laps * (count // (laps[-1] + 1))) % count
+            return tf.constant(rows[own]), tf.constant(targets, tf.int32)
+
+        unseen = cells(held)
+        if len(table) >= _MANY_ROWS:
+            return [AfterEachCall(self._checker(lambda: float(self._score(*unseen)), 1 + _SLACK))]
+        learned = cells(seen)
+
+        def score() -> float:
+            # What a small table's own rows gain over the others is learned by heart, and
+            # counts against.
+            one, other = (float(self._score(*each)) for each in (unseen, learned))
+            return one + (one - other)
+
+        return [AfterEachCall(self._checker(score, 1))]
+
+    def _checker(self, measure: Callable[[], float], slack: float) -> Callable[[], None]:
         def check() -> None:
             best, best_step, kept_step, checked = self._record.numpy()
             if self.step < math.ceil(checked * _CHECK_EVERY):
                 return
             copy = self._average.refresh(True)
-            score = float(self._score(bins, targets))
+            score = measure()
             if not checked or score < best:
                 best, best_step = score, self.step
-            if score <= best * _SLACK:
+            if score <= best * slack:
                 kept_step = self.step
                 for kept, weight in zip(self._best, copy.weights, strict=True):
                     kept.assign(weight.numpy())
@@ -151,7 +171,9 @@ class Columnwise(GAN):
     def _refresh(self) -> None:
         _, _, kept_step, checked = self._record.numpy()
         # While the score holds, the latest average is better than the last one checked.
-        self._average.refresh(self.step > 0, self._best if kept_step < checked else None)
+        copy = self._average.refresh(self.step > 0, self._best if kept_step < checked else None)
+        drawer = self._drawer(copy)
+        drawer.predictor.calibrate(drawer.units.layout.order)
 
     def get_config(self) -> dict[str, Any]:
         names = ("format_version", "generator", "average", "seed", "name")

@@ -12,6 +12,7 @@ from typing import Any
 import keras
 import tensorflow as tf
 
+from keras_kgan import devices
 from keras_kgan.layers.lipschitz import all_layers
 
 Logs = dict[str, tf.Tensor]
@@ -28,7 +29,8 @@ def gains_from_xla(model: keras.Model) -> bool:
     return (
         not _is_distributed(model)
         and all(layer.supports_jit for layer in all_layers(model))
-        and (not convolves or bool(tf.config.list_logical_devices("GPU")))
+        and (not convolves or devices.has_gpu())
+        and devices.has_xla()
     )
 
 

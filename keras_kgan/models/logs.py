@@ -40,11 +40,20 @@ class _StopOnNaN(keras.callbacks.Callback):
                 )
 
 
-def with_nan_check(callbacks: Any, first: list[keras.callbacks.Callback]) -> Any:
-    """`first` and `callbacks`, behind one that stops at a NaN unless they have Keras's own."""
+class Exactly(list):
+    """Callbacks that already have the method's own among them."""
+
+
+def with_nan_check(callbacks: Any, of_method: Callable[[], list]) -> Any:
+    """The method's callbacks and the user's, behind one that stops at a NaN unless Keras's does."""
     if isinstance(callbacks, keras.callbacks.CallbackList):
+        callbacks.callbacks[:0] = of_method()
         return callbacks
-    listed = first + keras.tree.flatten(callbacks or [])
+    listed = (
+        list(callbacks)
+        if isinstance(callbacks, Exactly)
+        else of_method() + keras.tree.flatten(callbacks or [])
+    )
     own = any(isinstance(each, keras.callbacks.TerminateOnNaN) for each in listed)
     return listed if own else [_StopOnNaN(), *listed]
 

@@ -2,6 +2,7 @@
 
 from keras_kgan.networks.dcgan import dcgan_encoder, dcgan_generator
 from keras_kgan.networks.mlp import mlp_encoder, mlp_generator
+from keras_kgan.networks.residual import residual_generator
 from keras_kgan.tables.columnwise.generator import column_generator
 from keras_kgan.tables.one_shot import table_generator
 
@@ -11,5 +12,6 @@ __all__ = [
     "dcgan_generator",
     "mlp_encoder",
     "mlp_generator",
+    "residual_generator",
     "table_generator",
 ]

@@ -10,7 +10,7 @@ from keras_kgan.layers.blocks import MAX_WIDTH, activated
 _MAX_SIDE = 1024
 
 
-def _pyramid(shape: Sequence[int], width: int) -> list[tuple[int, int, int]]:
+def pyramid(shape: Sequence[int], width: int) -> list[tuple[int, int, int]]:
     """The shapes from the image down: sides halve, rounded up, until they are 4 to 6 long."""
     if len(shape) not in (2, 3) or not all(4 <= side <= _MAX_SIDE for side in shape[:2]):
         raise ValueError(
@@ -44,7 +44,7 @@ def dcgan_generator(
     >>> kgan.networks.dcgan_generator((28, 28, 1)).output_shape
     (None, 28, 28, 1)
     """
-    *levels, (rows, columns, channels) = _pyramid(shape, width)
+    *levels, (rows, columns, channels) = pyramid(shape, width)
     noise = keras.Input((_checks.whole("noise_size", noise_size, high=MAX_WIDTH),))
     x = keras.layers.Dense(rows * columns * channels, kernel_initializer=_initializer())(noise)
     x = keras.layers.Reshape((rows, columns, channels))(x)
@@ -80,7 +80,7 @@ def dcgan_encoder(
     >>> kgan.networks.dcgan_encoder((48, 64, 3), features=16).output_shape
     (None, 16)
     """
-    image, *levels = _pyramid(shape, width)
+    image, *levels = pyramid(shape, width)
     x = images = keras.Input(image)
     for index, (_, _, channels) in enumerate(levels):
         normalized = batch_norm and index > 0

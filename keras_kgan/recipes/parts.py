@@ -8,8 +8,9 @@ import keras
 import pydantic
 
 from keras_kgan import _checks, kernels, layers, losses, models, networks
-from keras_kgan.data import kinds
+from keras_kgan.data import kinds, labelling
 from keras_kgan.data.examples import Data
+from keras_kgan.models.muon import Muon
 from keras_kgan.models.schedules import Update
 from keras_kgan.recipes.schema import Recipe
 from keras_kgan.sampler import Sampler
@@ -44,6 +45,11 @@ def rmsprop(learning_rate: Rate, rho: float = 0.99, epsilon: float = 1e-16) -> k
     return keras.optimizers.RMSprop(_rate(learning_rate), rho, epsilon=epsilon)
 
 
+def muon(learning_rate: Rate, momentum: float = 0.9) -> keras.Optimizer:
+    """Muon for kernels, and Adam for the rest."""
+    return Muon(_rate(learning_rate), _checks.number("momentum", momentum, 0, 0.99999), 0.99)
+
+
 def pretrained(preset: str) -> keras.Model:
     """The generator of anything that `Sampler.from_preset` takes, to train further."""
     return Sampler.from_preset(preset).generator
@@ -54,9 +60,9 @@ _TYPES: dict[str, Callable[..., Any]] = {
     for module in (kernels, layers, losses, models, networks)
     for name in module.__all__
     if name not in ("GAN", "Kernel", "Penalty")
-} | {"adam": adam, "rmsprop": rmsprop, "pretrained": pretrained}
+} | {"adam": adam, "muon": muon, "rmsprop": rmsprop, "pretrained": pretrained}
 # The recipe has these elsewhere, or the data decides them.
-_NOT_SETTINGS = ("name", "value_range", "seed")
+_NOT_SETTINGS = ("name", "value_range", "seed", "labels")
 
 
 def _parameters(factory: Callable[..., Any]) -> dict[str, inspect.Parameter]:
@@ -120,7 +126,11 @@ def _build(node: Any, path: str, given: dict[str, Any]) -> tuple[Any, Any]:
     except ValueError as error:
         raise ValueError(f"In `{path}`: {error}") from error
     found, who = given["ramps"]
-    if found is not None and isinstance(built, models.Ramp) and "steps" not in node:
+    if (
+        found is not None
+        and isinstance(built, models.Ramp | models.Autoencoding)
+        and "steps" not in node
+    ):
         found.append((built, who))
     for name in settings:
         if name not in arguments:
@@ -157,6 +167,7 @@ def build(
         "seed": recipe.seed,
         "ramps": (ramps, None),
     }
+    given["labels"] = labelling.names(data.labels)
     policy = keras.config.dtype_policy()
     keras.config.set_dtype_policy(recipe.precision)
     try:
@@ -165,8 +176,8 @@ def build(
         keras.config.set_dtype_policy(policy)
     if not isinstance(gan, models.GAN):
         raise ValueError(f"`model.type` must be a GAN, such as MMDGAN, but is {model['type']}.")
-    gan.units = gan.units or data.units
-    if gan.example_shape != kinds.of(gan.units).shape:
+    gan.adopt(data.units)
+    if gan.example_shape != kinds.of(gan.units or data.units).shape:
         raise ValueError(
             f"The recipe makes the shape {gan.example_shape}, but the data has {shape}."
         )
@@ -176,10 +187,10 @@ def build(
         ("critic_optimizer", Update.CRITIC),
     ):
         node = getattr(recipe, name) or recipe.generator_optimizer
-        updates = max(gan.schedule.updates(steps, who), 1)
+        updates = gan.updates(steps, who)
         optimizers[name], resolved[name] = _build(
             node, name, {"steps": updates, "ramps": (ramps, who)}
         )
-        _checks.one_of(f"{name}.type", node["type"], ["adam", "rmsprop"])
+        _checks.one_of(f"{name}.type", node["type"], ["adam", "muon", "rmsprop"])
     gan.compile(**optimizers, steps_per_execution=recipe.batches_per_call)
     return gan, recipe.model_copy(update=resolved)

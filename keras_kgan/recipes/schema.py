@@ -93,7 +93,8 @@ def _validated(model: type[Model], content: Any, prefix: str = "") -> Model:
         return model.model_validate(content)
     except pydantic.ValidationError as error:
         fault = error.errors()[0]
-    key = prefix + ".".join(map(str, fault["loc"]))
+    # Past a setting's name, pydantic names the type that it tried.
+    key = ".".join((prefix + ".".join(map(str, fault["loc"]))).split(".")[:2])
     if fault["type"] == "extra_forbidden":
         known = (DataSettings if key.startswith("data.") else Recipe).model_fields
         raise ValueError(f"Unknown key `{key}`. {_checks.suggestion(str(fault['loc'][-1]), known)}")

@@ -1,25 +1,31 @@
 """Scores a generator against data, or two data sets against each other."""
 
+import html
 import math
-from collections.abc import Sequence
+import os
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from keras_kgan import _checks, metrics, reading
-from keras_kgan.data import sources
+from keras_kgan import _checks, _files, metrics, reading
+from keras_kgan._files import PathLike
+from keras_kgan.data import kinds, sources
 from keras_kgan.data.examples import Data
 from keras_kgan.data.mixtures import MIXTURES
 from keras_kgan.metrics import neighbours
 from keras_kgan.reading import DataSettings
 from keras_kgan.recipes import schema
-from keras_kgan.reports import page
+from keras_kgan.reports import page, verdict
 from keras_kgan.sampler import Sampler
+from keras_kgan.sampling import pictures
+from keras_kgan.sampling.exhibits import Exhibit
+from keras_kgan.sampling.kind import Scoring
 from keras_kgan.sampling.units import Units
 from keras_kgan.training.run_folder import RunFolder
 
-_TEST_ROWS = 2000
+_TEST_ROWS, _SHOWN_PAIRS = 2000, 12
 _COMPARED_ROWS = 10_000
 # Pixels are compared in full, so large images are taken in smaller numbers.
 _MAX_VALUES = 2**28
@@ -43,25 +49,30 @@ def _training_settings(record: dict[str, Any] | None, sampler: Sampler) -> DataS
 
 def _training_data(record: Any, settings: DataSettings, units: Units) -> Data | None:
     """The data that the model trained on, unless it is gone or has changed."""
-    source = settings.source
-    if source is None or not (reading.is_named(source) or Path(source).exists()):
+    try:
+        seen = sources.load_to_tune(settings.source, settings, units) if settings.source else None
+        if seen is None or reading.is_named(settings.source):
+            return seen
+        # A run that began from a preset read its data in the first way, and any other in
+        # the second.
+        digest = record["run"]["data_fingerprint"]
+        is_same = (
+            seen.fingerprint() == digest
+            or sources.load(settings).in_units(units).fingerprint() == digest
+        )
+    except (ValueError, OSError):
         return None
-    seen = sources.load_like(source, settings, units)
-    if reading.is_named(source):
-        return seen
-    digest = record["run"]["data_fingerprint"]
-    # A run that began from a preset read its data in the first way, and any other in the second.
-    same = seen.fingerprint() == digest or sources.load(settings).fingerprint() == digest
-    return seen if same else None
+    return seen if is_same else None
 
 
-def _extractor(inception: Path | None, extractor: Path | None) -> metrics.Extractor | None:
+def named_extractor(inception: Path | None, extractor: Path | None) -> metrics.Extractor | None:
     if inception is not None:
         return metrics.Inception(inception)
     return None if extractor is None else metrics.Extractor(extractor)
 
 
-def _test(x: np.ndarray, y: np.ndarray, seed: int) -> dict[str, Any]:
+def _test(sides: Sequence[np.ndarray], seed: int) -> dict[str, Any]:
+    x, y = sides
     result = metrics.two_sample_test(x, y, seed=seed)
     return {
         "squared_mmd": result.statistic,
@@ -70,55 +81,141 @@ def _test(x: np.ndarray, y: np.ndarray, seed: int) -> dict[str, Any]:
     }
 
 
+class Scores(dict):
+    """The keys of `kgan evaluate --json`. It shows itself as a report in a notebook."""
+
+    html: Callable[[], str]
+
+    def _repr_html_(self) -> str:
+        return (
+            f'<iframe srcdoc="{html.escape(self.html())}" '
+            'style="width:100%;height:40rem;border:0"></iframe>'
+        )
+
+
+def _nearness(made: np.ndarray, held_out: np.ndarray, seen: Data) -> dict[str, Any]:
+    """The share of samples nearer to training examples than to as many held-out ones."""
+    size = min(len(held_out), seen.count)
+    order = np.random.default_rng(0).permutation(seen.count)[: min(seen.count // size, 4) * size]
+    far = neighbours.nearest(made, [held_out[:size]])[0]
+    near = np.array(
+        [
+            neighbours.nearest(made, [seen.units.comparable(seen.at(np.sort(rows)))])[0]
+            for rows in order.reshape(-1, size)
+        ]
+    )
+    ties = np.isclose(near, far, atol=1e-6)
+    reach = min(2.5 * math.sqrt(0.25 / len(made) + 0.25 / size), 0.5)
+    return {
+        "nearer_training": float(np.mean(np.where(ties, 0.5, near < far))),
+        "nearer_training_by_chance": [0.5 - reach, 0.5 + reach],
+    }
+
+
+def _copying(generated: Any, data: Data, seen: Data) -> tuple[dict[str, Any], Exhibit]:
+    units, rows = data.units, _rows(_TEST_ROWS, data)
+    held_out, made = units.comparable(data.some(rows)), units.comparable(generated[:rows])
+    parts = (units.comparable(part) for part in seen.parts())
+    distances, numbers = neighbours.nearest(np.concatenate([made, held_out]), parts)
+    ratio = neighbours.ratio(distances[: len(made)], distances[len(made) :])
+    # One sample for each training example, or a blank one would fill the sheet.
+    order = np.argsort(distances[: len(made)])
+    chosen = order[np.sort(np.unique(numbers[order], return_index=True)[1])[:_SHOWN_PAIRS]]
+    closest = data.kind.pairs(generated.take(chosen, axis=0), seen.at(numbers[chosen]))
+    if math.isnan(ratio):
+        return {"on_training_data": True}, closest
+    return {"copying_ratio": ratio, **_nearness(made, held_out, seen)}, closest
+
+
 def evaluate(
-    model: str,
-    source: str | None = None,
+    sampler: Sampler | PathLike,
+    data: Any = None,
+    target: str | None = None,
+    *,
+    training: Any = None,
     n: int | None = None,
     seed: int = 0,
-    inception: Path | None = None,
-    extractor: Path | None = None,
-    report_path: Path | None = None,
-) -> dict[str, Any]:
-    """Scores `n` samples against `source`, or else against the data that the model trained on."""
-    if report_path is not None and report_path.suffix.lower() not in (".html", ".htm"):
-        raise ValueError(f"--report must end in .html, but is {report_path}.")
-    sampler, record = Sampler.from_preset(model), RunFolder(Path(model)).record()
-    settings, units = _training_settings(record, sampler), sampler.units
-    source = source or settings.source
-    if source is None:
-        raise ValueError("This model does not know where its data is. Name some with --data.")
-    data = sources.load_like(source, settings, units)
-    network = _extractor(inception, extractor)
-    usual = 50_000 if source in MIXTURES else _rows(10_000, data)
-    n = usual if n is None else _checks.whole("--n", n, 10, metrics.inputs.MAX_ROWS)
-    generated, real = sampler.sample(n, seed), data.some(n)
-    scores: dict[str, Any] = {"data": source, "samples": n}
-    if source in MIXTURES:
-        scores |= metrics.mode_coverage(generated, MIXTURES[source]())
-    scores |= data.kind.scores(real, generated, network)
-    rows = _rows(_TEST_ROWS, data)
-    held_out, made = units.comparable(data.some(rows)), units.comparable(generated[:rows])
-    scores |= _test(held_out, made, seed)
+    report: PathLike | None = None,
+    shareable: bool = False,
+    extractor: metrics.Extractor | None = None,
+    dino: PathLike | None = None,
+) -> Scores:
+    """Scores a generator as `kgan evaluate` does. `scores["verdict"]` is the plain answer.
 
-    scores["on_training_data"] = reading.absolute(source) == settings.source
-    closest, seen = None, _training_data(record, settings, units)
+    Args:
+        sampler: A `Sampler`, a run folder, or anything else that `Sampler.from_preset` takes.
+        data: Held-out data, in any form that `kgan.train` takes. By default, the training data.
+        target: A table's column, for a model that learns from samples and is tested on `data`.
+        training: The training data, to look for copies. A run folder and `kgan.train` know it.
+        n: How many samples. The default is 10,000, or 50,000 for a 2D mixture.
+        seed: Fixes the samples.
+        report: An .html file to write. A run folder gets report.html.
+        shareable: Whether to leave every real row, picture and rare value out of it.
+        extractor: For pictures, a network in place of the random features.
+        dino: For pictures, a folder with DINOv2's `model.safetensors`, in place of the hub's.
+
+    Example:
+    >>> kgan.evaluate("okgan-ring", "ring", n=500)["modes"]
+    8
+    """
+    if report is not None and Path(report).suffix.lower() not in (".html", ".htm"):
+        raise ValueError(f"--report must end in .html, but is {report}.")
+    name, record = "The generator", None
+    if not isinstance(sampler, Sampler):
+        name, sampler = os.fspath(sampler), Sampler.from_preset(sampler)
+        record = RunFolder(Path(name)).record()
+    settings, units = _training_settings(record, sampler), sampler.units
+    data, training = (
+        os.fspath(each) if isinstance(each, os.PathLike) else each for each in (data, training)
+    )
+    options = Scoring(extractor, None if dino is None else os.fspath(dino), target)
+    kinds.of(units).check(options)
+    if training is not None:
+        seen: Data | None = sources.load_like(training, settings, units)
+    else:
+        seen = sampler.training_data or _training_data(record, settings, units)
+    source = settings.source if data is None else data
+    if source is None and seen is None:
+        raise ValueError("This model does not know where its data is. Name some with --data.")
+    real = seen if data is None and seen else sources.load_like(source, settings, units)
+    label = source if isinstance(source, str) else "the data"
+    usual = 50_000 if label in MIXTURES else _rows(10_000, real)
+    n = usual if n is None else _checks.whole("--n", n, 10, metrics.inputs.MAX_ROWS)
+    generated, held_out, kind = sampler.sample(n, seed), real.some(n), real.kind
+
+    scores = Scores(
+        data=label,
+        samples=n,
+        on_training_data=real is seen or reading.absolute(label) == settings.source,
+    )
+    closest = []
     if seen is not None:
-        parts = (units.comparable(part) for part in seen.parts())
-        distances, numbers = neighbours.nearest(np.concatenate([made, held_out]), parts)
-        ratio = neighbours.ratio(distances[: len(made)], distances[len(made) :])
-        scores["on_training_data"] |= math.isnan(ratio)
-        if not scores["on_training_data"]:
-            scores["copying_ratio"] = ratio
-        # One sample for each training example, or a blank one would fill the sheet.
-        order = np.argsort(distances[: len(made)])
-        firsts = np.sort(np.unique(numbers[order], return_index=True)[1])
-        chosen = order[firsts[: page.SHOWN_PAIRS]]
-        closest = generated.take(chosen, axis=0), seen.at(numbers[chosen])
-    if report_path is None and record:
-        report_path = Path(model, "report.html")
-    if report_path is not None:
-        page.write(report_path, model, scores, data.kind, (real, generated), closest)
-        scores["report"] = str(report_path)
+        copying, exhibit = _copying(generated, real, seen)
+        closest = [exhibit]
+        scores |= {} if scores["on_training_data"] else copying
+    other = None if seen is None or scores["on_training_data"] else seen.some(kind.compared_rows)
+    own, findings = kind.judged(held_out, generated, other, options)
+    rows = _rows(_TEST_ROWS, real)
+    scores |= own | _test(kind.testable(real.some(rows), generated[:rows]), seed)
+    if label in MIXTURES:
+        scores |= metrics.mode_coverage(generated, MIXTURES[label]())
+    scores |= verdict.of(
+        scores, [each for each in findings if not (shareable and each.is_private)], findings
+    )
+
+    def page_text() -> str:
+        # Files and rows are often sorted, so the first ones are no fair picture.
+        mixed = held_out.take(np.random.default_rng(0).permutation(len(held_out)), axis=0)
+        title = f"{Path(name).name} beside {Path(label).name}"
+        return page.text(
+            title, scores, kind.beside(mixed, generated, shareable) + closest, shareable
+        )
+
+    scores.html = page_text
+    if report := report or (Path(name, "report.html") if record else None):
+        with _files.replacing(report) as partial:
+            partial.write_text(page_text(), encoding="utf-8")
+        scores["report"] = str(report)
     return scores
 
 
@@ -134,9 +231,19 @@ def compare(
     """The two-sample test between two data sets, on up to `n` examples of each."""
     chosen = schema.data_settings(settings, {"source": first, "standardize": False})
     one = sources.load(chosen)
-    other = sources.load_like(second, chosen, one.units)
-    network = _extractor(inception, extractor)
+    own = one.kind.read_beside(second, chosen)
+    other = sources.load_like(second, chosen, one.units) if own is None else Data(own, own.units)
+    options = Scoring(named_extractor(inception, extractor))
+    one.kind.check(options)
     n = _rows(_COMPARED_ROWS, one) if n is None else _checks.whole("--n", n, 2)
     x, y = one.some(n), other.some(n)
-    scores = _test(one.kind.testable(x), one.kind.testable(y), seed)
-    return scores if network is None else scores | one.kind.scores(x, y, network)
+    sides = one.kind.testable(x, y if own is None else type(own)(y, own.units))
+    # The permutations fall on rows by their places, so the sides get an order of their own.
+    scores = _test(
+        sorted(sides, key=lambda side: (len(side), np.sort(side[0], None).tolist())), seed
+    )
+    scores["test_rows"] = [len(x), len(y)]
+    if options.extractor is not None:
+        pixels = (pictures.as_pixels(side, one.units) for side in (x, y))  # type: ignore[arg-type]
+        scores |= metrics.image_scores(next(pixels), next(pixels), options.extractor)
+    return scores

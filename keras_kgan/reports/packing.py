@@ -34,13 +34,20 @@ def pack(request: Request) -> Path:
         raise ValueError(f"--out must be a plain name with .zip, but is {request.out}.")
     if listing.exists() and "presets" not in _files.read_json(listing):
         raise ValueError(f"The catalog entry would replace {listing}. Choose another --out.")
+    if request.out.exists() and not archive.is_ours(request.out):
+        raise ValueError(
+            f"{request.out} is not a preset's archive, and would be lost. Choose another --out."
+        )
     sampler = Sampler.from_preset(request.model)
     about = sampler.metadata
     given = {"licence": request.licence, "credit": request.credit}
     about |= {key: value for key, value in given.items() if value is not None}
     if request.data is not None:
-        scores = evaluation.evaluate(request.model, request.data)
-        scores.pop("report", None)
+        with tempfile.TemporaryDirectory() as scratch:
+            # The card travels, so it names no rare value. The run's own report stays as it is.
+            report = Path(scratch, "report.html")
+            scores = evaluation.evaluate(request.model, request.data, report=report, shareable=True)
+        del scores["report"]
         about["scores"] = scores | {"data": Path(request.data).name}
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
@@ -89,12 +96,12 @@ def _card(name: str, sampler: Sampler, request: Request) -> str:
     if "command" in about:
         parts += ["`preset.json` has the whole recipe. The command was:", f"    {about['command']}"]
     if "p_value" in scores:
-        rows = [f"| {label} | {value} |" for label, value in verdict.figures(scores)]
+        rows = [f"| {' | '.join(each)} |" for each in verdict.figures(scores)]
         parts += [
             "## Scores",
             f"`kgan evaluate` on {scores['samples']:,} samples, against {_plain(scores['data'])}.",
-            "\n".join(["| score | value |", "|---|---|", *rows]),
-            _plain(" ".join(verdict.sentences(scores))),
+            "\n".join(["| score | samples | real data | better |", "|---|---|---|---|", *rows]),
+            _plain(" ".join([scores.get("verdict", ""), *verdict.notes(scores)])),
         ]
     privacy = "Samples can resemble the training data, and carry no guarantee of privacy."
     parts += ["## Limits", f"{_plain(request.limits)} {privacy}".strip()]

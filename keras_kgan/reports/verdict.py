@@ -3,80 +3,145 @@
 from typing import Any
 
 from keras_kgan.metrics.neighbours import COPYING_BELOW
+from keras_kgan.sampling.exhibits import Finding
 
-_LABELS = {
-    "modes": "Modes found",
-    "high_quality": "High quality, % within 3σ of a mode",
-    "reverse_kl": "Reverse KL between the modes' shares",
-    "spread": "Spread of a mode, about 0.96 if right",
-    "centre_found": "Centre found",
-    "rim_imbalance": "Worst sector's error, as a part of its share",
-    "fid": "FID",
-    "kid": "KID",
-    "inception_score": "Inception score",
-    "frechet_distance": "Fréchet distance",
-    "kernel_distance": "Kernel distance",
-    "classifier_score": "Classifier score",
-    "random_feature_distance": "Fréchet distance, lower is better",
-    "random_feature_kernel_distance": "Kernel distance, lower is better",
-    "precision": "Precision, the share of samples near the data's features",
-    "recall": "Recall, the share of the data that is covered",
-    "squared_mmd": "Squared MMD",
-    "p_value": "p-value of the two-sample test",
-    "copying_ratio": "Copying ratio, about 1 if right",
+# Each score's label, which way is better, and what real data gets where that is known beforehand.
+_SCORES = {
+    "detection_auc": ("Detection AUC", "nearer 0.5", ""),
+    "utility": ("Utility, {utility_measure}", "higher", ""),
+    "dino_distance": ("DINO distance", "lower", ""),
+    "dino_precision": ("DINO precision", "higher", ""),
+    "dino_recall": ("DINO recall", "higher", ""),
+    "modes": ("Modes found", "higher", "all"),
+    "high_quality": ("% within 3σ of a mode", "higher", "98.9"),
+    "reverse_kl": ("Reverse KL of the modes' shares", "lower", "0"),
+    "spread": ("Spread of a mode", "nearer 0.96", "0.96"),
+    "centre_found": ("Centre found", "True", "True"),
+    "rim_imbalance": ("Worst sector's error", "lower", "0"),
+    "fid": ("FID", "lower", ""),
+    "kid": ("KID", "lower", ""),
+    "inception_score": ("Inception score", "higher", ""),
+    "frechet_distance": ("Fréchet distance", "lower", ""),
+    "kernel_distance": ("Kernel distance", "lower", ""),
+    "classifier_score": ("Classifier score", "higher", ""),
+    "random_feature_distance": ("Fréchet distance", "lower", ""),
+    "random_feature_kernel_distance": ("Kernel distance", "lower", ""),
+    "precision": ("Precision", "higher", ""),
+    "recall": ("Recall", "higher", ""),
+    "squared_mmd": ("Squared MMD", "lower", "about 0"),
+    "p_value": ("p-value of the two-sample test", "above 0.05", "mostly above 0.05"),
+    "exact_copies": ("Share of exact copies", "lower", ""),
+    "nearer_training": ("Share nearer to training data", "nearer 0.5", "{chance}"),
+    "copying_ratio": ("Copying ratio", f"above {COPYING_BELOW}", "1"),
 }
+_QUALITIES = {
+    "good": "Quality is good: the samples are hard to tell from real data.",
+    "fair": "Quality is fair: the samples are like the data, with differences that may matter.",
+    "poor": "Quality is poor: the samples differ plainly from real data.",
+    "unknown": "Quality is unknown: there is too little real data to judge by.",
+}
+_FEW_ROWS = 30
 
 
-def figures(scores: dict[str, Any]) -> list[tuple[str, str]]:
-    """A label and a value for each score."""
+def _copying(scores: dict[str, Any]) -> str:
+    if "copying_ratio" not in scores:
+        if scores["on_training_data"]:
+            return "Copying was not checked, since this is the training data: give held-out --data."
+        return "Copying was not checked, since the training data has changed or is not at hand."
+    copies, by_chance = scores.get("exact_copies", 0), scores.get("real_exact_copies", 0)
+    noise = 3 * (by_chance * (1 - by_chance) / min(scores["test_rows"])) ** 0.5
+    if copies > by_chance + noise + 0.02:
+        return (
+            f"Warning, it copies: {copies:.0%} of samples are training "
+            f"rows, against {by_chance:.0%} of held-out ones."
+        )
+    nearer = scores["nearer_training"] > max(scores["nearer_training_by_chance"][1], 0.55)
+    if nearer or scores["copying_ratio"] < COPYING_BELOW:
+        return (
+            "Warning, it may be copying: samples lie nearer "
+            "the training data than held-out data does."
+        )
+    return "There is no sign of copying, which is no guarantee of privacy."
+
+
+def of(scores: dict[str, Any], shown: list[Finding], findings: list[Finding]) -> dict[str, Any]:
+    """The keys `quality`, `verdict` and `findings`. All findings count, and some may be shown."""
+    worst = max((each.size for each in findings), default=0)
+    quality = "poor" if worst >= 1 else "fair" if worst >= 0.3 else "good"
+    if quality == "good" and min(scores["test_rows"]) < _FEW_ROWS:
+        quality = "unknown"
+    texts = [each.text for each in sorted(shown, reverse=True)[:3]]
+    return {
+        "quality": quality,
+        "verdict": f"{_QUALITIES[quality]} {_copying(scores)}",
+        "findings": texts,
+    }
+
+
+def figures(scores: dict[str, Any]) -> list[tuple[str, str, str, str]]:
+    """For each score: a label, its value, that of real data, and which way is better."""
+
+    def shown(value: Any) -> str:
+        return f"{value:.4g}" if isinstance(value, float) else str(value)
+
+    chance = " to ".join(f"{each:.2f}" for each in scores.get("nearer_training_by_chance", []))
     return [
-        (label, f"{value:.4g}" if isinstance(value := scores[name], float) else str(value))
-        for name, label in _LABELS.items()
+        (
+            label.format_map(scores),
+            shown(scores[name]),
+            shown(scores.get(f"real_{name}", real.format(chance=chance))),
+            better,
+        )
+        for name, (label, better, real) in _SCORES.items()
         if name in scores
     ]
 
 
-def sentences(scores: dict[str, Any]) -> list[str]:
-    """What the figures mean."""
+def notes(scores: dict[str, Any]) -> list[str]:
+    """What the figures rest on."""
     lines = []
+    if "no_dino" in scores:
+        lines.append(f"There is no DINO distance: {scores['no_dino']} Name its folder with --dino.")
+    if "dino_counts" in scores:
+        lines.append(
+            "DINO's scores are on {:,} real and {:,} generated images.".format(
+                *scores["dino_counts"]
+            )
+        )
     if "extractor" in scores:
         comparable = (
             "" if "fid" in scores else " They are not FID, and compare only with their like."
         )
         lines.append(
-            f"Image scores are in the features of {scores['extractor']}, on "
+            f"The other image scores are in the features of {scores['extractor']}, on "
             f"{scores['real_count']:,} and {scores['generated_count']:,} images, with kernel "
             f"subsets of {scores['subset_size']:,}.{comparable}"
         )
+    if telling := scores.get("telling_columns"):
+        lines.append(f"The columns that give the samples away are {', '.join(telling)}.")
+    if "broken_rules" in scores:
+        broken = [f"{rule} ({share:.1%})" for rule, share in scores["broken_rules"].items()]
+        lines.append(f"Broken rules of the real rows: {'; '.join(broken[:10]) or 'none'}.")
     sizes = " and ".join(f"{rows:,}" for rows in scores["test_rows"])
     sides = "samples from real examples" if "samples" in scores else "the two apart"
-    if scores["p_value"] < 0.05:
-        lines.append(f"On {sizes} examples, the two-sample test tells {sides}.")
-    else:
-        lines.append(f"On {sizes} examples, the two-sample test cannot tell {sides}.")
-    if gaps := scores.get("column_gaps"):
-        worst = max(gaps, key=gaps.get)
-        lines.append(
-            f"Column by column, the distributions differ by {sum(gaps.values()) / len(gaps):.1%} "
-            f"of the rows on average, and most in {worst}, by {gaps[worst]:.1%}."
-        )
-    ratio = scores.get("copying_ratio")
-    if ratio is not None and ratio < COPYING_BELOW:
-        lines.append("Warning: samples lie much nearer the training data than held-out data does.")
-    elif ratio is not None:
-        lines.append("There is no sign of copying. That is no guarantee of privacy.")
-    elif scores.get("on_training_data"):
-        lines.append("This is the training data. To check for copying, give held-out --data.")
-    elif "on_training_data" in scores:
-        lines.append(
-            "Copying was not checked, since the training data has changed or is not at hand."
-        )
-    return lines
+    tells = "tells" if scores["p_value"] < 0.05 else "cannot tell"
+    return [*lines, f"On {sizes} examples, the two-sample test {tells} {sides}."]
 
 
 def text(scores: dict[str, Any]) -> str:
-    """The figures and the sentences, for a terminal."""
-    width = max(len(label) for label, _ in figures(scores))
-    table = [f"{label:<{width}}  {value}" for label, value in figures(scores)]
-    report = [f"The report, with pictures, is {scores['report']}"] if "report" in scores else []
-    return "\n".join([*table, "", *sentences(scores), *report])
+    """The verdict, the figures and the notes, for a terminal."""
+    rows = [
+        ("", "samples" if "samples" in scores else "found", "real data", "better"),
+        *figures(scores),
+    ]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    table = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+    if "verdict" not in scores:
+        return "\n".join([*table, "", *notes(scores)])
+    report = (
+        f"The report is {scores['report']}"
+        if "report" in scores
+        else "For a report with pictures, add --report FILE.html."
+    )
+    findings = [f"- {each}" for each in scores["findings"]]
+    return "\n".join([scores["verdict"], *findings, "", *table, "", *notes(scores), report])

@@ -30,6 +30,14 @@ def write(
     if suffix not in kind.suffixes:
         choices = ", ".join(each or "a folder" for each in kind.suffixes)
         raise ValueError(f"This model's samples cannot be written to {out}. Use one of {choices}.")
+    if suffix == ".gif":
+        return _write_walk(
+            source,
+            kind,
+            out,
+            seeds or noise.split(seed, _checks.whole("--n", n or 8, 2, 200)).numpy().tolist(),
+            where,
+        )
     count = (
         len(seeds)
         if seeds
@@ -61,11 +69,26 @@ def write(
     return count
 
 
+def _write_walk(
+    source: SeededSource, kind: Kind, out: Path, seeds: Sequence[int], where: Sequence[str]
+) -> int:
+    """An animation from seed to seed, and back to the first."""
+    if not 2 <= len(seeds) <= 200:
+        raise ValueError("A .gif needs from 2 to 200 seeds.")
+    samples = source.interpolate([*seeds, seeds[0]], 21, list(where))[:-1]
+    frames = (kind.picture(each[None]) for each in samples)
+    first, *others = (frame.reduce(3) for frame in frames)
+    with _files.replacing(out) as partial:
+        first.save(partial, save_all=True, append_images=others, duration=50, loop=0)
+    return len(samples)
+
+
 def _check_room(out: Path, least_bytes: int) -> None:
     folder = next(each for each in out.absolute().parents if each.exists())
     if least_bytes > (free := shutil.disk_usage(folder).free):
         raise ValueError(
-            f"So many samples need over {least_bytes / 1e9:,.0f} GB, and {folder} has {free / 1e9:,.0f} GB free."
+            f"So many samples need over {least_bytes / 1e9:,.0f} GB, "
+            f"and {folder} has {free / 1e9:,.0f} GB free."
         )
 
 

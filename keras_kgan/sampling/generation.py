@@ -1,12 +1,16 @@
 """Running a generator for its samples."""
 
+import functools
 import math
+from collections.abc import Callable
+from typing import Any
 
 import keras
 import numpy as np
 import tensorflow as tf
 
 from keras_kgan import noise
+from keras_kgan.layers import prior
 from keras_kgan.layers.lipschitz import all_layers
 from keras_kgan.sampling import inspection
 from keras_kgan.sampling.units import SLACK, Units
@@ -91,3 +95,29 @@ class Recalibration:
             passes = [self._measure(tf.constant(seed, tf.int64)) for seed in range(self._PASSES)]
             for statistic, values in zip(self._statistics, zip(*passes, strict=True), strict=True):
                 statistic.assign(tf.add_n(values) / self._PASSES)
+
+
+def between(generator: keras.Model, units: Units, generate: Callable | None = None) -> Callable:
+    """The function from two seeds, a share of the way and conditions to what an export returns."""
+    size = inspection.noise_size(generator) - units.condition_size
+
+    def made(first: tf.Tensor, second: tf.Tensor, share: tf.Tensor, given: tf.Tensor) -> Any:
+        one, other, share = noise.normal(first, size), noise.normal(second, size), share[:, None]
+        if found := prior.parts(generator):
+            # Noise that moves would jump from one Gaussian to another, so the codes move.
+            one, other = (found[0](units.inputs(each, given)) for each in (one, other))
+            return units.decode(outputs(found[1], one * (1 - share) + other * share))
+        latents = on_the_arc(one, other, share)
+        run = generate or functools.partial(outputs, generator)
+        return units.decode(run(units.inputs(latents, given)), latents)
+
+    seeds, given = (
+        tf.TensorSpec([None], tf.int64),
+        tf.TensorSpec([None, units.condition_size], tf.float64),
+    )
+    return tf.function(made, [seeds, seeds, tf.TensorSpec([None]), given], autograph=False)
+
+
+def on_the_arc(one: tf.Tensor, other: tf.Tensor, share: tf.Tensor) -> tf.Tensor:
+    """On a quarter circle noise keeps its usual size. On a straight line it would shrink."""
+    return one * tf.sin((1 - share) * math.pi / 2) + other * tf.sin(share * math.pi / 2)

@@ -2,15 +2,21 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import tensorflow as tf
 
 from keras_kgan.reading import DataSettings
+from keras_kgan.sampling.exhibits import Exhibit, Finding
 from keras_kgan.sampling.units import Units
 
-# A caption, and a picture or a DataFrame.
-Exhibit = tuple[str, Any]
+
+class Scoring(NamedTuple):
+    """What the user chose of an evaluation. `dino` is the network's folder."""
+
+    extractor: Any = None
+    dino: str | None = None
+    target: Any = None
 
 
 class Kind:
@@ -22,6 +28,10 @@ class Kind:
         keeps_units: Whether a run that goes on reads its data as it did before, and not afresh.
         usual_count: How many samples make a good picture.
         suffixes: The files that its samples can be written to. The empty one is a folder.
+        downloaded: The one that the page saves.
+        is_portable: Whether its samples are plain arrays, which ONNX and LiteRT can give.
+        scored_by: The fields of `Scoring` that it takes.
+        compared_rows: The most training examples that `judged` wants.
         shape: The shape of an example as the networks see it.
     """
 
@@ -30,6 +40,10 @@ class Kind:
     keeps_units: ClassVar[bool] = False
     usual_count: ClassVar[int] = 2500
     suffixes: ClassVar[tuple[str, ...]]
+    downloaded: ClassVar[str] = ".csv"
+    is_portable: ClassVar[bool] = True
+    scored_by: ClassVar[tuple[str, ...]] = ()
+    compared_rows: ClassVar[int] = 10_000
 
     def __init__(self, units: Any) -> None:
         self.units = units
@@ -43,13 +57,17 @@ class Kind:
         """How to read data like this model's to train it further, or `None` for afresh."""
         return settings
 
-    def tuning_recipes(self) -> Sequence[str]:
+    def tuning_recipes(self, generator: Any) -> Sequence[str]:
         """The `recipes` that can train this model further."""
         return self.recipes
 
     def in_units(self, examples: Any) -> Any:
         """Examples that were read in other units, for training in these."""
         return examples
+
+    def read_beside(self, source: Any, settings: DataSettings) -> Any:
+        """Examples to compare with these, unless they are read in the same units."""
+        return None
 
     def summary(self, count: int) -> str:
         return f"{count:,} {self.name} of shape {'×'.join(map(str, self.shape))}"
@@ -65,27 +83,42 @@ class Kind:
     def as_bytes(self, examples: Any) -> bytes:
         return examples.tobytes()
 
-    def testable(self, examples: Any) -> Any:
-        """The matrix that a two-sample test gets."""
-        return self.units.comparable(examples)
+    def testable(self, x: Any, y: Any) -> list[Any]:
+        """What a two-sample test gets for two sets of examples."""
+        return [self.units.comparable(x), self.units.comparable(y)]
 
-    def scores(self, real: Any, generated: Any, extractor: Any) -> dict[str, Any]:
-        """The scores that only this kind has."""
-        if extractor is not None:
-            raise ValueError(f"--inception and --extractor are for images, not {self.name}.")
-        return {}
+    def judged(
+        self, real: Any, generated: Any, training: Any, options: Scoring
+    ) -> tuple[dict[str, Any], list[Finding]]:
+        """The scores that only this kind has, and the samples' faults. `training` may be `None`."""
+        raise NotImplementedError
+
+    def check(self, options: Scoring) -> None:
+        """Refuses what is for another kind."""
+        for name in {"extractor", "dino", "target"} - set(self.scored_by):
+            if getattr(options, name) is not None:
+                flag = "--inception or --extractor" if name == "extractor" else f"--{name}"
+                raise ValueError(f"{flag} is not for {self.name}.")
 
     def picture(self, samples: Any, real: Any = None) -> Any:
         """A sheet or a plot."""
         raise NotImplementedError
 
-    def beside(self, real: Any, generated: Any) -> list[Exhibit]:
+    def beside(self, real: Any, generated: Any, shareable: bool) -> list[Exhibit]:
         """Real and generated examples, for a report."""
         raise NotImplementedError
 
     def pairs(self, samples: Any, nearest: Any) -> Exhibit:
         """Each sample with its nearest training example, for a report."""
         raise NotImplementedError
+
+    def shown(self, samples: Any) -> Any:
+        """Samples as JSON values, for the page."""
+        raise NotImplementedError
+
+    def controls(self) -> list[dict[str, Any]]:
+        """What can be asked for on the page: a `name`, with its `choices` or a `hint`."""
+        return []
 
     def check_count(self, count: int, path: Path) -> None:
         """Refuses more samples than such a file holds."""

@@ -1,6 +1,9 @@
 """Samples as pictures."""
 
+import base64
+import io
 import math
+import warnings
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -69,4 +72,12 @@ def save(picture: "Image.Image | Figure", path: PathLike) -> None:
         if isinstance(picture, Image.Image):
             picture.save(partial)
         else:
-            picture.savefig(partial, dpi=100)
+            with warnings.catch_warnings(action="ignore"):  # Of glyphs that the font lacks.
+                picture.savefig(partial, dpi=100)
+
+
+def as_address(picture: "Image.Image | Figure") -> str:
+    """A sheet or a plot as a data: URL."""
+    buffer = io.BytesIO()
+    (picture.save if isinstance(picture, Image.Image) else picture.savefig)(buffer, format="png")
+    return f"data:image/png;base64,{base64.b64encode(buffer.getvalue()).decode()}"

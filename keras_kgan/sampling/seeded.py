@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from keras_kgan import _checks, noise
+from keras_kgan import _checks, devices, noise
 from keras_kgan.sampling import generation
 from keras_kgan.sampling import where as asking
 from keras_kgan.sampling.units import Units
@@ -17,11 +17,12 @@ _MAX_VALUES = 2**32
 
 
 class SeededSource:
-    """What a `Sampler` and an opened export share. A subclass sets the three attributes."""
+    """What a `Sampler` and an opened export share. A subclass sets the attributes."""
 
     units: Units
     _generate: Callable[[np.ndarray], dict[str, tf.Tensor]]
     _generate_given: Callable[[np.ndarray, np.ndarray], dict[str, tf.Tensor]]
+    _between: Callable[..., dict[str, tf.Tensor]]
 
     def sample(self, n: int, seed: int = 0, where: Any = None) -> Any:
         """`n` samples in the data's own units. A smaller `n` gives the first of the same ones.
@@ -38,6 +39,29 @@ class SeededSource:
     def from_seeds(self, seeds: Iterable[int], where: Any = None) -> Any:
         """One sample for each int64 seed, the same as an export gives for it."""
         return next(self.in_parts([seeds], where))
+
+    def interpolate(self, seeds: Iterable[int], steps: int = 30, where: Any = None) -> Any:
+        """`steps` samples on the way from each seed to the next, with both ends.
+
+        The ends are the samples of `from_seeds`, and one that two legs share comes once.
+        """
+        ends = _checked(seeds)
+        if len(ends) < 2:
+            raise ValueError(f"`interpolate` needs two or more seeds, but got {len(ends)}.")
+        count = (len(ends) - 1) * (_checks.whole("steps", steps, 2) - 1) + 1
+        self._check_count(count)
+        places = np.linspace(0, len(ends) - 1, count)
+        legs = np.minimum(places.astype(int), len(ends) - 2)
+        return self.between(ends[legs], ends[legs + 1], places - legs, where)
+
+    def between(self, first: Any, second: Any, shares: Any, where: Any = None) -> Any:
+        """For each pair of seeds, the sample that lies this share of the way."""
+        given = self.units.conditions(where) if where else self.units.unasked()
+        rows = np.tile(given, (len(shares), 1))
+        ends = _checked(first), _checked(second)
+        return self.units.collect(
+            self._in_chunks(self._between, *ends, np.array(shares, np.float32), rows)
+        )
 
     def in_parts(self, parts: Iterable[Iterable[int]], where: Any = None) -> Iterator[Any]:
         """`from_seeds` for each list of seeds in turn. IDs are unique over all of them."""
@@ -66,6 +90,8 @@ class SeededSource:
             self.units.rows_at_once or generation.rows_at_once(self.units.shape),
             len(inputs[0]),
         )
+
+        rows *= 16 if devices.has_gpu() else 1
 
         def made(start: int) -> dict[str, tf.Tensor]:
             with asking.plain_errors(start):

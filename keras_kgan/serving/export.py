@@ -53,6 +53,7 @@ def _signatures(generator: keras.Model, units: Units, module: tf.Module) -> dict
     signatures = {"latents": traced(lambda seeds: {"latents": noise.normal(seeds, size)}, seeds)}
     for name, finish in {"": units.decode, **kinds.of(units).signatures()}.items():
         signatures |= of_kind(finish, name)
+    module.between = generation.between(generator, units, generate)
     if units.ways:
         given = tf.TensorSpec([None, units.condition_size], tf.float64)
         module.given = tf.function(pair(units.decode)[1], [seeds, given], autograph=False)
@@ -68,18 +69,21 @@ def write(folder: Path, generator: keras.Model, units: Units) -> Path:
     module.weights = [variable.value for variable in generator.variables]
     signatures = _signatures(generator, units, module)
     folder.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=_files.PARTIAL, dir=folder) as aside:
+    with (
+        _files.named(folder),
+        tempfile.TemporaryDirectory(prefix=_files.PARTIAL, dir=folder) as aside,
+    ):
         draft = Path(aside, "model")
         try:
             options = tf.saved_model.SaveOptions(experimental_custom_gradients=False)
             tf.saved_model.save(module, str(draft), signatures, options)
+            warmup.write(draft / warmup.PATH, signatures)
         except (tf.errors.ResourceExhaustedError, tf.errors.PermissionDeniedError) as error:
             full = isinstance(error, tf.errors.ResourceExhaustedError)
             code = errno.ENOSPC if full else errno.EACCES
             raise OSError(code, os.strerror(code), str(folder)) from None
         description = {"format_version": units.format_version, "units": units.config()}
         _files.write_json(draft / DESCRIPTION, description | kinds.of(units).description())
-        warmup.write(draft / warmup.PATH, signatures)
         while True:
             try:
                 return draft.rename(folder / str(max(versions(folder), default=0) + 1))

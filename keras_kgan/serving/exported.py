@@ -8,6 +8,7 @@ from tensorflow.core.protobuf.saved_model_pb2 import SavedModel
 
 from keras_kgan import _checks, _files
 from keras_kgan.data import kinds
+from keras_kgan.sampling import generation
 from keras_kgan.sampling.seeded import SeededSource
 from keras_kgan.serving import versions
 from keras_kgan.serving.export import DESCRIPTION, FORMAT_VERSION
@@ -38,6 +39,16 @@ class ExportedSampler(SeededSource):
         self.signature_definitions = dict(saved.meta_graphs[0].signature_def)
         self._generate = lambda seeds: self.signatures["serving_default"](seeds=seeds)
         self._generate_given = lambda seeds, given: self._module.given(seeds, given)
+        self._between = getattr(self._module, "between", self._through_latents)
+
+    def _through_latents(
+        self, first: np.ndarray, second: np.ndarray, shares: np.ndarray, given: np.ndarray
+    ) -> dict[str, tf.Tensor]:
+        """For an export that has only its signatures."""
+        one, other = (self.signatures["latents"](seeds=each)["latents"] for each in (first, second))
+        return self.signatures["from_latents"](
+            latents=generation.on_the_arc(one, other, shares[:, None])
+        )
 
     def inputs(self, signature: str) -> dict[str, tf.TensorSpec]:
         return self.signatures[signature].structured_input_signature[1]

@@ -12,21 +12,21 @@ from starlette.responses import FileResponse, JSONResponse, Response
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
-from keras_kgan.data import kinds
 from keras_kgan.serving import rest
 from keras_kgan.serving.exported import ExportedSampler
+from keras_kgan.serving.page_routes import PageRoutes
 from keras_kgan.serving.watch import Watch
 
 _PAGE = Path(__file__).parent / "page"
 _OWN_ASSETS = {"Content-Security-Policy": "default-src 'self'; img-src 'self' data: blob:"}
 # TensorFlow spreads one request over the cores, so more at once would only take memory.
 _AT_ONCE = 2
+STALL_SECONDS = 20.0
 
 
 class _Routes:
-    def __init__(self, name: str, watch: Watch) -> None:
-        self._name, self._watch = name, watch
-        self._turn = asyncio.Semaphore(_AT_ONCE)
+    def __init__(self, name: str, watch: Watch, turn: asyncio.Semaphore) -> None:
+        self._name, self._watch, self._turn = name, watch, turn
 
     def _model(self, request: Request, ended_too: bool = False) -> tuple[int, ExportedSampler]:
         version, model = self._watch.current
@@ -76,18 +76,6 @@ class _Routes:
             raise HTTPException(400, str(error)) from None
         return Response(answer, media_type="application/json")
 
-    async def about(self, request: Request) -> Response:
-        version, model = self._watch.current
-        return JSONResponse(
-            {
-                "name": self._name,
-                "version": version,
-                "kind": kinds.of(model.units).name,
-                "most_rows": rest.most_rows(model),
-                "outputs": model.description.get("outputs", []),
-            }
-        )
-
 
 async def _body(request: Request) -> bytes:
     refusal = HTTPException(413, f"The request is past the limit of {rest.MAX_BYTES:,} bytes.")
@@ -95,10 +83,14 @@ async def _body(request: Request) -> bytes:
         raise refusal
     body = bytearray()
     try:
-        async for chunk in request.stream():
-            body += chunk
-            if len(body) > rest.MAX_BYTES:
-                raise refusal
+        async with asyncio.timeout(STALL_SECONDS) as limit:
+            async for chunk in request.stream():
+                body += chunk
+                limit.reschedule(asyncio.get_running_loop().time() + STALL_SECONDS)
+                if len(body) > rest.MAX_BYTES:
+                    raise refusal
+    except TimeoutError:
+        raise HTTPException(408, "The request stalled.", {"Connection": "close"}) from None
     except ClientDisconnect:
         raise HTTPException(400, "The request was cut off.") from None
     return bytes(body)
@@ -118,16 +110,17 @@ async def _malformed(request: Request) -> Response:
 
 async def _error(request: Request, error: Exception) -> Response:
     if isinstance(error, HTTPException):
-        return JSONResponse({"error": error.detail}, error.status_code)
+        return JSONResponse({"error": error.detail}, error.status_code, error.headers)
     return JSONResponse({"error": f"The server failed: {type(error).__name__}."}, 500)
 
 
 def application(name: str, watch: Watch) -> Starlette:
     """The ASGI application that serves one model under `name`."""
-    model = _Routes(name, watch)
+    turn = asyncio.Semaphore(_AT_ONCE)
+    model = _Routes(name, watch, turn)
     routes: list[Route | Mount] = [
         Route("/", _page),
-        Route("/page/model.json", model.about),
+        *PageRoutes(name, watch, turn).routes(),
         Mount("/page", StaticFiles(directory=_PAGE)),
     ]
     for path in ("/v1/models/{name}/versions/{version:int}", "/v1/models/{name}"):

@@ -6,8 +6,10 @@ import socket
 import threading
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import uvicorn
+from uvicorn.protocols.http.h11_impl import H11Protocol
 
 from keras_kgan import _checks
 from keras_kgan.serving import routes
@@ -40,6 +42,35 @@ def route_name(name: str | None, model: str) -> str:
     return name
 
 
+class _Impatient(H11Protocol):
+    """Uvicorn would wait for ever for the rest of a request's headers."""
+
+    def connection_made(self, transport: Any) -> None:
+        super().connection_made(transport)
+        self._look_again(was_idle=True, last=None)
+
+    def _look_again(self, was_idle: bool, last: Any) -> None:
+        def look() -> None:
+            is_idle = self.cycle is None or self.cycle.response_complete
+            if was_idle and is_idle and self.cycle is last:
+                self.transport.close()
+            elif not self.transport.is_closing():
+                self._look_again(is_idle, self.cycle)
+
+        self.loop.call_later(routes.STALL_SECONDS, look)
+
+
+def configuration(name: str, watch: Watch) -> uvicorn.Config:
+    application = routes.application(name, watch)
+    return uvicorn.Config(
+        application,
+        http=_Impatient,
+        log_level="warning",
+        lifespan="off",
+        timeout_graceful_shutdown=5,
+    )
+
+
 def run(folder: Path, name: str, listener: socket.socket, say: Callable[[str], None]) -> None:
     """Serves the export in `folder` until Ctrl-C or SIGTERM."""
     watch, stopped = Watch(folder, say), threading.Event()
@@ -49,13 +80,12 @@ def run(folder: Path, name: str, listener: socket.socket, say: Callable[[str], N
             with contextlib.suppress(OSError):  # The folder may be away for a moment.
                 watch.poll()
 
-    config = uvicorn.Config(routes.application(name, watch), log_level="warning", lifespan="off")
     host, port, *_ = listener.getsockname()
     root = f"http://{f'[{host}]' if ':' in host else host}:{port}"
     say(f"Serving version {watch.current[0]} of {name}. Open {root}/ or try:")
     say(f"  curl {root}/v1/models/{name}:predict -d '{{\"instances\": [7]}}'")
     threading.Thread(target=follow, daemon=True).start()
     try:
-        uvicorn.Server(config).run([listener])
+        uvicorn.Server(configuration(name, watch)).run([listener])
     finally:
         stopped.set()

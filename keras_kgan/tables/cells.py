@@ -77,7 +77,8 @@ class TextColumn:
     def _dated(self) -> dict[bool, tuple[dict[str, float], dict[str, Any]]]:
         if self._kind not in (None, "date"):
             return {True: ({}, {}), False: ({}, {})}
-        # Digits alone are a date only if there are too many of them for chance, or the name says so.
+        # Digits alone are a date only if there are too many of them for chance, or the
+        # name says so.
         numeric = self._kind is None and self._fits(self.as_numbers)
         hinted = len(self._texts) >= 8 or _NAMED_AS_DATE.search(str(self._cells.name))
         texts = self._texts if not numeric or (hinted and self._texts[0].isdigit()) else []
@@ -169,7 +170,8 @@ class TextColumn:
             others = int(self._counts[wrong or odd].sum()) - 1
             more = f", and {others:,} more such cells" if others else ""
             raise ValueError(
-                f"{self._place(text)}, which is not {what}{more}. Mend or empty such cells, or give "
+                f"{self._place(text)}, which is not {what}{more}. "
+                "Mend or empty such cells, or give "
                 'the column the kind "category" or "omit" in `columns`.'
             )
         # Of several marks for nothing, the commonest is missing. The others are special cells,

@@ -1,4 +1,6 @@
-"""Dates as people type them: 2024-01-31, 31.01.2024, 1/31/24 9:30 AM, 31 Jan 2024, 20240131, Jan-24."""
+"""Dates as people type them: 2024-01-31, 31.01.2024, 1/31/24 9:30 AM, 31 Jan 2024,
+20240131, Jan-24.
+"""
 
 import calendar
 import collections
@@ -149,7 +151,10 @@ def _in_century(found: dict[str, float], first_year: int | None) -> tuple[dict[s
 
 
 def _zones(seconds: list[float], zones: list[str]) -> tuple[tuple[float, str], ...]:
-    """When each zone begins, to the hour. If rows have zones of their own, these keep the shares."""
+    """When each zone begins, to the hour.
+
+    If rows have zones of their own, these keep the shares.
+    """
     order = np.argsort(seconds, kind="stable")
     starts = order[np.array(zones)[order] != np.array([None, *np.array(zones)[order][:-1]])]
     if len(starts) > _MOST_ZONES:

@@ -30,7 +30,9 @@ def _respelled(column: Column, table: Table, new: pd.Series) -> tuple[Column, pd
 def _drawn(
     model: SeededSource, source: files.Source, seed: int, **habits: Any
 ) -> dict[Any, tuple[Column, pd.Series]]:
-    """For each of the source's columns that has gaps: the model's, and the new cells by row number."""
+    """For each of the source's columns that has gaps: the model's, and the new cells by
+    row number.
+    """
     units = model.units
     if not isinstance(units, Binned):
         raise ValueError("Only a table's default recipe, `columnwise-table`, can fill cells.")

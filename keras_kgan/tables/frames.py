@@ -1,4 +1,6 @@
-"""What all units of tables share: the way from coded cells to an export's outputs and a DataFrame."""
+"""What all units of tables share: the way from coded cells to an export's outputs and a
+DataFrame.
+"""
 
 import collections
 import dataclasses
@@ -78,9 +80,9 @@ class TableUnits(Units):
             named[name] = column
         return named
 
-    def spelled(self, samples: pd.DataFrame) -> pd.DataFrame:
+    def spelled(self, samples: pd.DataFrame, safe: bool = True) -> pd.DataFrame:
         """The cells as text, as the training file would have them."""
-        return pd.DataFrame({c.name: c.texts(samples[c.name]) for c in self.columns})
+        return pd.DataFrame({c.name: c.texts(samples[c.name], safe) for c in self.columns})
 
     def measured(self, frame: pd.DataFrame) -> pd.DataFrame:
         """The learned columns, for plots and scores."""

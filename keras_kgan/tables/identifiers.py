@@ -22,7 +22,8 @@ _CODE = re.compile(
 _PHONE = re.compile(r"\b(\w*phone|tel|mobile|cell|fax|telefon|msisdn)\b")
 _PERSON = re.compile(
     r"^(name|surname|forename|[fl]name|vorname|nachname)$|\b(first|last|full|given|family|middle|"
-    r"maiden|customer|client|contact|employee|patient|student|person|owner|member|passenger) ?name\b"
+    r"maiden|customer|client|contact|employee|patient|"
+    r"student|person|owner|member|passenger) ?name\b"
 )
 _EMAIL = r"[^@\s]+@[^@\s]+\.\w{2,}"
 _PHONE_NUMBER = r"\+\d[\d ().-]{7,}|\(?\d{3}\)?[ .-]\d{3}[ .-]\d{4}(?: ?x\d+)?"

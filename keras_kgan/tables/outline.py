@@ -17,7 +17,8 @@ HEAD_ROWS = 200
 _DIGITS = re.compile(r"[-+]?\d[\d.,:/-]*")
 _TOTAL = re.compile(r"(grand )?totals?:?|sum:?", re.IGNORECASE)
 _SUMMARY = re.compile(
-    r"(?i)(.*\b((sub|grand ?)?totals?|totale?s|totaal|totalt?|totale|summe|gesamt\w*|insgesamt|somme|suma)\b.*"
+    r"(?i)(.*\b((sub|grand ?)?totals?|totale?s|totaal|totalt?|"
+    r"totale|summe|gesamt\w*|insgesamt|somme|suma)\b.*"
     r"|sum( of .*)?|average|mean|overall|合计|合計|总计|итого|всего)\W*"
 )
 _NOTE = re.compile(

@@ -238,7 +238,9 @@ class Dates(Numbers):
 
     @staticmethod
     def _keeps_to_some(distinct: np.ndarray, counts: np.ndarray) -> bool:
-        """Whether dates keep to certain days of the month, or to midnights a month or more apart."""
+        """Whether dates keep to certain days of the month, or to midnights a month or more
+        apart.
+        """
         days = distinct.astype("int64").astype("datetime64[s]").astype("datetime64[D]")
         if (distinct % DAY).any() or len(distinct) > _MOST_VALUES:
             return False

@@ -7,17 +7,19 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
+from keras_kgan.metrics import inputs
 from keras_kgan.reading import DataSettings
-from keras_kgan.sampling import histograms
-from keras_kgan.sampling.kind import Exhibit, Kind
+from keras_kgan.sampling import exhibits
+from keras_kgan.sampling.exhibits import Exhibit, Finding
+from keras_kgan.sampling.kind import Kind, Scoring
 from keras_kgan.sampling.units import Units
-from keras_kgan.tables import files
+from keras_kgan.tables import files, histograms, scores
 from keras_kgan.tables.columnwise.binned import Binned
 from keras_kgan.tables.frames import TableUnits
-from keras_kgan.tables.gaps import column_gaps
-from keras_kgan.tables.table import Table, read_like, read_table
+from keras_kgan.tables.table import Table, known, read_like, read_table
 from keras_kgan.tables.tabular import Tabular
 
 
@@ -72,15 +74,16 @@ def in_pairs(samples: pd.DataFrame, nearest: pd.DataFrame) -> Exhibit:
     """Each sample above its nearest training row."""
     sides = {"sample": samples.reset_index(drop=True), "nearest": nearest.reset_index(drop=True)}
     pairs = pd.concat(sides).sort_index(level=1, sort_remaining=False).droplevel(1)
-    return "Each sample above its nearest training row", pairs.reset_index(names="")
+    return Exhibit("Each sample above its nearest training row", pairs.reset_index(names=" "), True)
 
 
 class Rows(Kind):
     name, suffixes = "table", (*files.WRITTEN, ".png")
     recipes = ("columnwise-table", "mmdgan-table")
-    keeps_units = True
+    is_portable = False
+    keeps_units, scored_by, compared_rows = True, ("target",), 10**6
 
-    def tuning_recipes(self) -> Sequence[str]:
+    def tuning_recipes(self, generator: Any) -> Sequence[str]:
         return self.recipes[:1] if isinstance(self.units, Binned) else self.recipes[1:]
 
     def read_like(self, source: Any, settings: DataSettings) -> tuple[Any, Units]:
@@ -117,25 +120,59 @@ class Rows(Kind):
     def as_bytes(self, examples: pd.DataFrame) -> bytes:
         return self.units.digest(examples)
 
-    def scores(self, real: pd.DataFrame, generated: pd.DataFrame, extractor: Any) -> dict[str, Any]:
-        super().scores(real, generated, extractor)
-        return {"column_gaps": column_gaps(*map(self.units.measured, (real, generated)))}
+    def read_beside(self, source: Any, settings: DataSettings) -> Table:
+        return read(source, settings)
 
-    def picture(
-        self, samples: pd.DataFrame, real: pd.DataFrame | None = None, most: int = 12
-    ) -> Any:
-        sides = (None if each is None else self.units.measured(each) for each in (samples, real))
-        return histograms.of_columns(next(sides), next(sides), most)
+    def testable(self, x: pd.DataFrame | Table, y: pd.DataFrame | Table) -> list[np.ndarray]:
+        sides = [
+            e.units.measured(e.frame) if isinstance(e, Table) else self.units.measured(e)
+            for e in (x, y)
+        ]
+        sides[1] = sides[1][[known(name, sides[1]) for name in sides[0]]].set_axis(
+            sides[0].columns, axis=1
+        )
+        return np.split(inputs.weighed(pd.concat(sides, ignore_index=True)).to_numpy(), [len(x)])
 
-    def beside(self, real: pd.DataFrame, generated: pd.DataFrame) -> list[Exhibit]:
+    def judged(
+        self, real: Any, generated: Any, training: Any, options: Scoring
+    ) -> tuple[dict[str, Any], list[Finding]]:
+        target = options.target and known(options.target, self.units.measured(real[:1]))
+        found, findings = scores.judged(self.units, real, generated, training, target)
+        gaps = scores.column_gaps(*map(self.units.measured, (real, generated)))
+        return found | {"column_gaps": gaps}, findings
+
+    def picture(self, samples: pd.DataFrame, real: pd.DataFrame | None = None) -> Any:
+        measured = self.units.measured
+        return histograms.of_columns(measured(samples), None if real is None else measured(real))
+
+    def _cells(self, frame: pd.DataFrame) -> pd.DataFrame:
+        return self.units.spelled(frame, safe=False).fillna("")
+
+    def beside(self, real: pd.DataFrame, generated: pd.DataFrame, shareable: bool) -> list[Exhibit]:
+        one, other = map(self.units.measured, (real, generated))
+        grids = scores.pairs(one, other)
         return [
-            ("Real", self.units.spelled(real[:6])),
-            ("Generated", self.units.spelled(generated[:6])),
-            ("Each column", self.picture(generated, real, 60)),
+            Exhibit("Real", self._cells(real[:6]), True),
+            Exhibit("Generated", self._cells(generated[:6]), True),
+            Exhibit("How columns go together, in real rows", grids[0]),
+            Exhibit("And in samples", grids[1]),
+            Exhibit("Each column", exhibits.charts(one, other, shareable)),
         ]
 
     def pairs(self, samples: pd.DataFrame, nearest: pd.DataFrame) -> Exhibit:
-        return in_pairs(self.units.spelled(samples), self.units.spelled(nearest))
+        return in_pairs(self._cells(samples), self._cells(nearest))
+
+    def shown(self, samples: pd.DataFrame) -> Any:
+        return {"header": [*map(str, samples)], "rows": self._cells(samples).to_numpy().tolist()}
+
+    def controls(self) -> list[dict[str, Any]]:
+        hints = {"date": ">=2024-01-31", "clock": "<3600", "number": ">10"}
+        return [
+            {"name": str(c.name)}
+            | ({"hint": hints[c.family]} if c.family else {"choices": c.choices})
+            for c in self.units.columns
+            if c.is_learned and self.units.ways
+        ]
 
     def check_count(self, count: int, path: Path) -> None:
         files.check(path, count)

@@ -141,7 +141,8 @@ def _fitted(
         )
     if asked is None and not column.is_learned:
         warnings.warn(
-            f"Column {name!r} looks like the kind {kind!r}, so it {column.remarks()[0]}. To change that, give it "
+            f"Column {name!r} looks like the kind {kind!r}, so it "
+            f"{column.remarks()[0]}. To change that, give it "
             "a kind: in `columns`, or by --set data.columns.NAME=KIND.",
             stacklevel=3,
         )
@@ -205,7 +206,9 @@ def read_like(
 
 
 def _spellings(columns: list[Column], typed: Mapping[Any, cells.Typed]) -> dict[Any, Spelling]:
-    """A few cells do not show all of a spelling, so the model's holds unless they differ in kind."""
+    """A few cells do not show all of a spelling, so the model's holds unless they differ
+    in kind.
+    """
     shown = {
         c.name: typed[c.name].spelling for c in columns if c.family and typed[c.name].values.count()
     }

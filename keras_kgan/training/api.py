@@ -58,6 +58,8 @@ def train(
             recipe=recipe and os.fspath(recipe),
             data=os.fspath(data) if named else f"memory:{type(data).__name__}",
             examples=None if named else data,
+            labels=os.fspath(labels) if isinstance(labels, str | os.PathLike) else None,
+            given_labels=None if isinstance(labels, str | os.PathLike) else labels,
             steps=steps,
             minutes=minutes,
             seed=seed or None,

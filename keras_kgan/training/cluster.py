@@ -18,9 +18,10 @@ class Cluster:
             By default all GPUs, or the one CPU.
         threads: CPU threads for one operation, or 0 for one a core. Small networks are faster
             with 1, since handing work between cores costs more than it saves.
+        exact: Whether a GPU must repeat itself bit for bit, at the price of XLA and of speed.
     """
 
-    def __init__(self, devices: int | None, threads: int) -> None:
+    def __init__(self, devices: int | None, threads: int, exact: bool = False) -> None:
         if threads:
             # Unlike `tf.config.threading`, this is no error once TensorFlow has started.
             os.environ.setdefault("TF_NUM_INTRAOP_THREADS", str(threads))
@@ -29,15 +30,16 @@ class Cluster:
             len(gpus) if devices is None else _checks.whole("devices", devices, 1, len(gpus) or 64)
         )
         if gpus:
-            tf.config.set_visible_devices(gpus[:count], "GPU")
-            # Without it, a resumed run would drift from one that was never stopped.
-            tf.config.experimental.enable_op_determinism()
+            if len(tf.config.get_visible_devices("GPU")) != count:
+                tf.config.set_visible_devices(gpus[:count], "GPU")
+            if exact:
+                tf.config.experimental.enable_op_determinism()
         elif count > 1:
             logical = [tf.config.LogicalDeviceConfiguration()] * count
             tf.config.set_logical_device_configuration(
                 tf.config.list_physical_devices("CPU")[0], logical
             )
-        self.workers, self.is_chief = 1, True
+        self.workers, self.is_chief, self.is_exact = 1, True, exact or not gpus
         self.strategy = tf.distribute.get_strategy()
         if os.environ.get("TF_CONFIG"):
             self._join()

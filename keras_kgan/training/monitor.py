@@ -103,6 +103,10 @@ class Monitor(keras.callbacks.Callback):
         due = before * _VALIDATIONS // self._total < self._batches * _VALIDATIONS // self._total
         if self._held_out is not None and due:
             losses["val_loss"] = self._validation_loss(self._held_out)
+            if all(
+                losses["val_loss"] <= row.get("val_loss", np.inf) for row in self._folder.stats()
+            ):
+                self._sampler(self._seconds).save_to_preset(self._folder.path / "best")
         now = time.monotonic()
         self._seconds, self._last_call = self._seconds + now - self._last_call, now
         place = {"step": self.model.step, "batches": self._batches}
@@ -129,11 +133,15 @@ class Monitor(keras.callbacks.Callback):
         self._saved_batches = self._batches
         self.publish()
 
+    def _sampler(self, seconds: float) -> Any:
+        sampler = self.model.live_sampler()
+        sampler.metadata = self._metadata | {"step": self.model.step, "seconds": round(seconds, 2)}
+        return sampler
+
     def publish(self) -> None:
         """Writes the preset and the pictures of the model as it stands."""
-        sampler, rows = self.model.live_sampler(), self._folder.stats()
-        seconds = rows[-1]["seconds"] if rows else 0.0
-        sampler.metadata = self._metadata | {"step": self.model.step, "seconds": seconds}
+        rows = self._folder.stats()
+        sampler = self._sampler(rows[-1]["seconds"] if rows else 0.0)
         sampler.save_to_preset(self._folder.preset)
         samples = sampler.from_seeds(range(self._kind.usual_count))
         pictures.save(self._kind.picture(samples, self._real), self._folder.path / "samples.png")

@@ -10,10 +10,11 @@ from typing import Any
 
 import tensorflow as tf
 
-from keras_kgan import models, reading
-from keras_kgan.data import intake, kinds, sources
+from keras_kgan import devices, reading
+from keras_kgan.data import intake, kinds, labelling, sources
 from keras_kgan.data.examples import Data
 from keras_kgan.layers import Packing
+from keras_kgan.layers.frozen import Unavailable
 from keras_kgan.layers.lipschitz import all_layers
 from keras_kgan.models.schedules import Update
 from keras_kgan.recipes import parts, schema
@@ -43,7 +44,8 @@ class Plan:
         units: Units | None = None,
     ) -> None:
         self._cluster = cluster
-        self._ramps: list[tuple[models.Ramp, Update | None]] = []
+        self._ramps: list[tuple[Any, Update | None]] = []
+        self._remarks: list[str] = []
         overrides = request.overrides()
         self._changes = list(filter(is_change, overrides))
         steps_given = any(each.startswith("steps=") for each in overrides)
@@ -54,11 +56,14 @@ class Plan:
         self.data, recipes = _data(request, units, stored if self._is_same else None)
         overrides = [f"threads={request.threads()}", *overrides]
         if stored is None:
-            self.name = request.recipe or _suited(recipes, overrides, self.data.count)
-            self.recipe = schema.load(self.name, overrides, self.data.count)
-            self._request, self.schedule_steps = [self.name, self._changes], self.recipe.steps
+            self._begin(
+                [request.recipe]
+                if request.recipe
+                else _suited(recipes, overrides, self.data.count),
+                overrides,
+            )
             self.is_open_ended = not steps_given and request.minutes is None
-            self._build()
+            self.minutes = request.minutes
         else:
             self._continue(stored, request, overrides, steps_given)
         self.validation = None
@@ -80,6 +85,20 @@ class Plan:
                 if isinstance(layer, Packing):
                     layer.check_rows(size // replicas)
 
+    def _begin(self, names: Sequence[str], overrides: list[str]) -> None:
+        """Takes the first of these recipes whose pretrained networks can be had."""
+        self.name = names[0]
+        self.recipe = schema.load(self.name, overrides, self.data.count)
+        self._request, self.schedule_steps = [self.name, self._changes], self.recipe.steps
+        try:
+            self._build()
+        except ValueError as error:
+            if not (isinstance(error.__cause__, Unavailable) and names[1:]):
+                raise
+            self._remarks.append(f"{error.__cause__} So the recipe is not {self.name}.")
+            self._ramps.clear()
+            self._begin(names[1:], overrides)
+
     def _build(self) -> None:
         with self._cluster.strategy.scope():
             self.gan, self.recipe = parts.build(
@@ -93,6 +112,7 @@ class Plan:
     ) -> None:
         run, earlier = stored["run"], schema.stored(stored)
         self._request, self.schedule_steps = run["request"], run["schedule_steps"]
+        self.minutes = run.get("minutes")
         self.name = request.recipe or run["request"][0]
         self.is_open_ended = run.get("open_ended", False) and not steps_given
         if self._is_same:
@@ -100,7 +120,7 @@ class Plan:
         else:
             self.recipe = schema.load(self.name, overrides, self.data.count)
         steps = self.recipe.steps if steps_given else earlier.steps
-        if steps < self.schedule_steps:
+        if steps_given and steps < self.schedule_steps:
             raise ValueError(
                 f"The run in {request.out} is planned for {self.schedule_steps:,} steps. "
                 f"--steps can extend it, but not cut it to {steps:,}."
@@ -118,23 +138,59 @@ class Plan:
             )
         self.recipe = self.recipe.model_copy(update={"steps": steps})
 
+    def extend(self, minutes: float, rows: list[dict[str, float]]) -> None:
+        """Adds the steps that fit in the further time, at the pace of the log's last rows."""
+        if len(rows) < 2 or minutes <= (self.minutes or rows[-1]["seconds"] / 60):
+            return
+        first, last = rows[-max(len(rows) // 5, 2)], rows[-1]
+        rate = (last["step"] - first["step"]) / max(last["seconds"] - first["seconds"], 0.01)
+        more = round(
+            rate * (60 * minutes - (60 * self.minutes if self.minutes else last["seconds"]))
+        )
+        begun = last["step"] if self.is_open_ended else self.recipe.steps
+        self.recipe = self.recipe.model_copy(update={"steps": int(begun + max(more, 1))})
+        self.minutes, self.is_open_ended = minutes, False
+
     def fix_steps(self, steps: int) -> None:
         """Sets the length of a run that has not begun."""
         self.schedule_steps = steps
         self.recipe = self.recipe.model_copy(update={"steps": steps})
         for ramp, who in self._ramps:
-            ramp.end_at(steps if who is None else max(self.gan.schedule.updates(steps, who), 1))
+            ramp.end_at(steps if who is None else self.gan.updates(steps, who))
 
     def announcement(self) -> list[str]:
         """What was found and what was chosen, for the user."""
         replicas = self._cluster.strategy.num_replicas_in_sync
-        devices = f", on {replicas} devices" if replicas > 1 else ""
+        fast = (
+            "Speed comes first, so a resumed run differs in its last digits. --exact changes that."
+        )
+        unused = devices.unused_gpu()
         few = ", with augmentation" if self.gan.augmentation is not None else ""
         return [
             f"Found {self.data.summary()} in {self.recipe.data.source}.",
             *self.data.kind.notice(self.data.examples),
-            f"Recipe: {self.name}{few}{devices}.",
+            *self._about_labels(),
+            *self._remarks,
+            f"Recipe: {self.name}{few}, on {devices.description(replicas)}.",
+            *(
+                []
+                if not devices.has_gpu()
+                else ["Runs repeat exactly, without XLA."]
+                if self._cluster.is_exact
+                else [fast]
+            ),
+            *[
+                f"Warning: TensorFlow does not see the {unused}. "
+                'In the checkout: pip install ".[cuda]"'
+            ]
+            * bool(unused),
         ]
+
+    def _about_labels(self) -> list[str]:
+        names = labelling.names(self.data.labels)
+        listed = f"{len(names)} labels: {', '.join(names[:30])}{', ...' * (len(names) > 30)}."
+        unused = "" if self.data.units.ways else " This generator does not learn them."
+        return [f"  {listed}{unused}"] * bool(names)
 
     def identity(self) -> str:
         """A text that is the same for workers that would train the same model."""
@@ -147,11 +203,17 @@ class Plan:
         source = content["data"]["source"] = (
             source if reading.is_named(source) else Path(source).name
         )
+        if isinstance(labels := content["data"]["labels"], str):
+            content["data"]["labels"] = Path(labels).name
         generator = content["model"].get("generator") or {}
         if "preset" in generator:
             generator["preset"] = Path(generator["preset"]).name
         changes = [
-            f"model.generator={json.dumps(generator)}" if '"pretrained"' in change else change
+            f"model.generator={json.dumps(generator)}"
+            if '"pretrained"' in change
+            else f"data.labels={Path(str(labels)).name}"
+            if change.startswith('data.labels="')
+            else change
             for change in self._changes
         ]
         name = self.name if self.name in schema.shipped() else Path(self.name).name
@@ -174,6 +236,7 @@ class Plan:
             "data": self.data.summary(),
             "data_fingerprint": self._fingerprint,
             "schedule_steps": self.schedule_steps,
+            "minutes": self.minutes,
             "open_ended": self.is_open_ended,
             "versions": {name: metadata.version(name) for name in libraries}
             | {"tensorflow": tf.__version__},
@@ -197,22 +260,28 @@ def _data(
     source = settings.source if request.examples is None else request.examples
     if units is not None and kinds.of(units).keeps_units:
         return sources.load_like(source, settings, units), ()
-    units = None if start is None else Sampler.from_preset(start).units
+    sampler = None if start is None else Sampler.from_preset(start)
+    units = sampler.units if sampler else None
     like = units and kinds.of(units).fine_tuning(settings)
-    if units and like:
-        return sources.load_like(source, like, units), kinds.of(units).tuning_recipes()
+    if sampler and units and like:
+        return sources.load_to_tune(source, like, units), kinds.of(units).tuning_recipes(
+            sampler.generator
+        )
     data = sources.load(settings, request.examples)
+    if request.given_labels is not None:
+        data.labels = labelling.as_texts(request.given_labels, data.count)
     return data, data.kind.recipes
 
 
-def _suited(recipes: Sequence[str], overrides: list[str], count: int) -> str:
-    """The first recipe that has all these settings. A script may be older than the default."""
+def _suited(recipes: Sequence[str], overrides: list[str], count: int) -> Sequence[str]:
+    """The recipes that have all these settings. A script may be older than the default."""
+    suited = []
     for name in recipes:
         with contextlib.suppress(ValueError):
             found = schema.load(name, overrides, count)
             if parts.knows([found.model, found.generator_optimizer, found.critic_optimizer]):
-                return name
-    return recipes[0]
+                suited.append(name)
+    return suited or recipes[:1]
 
 
 def _difference(old: Any, new: Any, path: str = "") -> str | None:

@@ -33,9 +33,12 @@ class Request:
     devices: int | None = None
     checkpoint_seconds: float = 40.0
     dry_run: bool = False
+    exact: bool = False
     rules: Sequence[str] = ()
+    labels: str | None = None
     # From Python, data may be in memory. `data` is then only what it is called.
     examples: Any = None
+    given_labels: Any = None
 
     def __post_init__(self) -> None:
         _checks.number("--checkpoint-seconds", self.checkpoint_seconds)
@@ -52,6 +55,8 @@ class Request:
         settings, _ = self.reading()
         if self.examples is None:
             reading.located(settings.source)
+        if isinstance(settings.labels, str):
+            reading.located(settings.labels)
 
     def reading(self) -> tuple[DataSettings, str | None]:
         """How the data is to be read, and the preset that training starts from."""
@@ -77,5 +82,6 @@ class Request:
         if self.start is not None:
             flags["model.generator"] = {"type": "pretrained", "preset": self.start}
         flags["model.generator.rules"] = list(self.rules) or None
+        flags["data.labels"] = self.labels
         given = [f"{key}={json.dumps(value)}" for key, value in flags.items() if value is not None]
         return [*self.settings, *given]

@@ -1,18 +1,21 @@
 """The run folder: its recipe, its log and its checkpoints."""
 
 import json
+import warnings
 import zipfile
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import filelock
+import pydantic
 
 from keras_kgan import _checks, _files, reading
 from keras_kgan.recipes.schema import FORMAT_VERSION
 
 _LOCK = ".lock"
 _KEPT_CHECKPOINTS = 2
+_ROW = pydantic.TypeAdapter(dict[str, int | float])
 _LITTER = (_LOCK, ".DS_Store", "Thumbs.db")
 
 
@@ -68,9 +71,10 @@ class RunFolder:
 
     def claim(self) -> None:
         """Takes the folder for this process, and clears what a killed one left half written."""
-        self.path.mkdir(parents=True, exist_ok=True)
         try:
-            self._lock.acquire()
+            with _files.named(self.path):
+                self.path.mkdir(parents=True, exist_ok=True)
+                self._lock.acquire()
         except filelock.Timeout:
             raise ValueError(f"Another process is training in {self.path}.") from None
         for folder in (self.path, self.preset, self._checkpoints):
@@ -86,8 +90,16 @@ class RunFolder:
 
     def stats(self) -> list[dict[str, float]]:
         """The log's rows. A last row without its line end was cut off, and does not count."""
-        text = self._stats.read_text() if self._stats.exists() else ""
-        return [json.loads(line) for line in text.split("\n")[:-1]]
+        text = self._stats.read_text(errors="replace") if self._stats.exists() else ""
+        rows = []
+        for number, line in enumerate(text.split("\n")[:-1], 1):
+            try:
+                rows.append(_ROW.validate_json(line))
+            except ValueError:
+                warnings.warn(
+                    f"Line {number} of {self._stats} is damaged, and left out.", stacklevel=1
+                )
+        return [row for row in rows if {"step", "batches", "seconds"} <= set(row)]
 
     def log(self, row: dict[str, float]) -> None:
         with self._stats.open("a") as file:
@@ -111,6 +123,12 @@ class RunFolder:
         """The newest checkpoint that is whole. Damaged ones after it are set aside."""
         saved = self._saved()
         whole = next((path for path in reversed(saved) if _is_whole(path)), None)
+        if not saved and self.units() is not None:
+            raise ValueError(
+                f"{self.path} has a trained preset and no "
+                "checkpoints, so training would start afresh "
+                f"and replace it. To train it further, use --from {self.path} with another --out."
+            )
         if saved and whole is None:
             raise ValueError(
                 f"Every checkpoint in {self._checkpoints} is damaged. Restore one from a backup, "

@@ -10,6 +10,7 @@ from typing import Any
 import tensorflow as tf
 
 from keras_kgan.data import kinds
+from keras_kgan.models.logs import Exactly
 from keras_kgan.training import timing
 from keras_kgan.training.cluster import Cluster
 from keras_kgan.training.monitor import Monitor
@@ -31,7 +32,7 @@ class Stopped(Exception):
 def train(request: Request, say: Say, started: float) -> Plan:
     """Trains, or goes on training, in `request.out`. `--minutes` counts from `started`."""
     folder = RunFolder(request.out)
-    cluster = Cluster(request.devices, request.threads())
+    cluster = Cluster(request.devices, request.threads(), request.exact)
     say = say if cluster.is_chief else lambda message: None
     with _explained_failures(cluster), contextlib.ExitStack() as claim:
         stored = _from_chief(cluster, folder.stored)
@@ -53,6 +54,8 @@ def train(request: Request, say: Say, started: float) -> Plan:
             claim.callback(folder.release)
             if _from_chief(cluster, folder.stored) is not None:
                 raise ValueError(f"Another process has begun a run in {folder.path}.")
+        elif request.minutes is not None:
+            plan.extend(request.minutes, _from_chief(cluster, folder.stats))
         _resume(plan, folder, cluster, say)
         _fit(plan, folder, cluster, request, say)
     return plan
@@ -110,11 +113,12 @@ def _fit(plan: Plan, folder: RunFolder, cluster: Cluster, request: Request, say:
             monitor.publish()
         return
     batches = plan.data.batches(recipe.batch_size, recipe.seed, done).take(left)
+    own = gan.callbacks_for(plan.data.examples, plan.data.labels)
     with contextlib.closing(monitor):
         gan.fit(
             batches,
             steps_per_epoch=left,
-            callbacks=[*gan.callbacks_for(plan.data.examples), monitor],
+            callbacks=Exactly([*own, monitor]),
             verbose=0,
         )
     # Workers leave together: one that left first would look dead to a chief that is saving.

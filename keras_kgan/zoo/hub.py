@@ -11,12 +11,7 @@ def folder(address: str) -> Path:
     found = re.fullmatch(r"hf://([\w.-]+/[\w.-]+)(?:@([\w./-]+))?", address)
     if found is None:
         raise ValueError(f"{address} must be like hf://owner/repo or hf://owner/repo@revision.")
-    try:
-        import huggingface_hub
-    except ImportError:
-        raise ValueError(
-            'hf:// needs the `hub` extra. In the checkout: pip install ".[hub]"'
-        ) from None
+    import huggingface_hub
 
     cache = download.cache() / "hub"
 

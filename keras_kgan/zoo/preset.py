@@ -12,7 +12,7 @@ import numpy as np
 from keras_kgan import _checks, _files, networks  # noqa: F401  It registers the generators' layers.
 from keras_kgan.data import kinds
 from keras_kgan.sampling.units import Units
-from keras_kgan.zoo import vetting
+from keras_kgan.zoo import portability, vetting
 from keras_kgan.zoo.archive import CONFIG, MAX_BYTES
 
 FORMAT_VERSION = 2
@@ -29,6 +29,7 @@ def write(folder: Path, generator: keras.Model, units: Units, metadata: dict[str
     """Saves a preset. Until `preset.json` is replaced, the one that was there stays whole."""
     architecture = keras.saving.serialize_keras_object(generator)
     architecture.pop("compile_config", None)
+    architecture = portability.without_defaults(architecture)
     vetting.check(architecture)
     if folder.exists() and not folder.is_dir():
         raise ValueError(f"{folder} is a file. A preset is a folder.")
@@ -68,7 +69,9 @@ def read(folder: Path) -> tuple[keras.Model, Units, dict[str, Any]]:
         if sum(member.file_size for member in arrays.zip.infolist()) > max(MAX_BYTES, len(weights)):
             raise ValueError(f"The weights of {folder} unpack past {MAX_BYTES >> 20:,} MiB.")
         vetting.check(content["generator"])
-        generator = keras.saving.deserialize_keras_object(content["generator"], safe_mode=True)
+        generator = keras.saving.deserialize_keras_object(
+            portability.without_defaults(content["generator"]), safe_mode=True
+        )
         generator.set_weights(list(arrays.values()))
         return generator, kinds.units_from(content["units"]), content["metadata"]
     except (KeyError, TypeError, AttributeError, FileNotFoundError) as error:

@@ -29,20 +29,18 @@ def samplers() -> dict[str, kgan.Sampler]:
     images = kgan.networks.dcgan_generator(shape, 4, 4)
     # Untrained, its images would be one grey for any seed.
     images.set_weights([w * (25 if w.ndim > 1 else 1) for w in images.get_weights()])
-    # With small weights, each category is about as likely as the others.
-    rows = kgan.networks.table_generator(table, 4, 8, 1)
-    rows.set_weights([w / 4 for w in rows.get_weights()])
+    rows = kgan.models.Columnwise(kgan.networks.column_generator(table, width=8, depth=1))
     return {
         "points": kgan.Sampler(kgan.networks.mlp_generator((2,), 4, 8, 1, jitter=0.1)),
         "images": kgan.Sampler(images, Ranged(shape, 0, 255, "uint8")),
-        "table": kgan.Sampler(rows, table.units),
+        "table": rows.sampler(),
     }
 
 
 if __name__ == "__main__":
     for name, sampler in samplers().items():
         version = sampler.export(Path(sys.argv[1], name))
-        outputs = ExportedSampler(version).run("serving_default", "seeds", np.array(SEEDS))
+        outputs = ExportedSampler(version).run("serving_default", {"seeds": np.array(SEEDS)})
         listed = {output: values.tolist() for output, values in outputs.items()}
         content = json.dumps({"seeds": SEEDS, "outputs": listed}, default=bytes.decode)
         (version.parent / "expected.json").write_text(content)

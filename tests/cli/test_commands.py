@@ -28,6 +28,8 @@ def test_from_points_to_an_export(capsys):
     assert run([*training, *small.TINY_POINTS, "--steps", "20"]) == 0
     rows = [json.loads(line) for line in Path("run/stats.jsonl").read_text().splitlines()]
     assert [row["step"] for row in rows] == [5, 10, 15, 20] and "val_loss" in rows[-1]
+    best = min(rows, key=lambda row: row["val_loss"])["step"]
+    assert kgan.Sampler.from_preset("run/best").metadata["step"] == best
     assert Image.open("run/samples.png").width and Image.open("run/losses.png").width
 
     assert run(["export", "run", "--out", "exports"]) == 0
@@ -44,6 +46,7 @@ def test_from_points_to_an_export(capsys):
     assert answer(capsys, "compare", "ring", "grid", "--n", "300", "--json")["p_value"] == 1 / 1001
 
 
+@pytest.mark.slow
 def test_from_images_to_sheets_in_a_given_time(capsys):
     np.savez("images.npz", images=small.pictures(30, (8, 8)))
     narrow = [
@@ -59,6 +62,8 @@ def test_from_images_to_sheets_in_a_given_time(capsys):
     steps = json.loads(Path("run/recipe.json").read_text())["steps"]
     assert run(command) == 0
     assert f"step {steps:,} of {steps:,}" in capsys.readouterr().err
+    assert run(["train", "--out", "run", "--minutes", "0.2"]) == 0
+    assert kgan.Sampler.from_preset("run").metadata["step"] > steps
     assert run(["sample", "run", "--n", "6", "--out", "sheet.png"]) == 0
     assert run(["sample", "run", "--seeds", "7", "--out", "folder"]) == 0
     expected = kgan.Sampler.from_preset("run").from_seeds([7])[0]

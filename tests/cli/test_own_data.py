@@ -20,7 +20,7 @@ def test_penguins_are_learned_and_not_copied(capsys):
     frame["island"] = frame["island"].replace({"Dream": "=1+1", "Biscoe": "<b>$x^$</b>"})
     frame[:275].to_csv("train.csv", index=False, sep=";", decimal=",")
     frame[275:].to_csv("held.csv", index=False)
-    assert run(["train", "--data", "train.csv", "--steps", "1500", "--out", "run"]) == 0
+    assert run(["train", "--data", "train.csv", "--steps", "400", "--out", "run"]) == 0
     assert "category: species, island, sex" in capsys.readouterr().err
     assert run(["sample", "run", "--n", "3000", "--out", "rows.csv"]) == 0
     rows = pd.read_csv("rows.csv", sep=";", decimal=",")
@@ -37,7 +37,7 @@ def test_penguins_are_learned_and_not_copied(capsys):
     assert "&lt;b&gt;" in report and "<b>" not in report and "nearest" in report
     assert run(["sample", "run", "--out", "rows.npy"]) == 2
 
-    assert run(["sample", "run", "--out", "train.csv"]) == 2
+    assert [run(["sample", each, "--out", "train.csv"]) for each in ("run", "run/preset")] == [2, 2]
     assert len(pd.read_csv("train.csv", sep=";")) == 275
     frame[:200].to_csv("train.csv", index=False)
     assert run(["evaluate", "run", "--data", "held.csv", "--n", "50"]) == 0
@@ -58,6 +58,7 @@ def test_fit_takes_a_table_and_a_file_keeps_its_units():
         small.image_gan().fit(frame)
 
 
+@pytest.mark.slow
 def test_a_folder_trains_with_augmentation_and_fine_tunes(capsys):
     for folder, side in (("old", 8), ("new", 12)):
         Path(folder).mkdir()
@@ -65,7 +66,7 @@ def test_a_folder_trains_with_augmentation_and_fine_tunes(capsys):
             Image.fromarray(pixels).save(f"{folder}/{index}.png")
     short = ["--steps", "2", "--set", "batch_size=4", "--set", "batches_per_call=2"]
     narrow = ["--set", "model.generator.width=4"]
-    assert run(["train", "--data", "old", "--out", "first", *short, *narrow]) == 0
+    assert run(["train", "mmdgan-images", "--data", "old", "--out", "first", *short, *narrow]) == 0
     assert "12 images of shape 8×8×3" in (said := capsys.readouterr().err) and "augment" in said
     still = ["--set", "generator_optimizer.learning_rate=1e-9", "--seed", "5"]
     assert (

@@ -45,7 +45,7 @@ def assert_equal_runs(one, other):
     ],
 )
 def test_replicas_train_the_same_model(name, request):
-    is_main = name in ("mmdgan", "okgan-encoder")
+    is_main = name == "okgan-encoder"
     if not is_main:
         request.getfixturevalue("unoptimised")
 

@@ -19,7 +19,7 @@ def distance(gan):
     return kgan.metrics.squared_mmd(small.blobs(seed=1), gan.sample(512), KERNEL)
 
 
-@pytest.mark.parametrize("name", small.SYSTEMS)
+@pytest.mark.parametrize("name", small.slow_but(small.SYSTEMS, "mmdgan", "okgan", "okgan-encoder"))
 def test_it_learns_with_the_defaults_and_is_saved_whole(name):
     gan = small.SYSTEMS[name](small.own_network(4, 2))
     gan.compile(steps_per_execution=50)
@@ -49,7 +49,7 @@ def test_dcgan_learns():
     assert np.abs(gan.sample(16).astype(float) - images[0]).mean() < 25
 
 
-@pytest.mark.parametrize("name", ["mmdgan-paper", "okgan-paper"])
+@pytest.mark.parametrize("name", small.slow_but(["mmdgan-paper", "okgan-paper"], "mmdgan-paper"))
 def test_a_loaded_model_trains_on_as_if_never_saved(name, unoptimised):
     gan = small.SYSTEMS[name](small.generator(batch_norm=True))
     gan.compile(jit_compile=False)
@@ -110,6 +110,7 @@ def test_gmmn_c_trains_its_autoencoder_first_and_then_freezes_it(unoptimised):
     assert moved(3) == [False, True]
 
 
+@pytest.mark.slow
 def test_importing_the_package_is_enough_to_load():
     gan = small.image_gan()
     gan.fit(small.pictures(), verbose=0)
@@ -118,6 +119,7 @@ def test_importing_the_package_is_enough_to_load():
     assert int(small.python(code)) == gan.sample(2).sum()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("policy", "name"), [("mixed_float16", "mmdgan-paper"), ("mixed_bfloat16", "okgan-encoder")]
 )
@@ -149,3 +151,14 @@ def test_mixed_precision_learns_and_is_saved(policy, name):
 def test_okgans_defaults_find_every_mode(batch_size, names, steps):
     successes = runpy.run_path(Path(__file__).parents[2] / "train/checks/modes.py")["successes"]
     assert successes(names, batch_size, 3, steps) == dict.fromkeys(names, 3)
+
+
+def test_dropout_goes_on_where_it_was(unoptimised):
+    gan = small.SYSTEMS["gmmn-d"](keras.Sequential([small.generator(), keras.layers.Dropout(0.3)]))
+    gan.compile(jit_compile=False)
+    gan.fit(small.blobs(), verbose=0)
+    gan.save("gan.keras")
+    loaded = keras.models.load_model("gan.keras")
+    for model in (gan, loaded):
+        model.fit(small.blobs(), verbose=0)
+    small.assert_same_variables(gan, loaded)

@@ -2,6 +2,7 @@ import io
 import json
 
 import numpy as np
+import pytest
 import small
 import tensorflow as tf
 from PIL import Image
@@ -9,6 +10,7 @@ from PIL import Image
 SEEDS = [7, -1, 2**63 - 1, -(2**63)]
 
 
+@pytest.mark.slow
 def test_an_export_runs_with_tensorflow_alone():
     gan = small.image_gan((8, 8, 3))
     gan.fit(small.pictures(shape=(8, 8, 3)), verbose=0)

@@ -3,8 +3,10 @@
 import concurrent.futures
 import contextlib
 import http.client
+import json
 import os
 import re
+import shlex
 import shutil
 import socket
 import subprocess
@@ -29,6 +31,7 @@ from keras_kgan.serving import rest, routes, server
 from keras_kgan.serving.watch import Watch
 
 SERVING = Path(__file__).parents[2] / "serving"
+WATCHES = {}
 
 
 def script(name, *arguments):
@@ -43,8 +46,8 @@ def served(request, tmp_path_factory):
     """The kind of model, its sampler, its export, and the root of a server in this process."""
     sampler, folder = make_exports.samplers()[request.param], tmp_path_factory.mktemp("export")
     sampler.export(folder)
-    application = routes.application("model", Watch(folder, print))
-    running = uvicorn.Server(uvicorn.Config(application, log_level="warning", lifespan="off"))
+    watch = WATCHES[folder] = Watch(folder, print)
+    running = uvicorn.Server(server.configuration("model", watch))
     with server.listen("127.0.0.1", 0) as listener:
         thread = threading.Thread(target=running.run, args=([listener],))
         root = f"http://127.0.0.1:{listener.getsockname()[1]}"
@@ -81,41 +84,92 @@ def test_the_routes_are_tf_servings_and_the_samples_are_the_samplers(served):
 
 
 def test_the_page_in_a_browser(served):
-    kind, sampler, _, root = served
+    kind, sampler, folder, root = served
     program = shutil.which("chromium") or small.missing("Debian's chromium is not installed")
     with sync_playwright() as driver:
         only_loopback = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
-        page = driver.chromium.launch(executable_path=program, args=[only_loopback]).new_page()
+        browser = driver.chromium.launch(executable_path=program, args=[only_loopback])
+        page = browser.new_page(
+            viewport={"width": 375, "height": 700},
+            permissions=["clipboard-read", "clipboard-write"],
+        )
         asked = []
         page.on("request", lambda request: asked.append(request.url))
         page.goto(root)
         shown = {"points": ("canvas", 1), "images": ("img", 60), "table": ("tr", 16)}[kind]
         expect(page.locator(f"#samples {shown[0]}")).to_have_count(shown[1], timeout=30_000)
-        with page.expect_response(
-            lambda answer: "from_latents" in (answer.request.post_data or "")
-        ):
-            page.locator("#slider").fill("1")
+        assert page.evaluate("document.documentElement.scrollWidth") <= 375
+        with page.expect_response(lambda answer: "at=1" in answer.url):
+            for step in range(1, 11):
+                page.locator("#slider").fill(f"{step / 10:g}")
         expect(page.locator(f"#between {shown[0]}").first).to_be_visible()
+        if kind == "images":
+            page.locator("#samples button").nth(5).press("Enter")
+            expect(page.locator("#between img")).to_have_attribute(
+                "src", page.locator("#samples img").nth(5).get_attribute("src")
+            )
+        frame = kind == "points" and page.get_attribute("#samples canvas", "data-frame")
         page.click("#new")
         expect(page.locator("#about")).not_to_contain_text("seeds 0 ")
-        page.fill("#first", str(2**63 - 1))
-        page.press("#first", "Enter")
-        expect(page.locator("#curl")).to_contain_text(f"[{2**63 - 1}, {-(2**63)},")
-        url, body = re.fullmatch("curl (.*) -d '(.*)'", page.inner_text("#curl")).groups()
-        assert call(url, body.encode())[0] == 200
+        if frame:
+            across, up = json.loads(frame)
+            assert page.get_attribute("#samples canvas", "data-frame") == frame
+            assert across["high"] - across["low"] == pytest.approx(up["high"] - up["low"])
+
+        # What is saved is what is named, though nothing has been drawn for it yet.
+        where = ["--where", "shop=<b>x</b>"] * (kind == "table")
+        if where:
+            assert "<b>x</b>" in page.inner_text("#samples") and not page.locator("b").count()
+            page.click("summary")
+            page.select_option("[name=shop]", "<b>x</b>")
+        page.fill("#count", "70")
+        page.fill("#first", "41")
         with page.expect_download() as download:
             page.click("#download")
-        file, first = download.value.path(), sampler.from_seeds([2**63 - 1])
-        if kind == "images":
-            np.testing.assert_allclose(np.asarray(Image.open(file))[:8, :8, :3], first[0], atol=1)
-        else:
-            corner = pd.read_csv(file).iloc[0, 0]
-            assert corner == pytest.approx(np.asarray(first)[0, 0], abs=1e-5)
-        if kind == "table":
-            assert "<b>x</b>" in page.inner_text("#samples") and not page.locator("b").count()
-            assert "'=1+1" in set(pd.read_csv(file)["shop"])
+        name = download.value.suggested_filename
+        assert (
+            name.startswith("model-41.")
+            and run(["sample", str(folder), "--seeds", "41-110", *where, "--out", name]) == 0
+        )
+        assert Path(download.value.path()).read_bytes() == Path(name).read_bytes()
+        page.fill("#first", str(2**63 - 1))
+        page.click("#copy")
+        line = page.evaluate("navigator.clipboard.readText()")
+        _, url, _, body = shlex.split(line)
+        assert (
+            str(2**63 - 1) in body and str(-(2**63)) in body and call(url, body.encode())[0] == 200
+        )
+        page.reload()
+        expect(page.locator("#curl")).to_have_text(line)
         expect(page.locator("#error")).to_be_hidden()
+
+        if kind == "points":
+            sampler.export(folder)
+            WATCHES[folder].poll()
+            expect(page.locator("#about")).to_contain_text("version 2")
+            expect(page.locator("#curl")).to_contain_text("versions/2:")
+            paused = []
+            page.route("**/page/*.json*", lambda route: paused.append(route))
+            expect(page.locator("#waiting")).to_be_visible()
+            for route in paused:
+                route.abort()
+            expect(page.locator("#error")).to_contain_text("does not answer")
     assert all(url.startswith((root, "data:", "blob:")) for url in asked)
+
+
+@pytest.mark.parametrize("served", ["points"], indirect=True)
+@pytest.mark.parametrize(
+    "sent",
+    [
+        b"POST /v1/mod",
+        b"POST /v1/models/model:predict HTTP/1.1\r\nHost: a\r\nContent-Length: 9\r\n\r\n{",
+    ],
+)
+def test_a_client_that_stalls_is_dropped(served, sent, monkeypatch):
+    monkeypatch.setattr(routes, "STALL_SECONDS", 0.2)
+    with socket.create_connection(("127.0.0.1", int(served[3].rpartition(":")[2])), 10) as client:
+        client.sendall(sent)
+        assert client.makefile("rb").read()[:12] in (b"", b"HTTP/1.1 408")
 
 
 def test_the_real_server_if_there_is_one(served):

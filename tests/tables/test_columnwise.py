@@ -160,7 +160,8 @@ def test_the_commands_and_an_export_give_the_same(folder, sampler):
             answer("where", text)
 
     Path("gaps.csv").write_text(
-        "City;country;status;start;end;net;tax;total\ntown 5;;sent;13.02.2023 10:00;14.02.2023 09:00;10,50;1,50;\n"
+        "City;country;status;start;end;net;tax;total\ntown "
+        "5;;sent;13.02.2023 10:00;14.02.2023 09:00;10,50;1,50;\n"
     )
     assert run(["fill", "export", "--data", "gaps.csv", "--out", "filled.csv"]) == 0
     assert (

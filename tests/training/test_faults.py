@@ -119,6 +119,22 @@ def test_nan_spares_the_last_save(copied, capsys, monkeypatch):
     assert contents() == before
 
 
+def test_nothing_of_the_users_is_replaced(copied, capsys):
+    with zipfile.ZipFile("mine.zip", "w") as archive:
+        archive.writestr("thesis.txt", "")
+    assert run(["pack", "run", "--out", "mine.zip"]) == 2
+    assert zipfile.ZipFile("mine.zip").namelist() == ["thesis.txt"]
+    assert run(["sample", "run", "--n", str(2**31), "--out", "huge.npy"]) == 2
+    lines = Path("run/stats.jsonl").read_text().splitlines()
+    Path("run/stats.jsonl").write_text("\n".join(["{damaged", *lines, ""]))
+    with pytest.warns(UserWarning, match="Line 1 of run/stats.jsonl"):
+        assert run(["train", "--out", "run"]) == 0
+    before = contents()
+    shutil.rmtree("run/checkpoints")
+    assert train() == 2 and "--from" in capsys.readouterr().err
+    assert all(path.read_bytes() == before[path.name] for path in Path("run/preset").iterdir())
+
+
 def start(*arguments, **environment):
     return subprocess.Popen(
         [*small.KGAN, *arguments],
@@ -137,7 +153,9 @@ def wait_for(pattern, process):
         time.sleep(0.05)
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize(
+    "number", [pytest.param(signal.SIGINT, marks=pytest.mark.slow), signal.SIGTERM]
+)
 def test_a_signal_saves_first(number):
     process = start("train", "okgan-ring", *small.TINY_POINTS, "--steps", "1000000", "--out", "run")
     try:

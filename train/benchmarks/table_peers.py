@@ -1,4 +1,6 @@
-"""Trains a peer with its own defaults, writes its rows, and prints the seconds that training took."""
+"""Trains a peer with its own defaults, writes its rows, and prints the seconds that
+training took.
+"""
 
 import sys
 import time

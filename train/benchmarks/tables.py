@@ -83,7 +83,7 @@ def nearer_training(training: pd.DataFrame, real: pd.DataFrame, made: pd.DataFra
     numbers = rows.select_dtypes("number")
     scaled = ((numbers - numbers.mean()) / numbers.std()).fillna(0)
     flags = pd.get_dummies(rows.assign(none=0).drop(columns=numbers.columns), dummy_na=True)
-    matrix = np.hstack([scaled, flags], dtype=float)
+    matrix = np.hstack([scaled.astype(float), flags.astype(float)])
     seen, unseen, samples = np.split(matrix, np.cumsum([len(training), len(real)]))
     parts = seen[: len(seen) // len(unseen) * len(unseen)].reshape(-1, *unseen.shape)
     far = pairwise_distances_argmin_min(samples, unseen)[1].round(5)
@@ -94,7 +94,9 @@ def nearer_training(training: pd.DataFrame, real: pd.DataFrame, made: pd.DataFra
 
 
 def worst_share(training: pd.DataFrame, made: pd.DataFrame) -> float:
-    """The largest error in a share above 0.5% of a category or of missing cells, as a part of it."""
+    """The largest error in a share above 0.5% of a category or of missing cells, as a part
+    of it.
+    """
     errors = []
     for name in training:
         words = training[name].dtype.kind not in "if"
@@ -143,7 +145,8 @@ def main() -> None:
                 worst_share(training, made),
             )
             print(
-                f"| {name} | {label} | {timed.read_text()} | {' | '.join(f'{s:.3f}' for s in scores)} |",
+                f"| {name} | {label} | {timed.read_text()} | "
+                f"{' | '.join(f'{s:.3f}' for s in scores)} |",
                 flush=True,
             )
 

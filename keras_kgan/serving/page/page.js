@@ -1,10 +1,11 @@
-// The page's controls. It uses the same predict route as any client.
+// The page's controls. All that they hold is kept in the address.
 
-import { views } from "./views.js";
+import { element, views } from "./views.js";
 
 const part = (id) => document.getElementById(id);
-let model, view, url;
-let samples = [];
+const FIELDS = ["first", "from", "to", "slider", "count"];
+const faults = new Map();
+let model, view, samples, nextEnd = "from", unanswered = 0;
 
 // Seeds are BigInts, since a JavaScript number cannot hold every int64.
 function seedIn(id) {
@@ -15,72 +16,143 @@ function seedIn(id) {
   return BigInt(text);
 }
 
-function request(signature, rows) {
-  return `{${signature ? `"signature_name": "${signature}", ` : ""}"instances": [${rows.join(", ")}]}`;
+function conditions() {
+  return [...part("where").querySelectorAll("[name]")]
+    .filter(({ value }) => value.trim())
+    .map(({ name, value, placeholder }) => (placeholder && /^\s*[<>=]/.test(value) ? name : `${name}=`) + value.trim());
 }
 
-async function predict(body) {
-  const response = await fetch(url, { method: "POST", body });
-  // TF Serving writes a missing number as NaN, which is not JSON.
-  const text = (await response.text()).replace(/"(?:[^"\\]|\\.)*"|NaN/g, (found) =>
-    found === "NaN" ? "null" : found);
-  const answer = JSON.parse(text);
-  if (!response.ok) throw new Error(answer.error);
-  return answer.predictions;
+function remember() {
+  const state = new URLSearchParams(FIELDS.map((id) => [id, part(id).value]));
+  for (const { name, value } of part("where").querySelectorAll("[name]")) {
+    if (value) state.append(`where.${name}`, value);
+  }
+  history.replaceState(null, "", `#${state}`);
 }
 
-// An action that shows its errors, and can tell when a later call has overtaken it.
+async function ask(path, query = {}) {
+  const address = new URLSearchParams(query);
+  if (query.version) conditions().forEach((each) => address.append("where", each));
+  let isSlow = false;
+  const timer = setTimeout(() => {
+    isSlow = true;
+    part("waiting").hidden = !++unanswered;
+  }, 700);
+  let response;
+  try {
+    response = await fetch(`page/${path}?${address}`, { cache: "no-store" });
+  } catch {
+    throw new Error("The server does not answer. Is kgan serve still running?");
+  } finally {
+    clearTimeout(timer);
+    if (isSlow) part("waiting").hidden = !--unanswered;
+  }
+  if (response.status === 409) follow();
+  if (!response.ok) throw new Error((await response.json()).error);
+  return response;
+}
+
+// An action runs once at a time, and once more if it was asked for meanwhile. It shows its errors.
 function action(work) {
-  let calls = 0;
-  return async () => {
-    const call = ++calls;
-    try {
-      await work(() => call === calls);
-      part("error").hidden = true;
-    } catch (error) {
-      Object.assign(part("error"), { textContent: error.message, hidden: false });
+  let running, isStale;
+  async function untilFresh() {
+    while (isStale) {
+      isStale = false;
+      await work().then(() => faults.delete(work), (error) => faults.set(work, error.message));
+      const messages = [...new Set(faults.values())];
+      Object.assign(part("error"), { textContent: messages.join(" "), hidden: !messages.length });
     }
+    running = null;
+  }
+  return () => {
+    isStale = true;
+    return (running ??= untilFresh());
   };
 }
 
-const showBetween = action(async (isLatest) => {
-  const [from, to] = await predict(request("latents", [seedIn("from"), seedIn("to")]));
-  // On a quarter circle the noise keeps its usual size; on a straight line it would shrink.
-  const angle = (part("slider").valueAsNumber * Math.PI) / 2;
-  const latent = from.map((value, i) => value * Math.cos(angle) + to[i] * Math.sin(angle));
-  const [sample] = await predict(request(view.fromLatents, [JSON.stringify(latent)]));
-  if (isLatest()) part("between").replaceChildren(view.drawOne(sample, samples));
+function shown() {
+  const first = seedIn("first"), length = Math.min(view.count, model.most_rows);
+  return Array.from({ length }, (_, i) => BigInt.asIntN(64, first + BigInt(i)));
+}
+
+function curlLine() {
+  const where = conditions().join(" && "), signature = view.signature(where);
+  const rows = shown().map((seed) => (where ? `{"seeds": ${seed}, "where": ${JSON.stringify(where)}}` : seed));
+  const body = `{${signature ? `"signature_name": "${signature}", ` : ""}"instances": [${rows.join(", ")}]}`;
+  const url = new URL(`v1/models/${model.name}/versions/${model.version}:predict`, location.href);
+  return `curl ${url} -d '${body.replaceAll("'", "'\\''")}'`;
+}
+
+function useAsEnd(seed) {
+  part(nextEnd).value = seed;
+  part("slider").value = Number(nextEnd === "to");
+  nextEnd = nextEnd === "from" ? "to" : "from";
+  remember();
+  showBetween();
+}
+
+const showBetween = action(async () => {
+  if (!samples) return;
+  const { version } = model;
+  const query = { version, from: seedIn("from"), to: seedIn("to"), at: part("slider").value };
+  const sample = await (await ask("between.json", query)).json();
+  if (version === model.version && samples) part("between").replaceChildren(view.drawOne(sample, samples));
 });
 
-const showSamples = action(async (isLatest) => {
-  const first = seedIn("first");
-  model = await (await fetch("page/model.json")).json();
-  view = views[model.kind](model);
-  url = new URL(`v1/models/${model.name}:predict`, location.href).href;
-  const length = Math.min(view.count, model.most_rows);
-  const seeds = Array.from({ length }, (_, i) => BigInt.asIntN(64, first + BigInt(i)));
-  const body = request(view.fromSeeds, seeds);
-  const answer = await predict(body);
-  if (!isLatest()) return;
+const showSamples = action(async () => {
+  const { name, version } = model, seeds = shown(), line = curlLine();
+  const answer = await (await ask("samples.json", { version, first: seeds[0], count: seeds.length })).json();
+  if (version !== model.version) return;
   samples = answer;
-  document.title = part("name").textContent = model.name;
-  part("about").textContent = `version ${model.version}, seeds ${seeds[0]} to ${seeds.at(-1)}`;
-  part("samples").replaceChildren(view.draw(samples, seeds));
-  part("curl").textContent = `curl ${url} -d '${body}'`;
+  document.title = part("name").textContent = name;
+  part("about").textContent = `version ${version}, seeds ${seeds[0]} to ${seeds.at(-1)}`;
+  part("samples").replaceChildren(view.draw(samples, seeds, useAsEnd));
+  part("curl").textContent = line;
   showBetween();
 });
 
-part("first").onchange = showSamples;
+function control({ name, choices, hint }, state) {
+  const options = choices && ["", ...choices].map((value) => element("option", { value, textContent: value || "any" }));
+  const field = options ? element("select", { name }, options) : element("input", { name, placeholder: hint });
+  field.value = state.get(`where.${name}`) ?? "";
+  return element("label", {}, [`${name} `, field]);
+}
+
+const follow = action(async () => {
+  const served = await (await ask("model.json")).json();
+  if (JSON.stringify(served) === JSON.stringify(model)) {
+    if (part("error").textContent.includes("not answer")) showSamples();
+    return;
+  }
+  const state = new URLSearchParams(location.hash.slice(1));
+  [model, view, samples] = [served, views[served.kind](), null];
+  for (const id of ["samples", "between", "curl", "about"]) part(id).replaceChildren();
+  part("count").value ||= view.count;
+  part("where").replaceChildren(...model.controls.map((each) => control(each, state)));
+  part("asking").hidden = !model.controls.length;
+  part("asking").open ||= model.controls.length < 4 || conditions().length > 0;
+  showSamples();
+});
+
+const download = action(async () => {
+  const { name, version, suffix } = model, first = seedIn("first");
+  const response = await ask("download", { version, first, count: part("count").value.trim() });
+  const href = URL.createObjectURL(await response.blob());
+  element("a", { href, download: `${name}-${first}${suffix}` }).click();
+  setTimeout(() => URL.revokeObjectURL(href), 60_000);
+});
+
+const kept = new URLSearchParams(location.hash.slice(1));
+for (const id of FIELDS) part(id).value = kept.get(id) ?? part(id).value;
+document.onchange = remember;
+part("first").onchange = part("where").onchange = showSamples;
 part("new").onclick = () => {
   part("first").value = Math.floor(Math.random() * 1e9);
+  remember();
   showSamples();
 };
 part("slider").oninput = part("from").onchange = part("to").onchange = showBetween;
-part("copy").onclick = action(() => navigator.clipboard.writeText(part("curl").textContent));
-part("download").onclick = action(async () => {
-  const href = URL.createObjectURL(await view.file(samples));
-  const download = `${model.name}-${part("first").value.trim()}.${view.suffix}`;
-  Object.assign(document.createElement("a"), { href, download }).click();
-  setTimeout(() => URL.revokeObjectURL(href), 60_000);
-});
-showSamples();
+part("copy").onclick = action(async () => navigator.clipboard.writeText(curlLine()));
+part("download").onclick = download;
+follow();
+setInterval(follow, 1500);

@@ -1,105 +1,85 @@
-// How each kind of sample is asked for, drawn and downloaded. A model's text is only ever set as
-// text, never as markup.
+// How each kind of sample is drawn. A model's text is only ever set as text, never as markup.
 
-function element(tag, properties = {}, children = []) {
+export function element(tag, properties = {}, children = []) {
   const made = Object.assign(document.createElement(tag), properties);
   made.append(...children);
   return made;
 }
 
-function table(header, rows) {
-  const line = (tag, cells) =>
-    element("tr", {}, cells.map((cell) => element(tag, { textContent: cell })));
-  return element("table", {}, [line("th", header), ...rows.map((row) => line("td", row))]);
-}
-
-function csv(header, rows) {
-  const field = (cell) => {
-    // A spreadsheet would run such text as a formula.
-    const risky = typeof cell === "string" && /^(?![-+]?[\d.,]*$)[-+=@\t\r]/.test(cell);
-    const text = `${risky ? "'" : ""}${cell ?? ""}`;
-    return /[",\r\n]/.test(text) ? `"${text.replaceAll('"', '""')}"` : text;
-  };
-  const lines = [header, ...rows].map((row) => `${row.map(field).join(",")}\n`);
-  return new Blob(["\ufeff", ...lines], { type: "text/csv" });
-}
-
-const picture = ({ b64 }, alt) =>
-  element("img", { src: `data:image/png;base64,${b64}`, alt, title: alt });
-
 const images = () => ({
   count: 60,
-  suffix: "png",
-  fromSeeds: "png",
-  fromLatents: "png_from_latents",
-  draw: (samples, seeds) =>
-    element("div", { className: "gallery" }, samples.map((s, i) => picture(s, `seed ${seeds[i]}`))),
-  drawOne: (sample) => element("div", { className: "gallery" }, [picture(sample, "in between")]),
-  async file(samples) {
-    const pictures = samples.map((sample) => picture(sample, ""));
-    await Promise.all(pictures.map((each) => each.decode()));
-    const [{ naturalWidth: width, naturalHeight: height }] = pictures;
-    const size = { width: 10 * width, height: Math.ceil(pictures.length / 10) * height };
-    const sheet = element("canvas", size);
-    pictures.forEach((each, i) =>
-      sheet.getContext("2d").drawImage(each, (i % 10) * width, Math.floor(i / 10) * height));
-    return new Promise((resolve) => sheet.toBlob(resolve));
-  },
+  signature: (where) => (where ? "png_where" : "png"),
+  draw: (samples, seeds, choose) =>
+    element("div", { className: "gallery" }, samples.map((src, i) =>
+      element("button", { title: `Use seed ${seeds[i]} as an end of the slider`, onclick: () => choose(seeds[i]) }, [
+        element("img", { src, alt: `seed ${seeds[i]}` }),
+      ]))),
+  drawOne: ([src]) => element("div", { className: "gallery" }, [element("img", { src, alt: "in between" })]),
 });
 
-function scatter(samples, side, marked) {
-  // One column is drawn against the row's number.
-  const points = samples.map((sample, row) => [...[sample].flat(Infinity), row]);
-  const canvas = element("canvas", { width: side, height: side, ariaLabel: "Scatter plot" });
-  const pen = canvas.getContext("2d");
-  const margin = 48;
-  const [across, up] = [0, 1].map((axis) => {
-    const values = points.map((point) => point[axis]);
-    const [low, high] = [Math.min(...values), Math.max(...values)];
-    return { low, high, place: (v) => margin + ((v - low) / (high - low || 1)) * (side - margin - 24) };
+// Round ends for both axes. They share a scale, unless one column is far wider than the other.
+function frameOf(points) {
+  const ranges = [0, 1].map((axis) => {
+    const values = points.map((point) => point[axis]).sort((a, b) => a - b);
+    const cut = Math.floor(values.length / 500);
+    return [values[cut], values.at(-1 - cut)];
   });
+  const spans = ranges.map(([low, high]) => high - low || 1);
+  const isEqual = Math.max(...spans) < 10 * Math.min(...spans);
+  return ranges.map(([low, high], axis) => {
+    const span = 1.2 * (isEqual ? Math.max(...spans) : spans[axis]);
+    const power = 10 ** Math.floor(Math.log10(span / 6));
+    const tick = power * [1, 2, 5, 10].find((each) => each * power >= span / 6);
+    const reach = Math.ceil(span / 2 / tick + 0.25) * tick;
+    const middle = Math.round((low + high) / 2 / tick) * tick;
+    return { low: middle - reach, high: middle + reach, tick };
+  });
+}
+
+function scatter(points, frame, side, marked) {
+  const canvas = element("canvas", { width: side, height: side, role: "img", ariaLabel: "Scatter plot" });
+  canvas.dataset.frame = JSON.stringify(frame);
+  const pen = canvas.getContext("2d"), margin = 44;
+  const place = (value, { low, high }) => margin + ((value - low) / (high - low)) * (side - margin - 16);
   const dot = ([x, y], radius) => {
     pen.beginPath();
-    pen.arc(across.place(x), side - up.place(y), radius, 0, 2 * Math.PI);
+    pen.arc(place(x, frame[0]), side - place(y, frame[1]), radius, 0, 2 * Math.PI);
     pen.fill();
   };
-  pen.fillStyle = "#888";
   pen.textAlign = "center";
-  for (const end of ["low", "high"]) {
-    pen.fillText(across[end].toPrecision(3), across.place(across[end]), side - margin + 22);
-    pen.fillText(up[end].toPrecision(3), 20, side - up.place(up[end]) + 3);
-  }
+  frame.forEach((axis, isUp) => {
+    for (let value = axis.low; value < axis.high + axis.tick / 2; value += axis.tick) {
+      const at = place(value, axis), text = Number((Math.round(value / axis.tick) * axis.tick).toPrecision(12));
+      pen.fillStyle = "#8884";
+      pen.fillRect(...(isUp ? [margin, side - at, side - margin - 16, 1] : [at, 16, 1, side - margin - 16]));
+      pen.fillStyle = "#888";
+      pen.fillText(text, ...(isUp ? [margin / 2, side - at + 3] : [at, side - margin + 16]));
+    }
+  });
   pen.fillStyle = marked ? "#8886" : "#2b7bbaaa";
   points.forEach((point) => dot(point, 1.6));
   pen.fillStyle = "#d33";
-  if (marked) dot([...[marked].flat(Infinity), points.length / 2], 5);
+  if (marked) dot(marked, 5);
   return canvas;
 }
 
-const points = () => ({
-  count: 2000,
-  suffix: "csv",
-  fromLatents: "from_latents",
-  draw: (samples) => scatter(samples, 520),
-  drawOne: (sample, samples) => scatter(samples, 300, sample),
-  file(samples) {
-    const rows = samples.map((sample) => [sample].flat(Infinity));
-    return csv(rows[0].map((_, i) => `x${i}`), rows);
-  },
-});
-
-function rows({ outputs }) {
-  const header = outputs.map(({ column }) => String(column));
-  // A lone output comes without its name.
-  const cells = (sample) => outputs.map(({ name }) => (outputs.length > 1 ? sample[name] : sample));
+function points() {
+  let frame;
+  // One column is drawn against the row's number.
+  const placed = (samples) => samples.map((sample, row) => [...sample, row]);
   return {
-    count: 15,
-    suffix: "csv",
-    fromLatents: "from_latents",
-    draw: (samples) => table(header, samples.map(cells)),
-    drawOne: (sample) => table(header, [cells(sample)]),
-    file: (samples) => csv(header, samples.map(cells)),
+    count: 2000,
+    signature: () => "",
+    draw: (samples) => scatter(placed(samples), (frame ??= frameOf(placed(samples))), 520),
+    drawOne: ([sample], samples) => scatter(placed(samples), frame, 300, [...sample, samples.length / 2]),
   };
 }
+
+function table({ header, rows }) {
+  const line = (tag, cells) => element("tr", {}, cells.map((cell) => element(tag, { textContent: cell })));
+  return element("table", {}, [line("th", header), ...rows.map((row) => line("td", row))]);
+}
+
+const rows = () => ({ count: 15, signature: (where) => where && "where", draw: table, drawOne: table });
 
 export const views = { images, points, table: rows };

@@ -59,13 +59,16 @@ class Binned(TableUnits):
     def conditions(self, where: Any) -> np.ndarray:
         return conditions.of_where(self.columns, self.layout, where)
 
+    def unasked(self) -> np.ndarray:
+        return conditions.free(len(self.layout.fields))
+
     def conditions_in_graph(self, texts: tf.Tensor, way: str) -> tf.Tensor:
         return conditions.of_texts(self.columns, self.layout, texts, way == "fill")
 
     def inputs(self, latents: tf.Tensor, given: tf.Tensor | None) -> tf.Tensor:
         latents = tf.cast(latents, tf.float64)
         if given is None:
-            given = tf.zeros_like(latents[:, :1]) + conditions.free(len(self.layout.fields))
+            given = tf.zeros_like(latents[:, :1]) + self.unasked()
         return tf.concat([latents, given], axis=1)
 
     def decode(self, outputs: tf.Tensor, latents: tf.Tensor | None = None) -> dict[str, tf.Tensor]:

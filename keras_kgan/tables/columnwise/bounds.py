@@ -75,7 +75,9 @@ class _Row:
         return self.is_value(index) & (self.low(index) == self.high(index))
 
     def _values(self, index: int) -> Interval:
-        """Where a field lies if it has a value: within its range, unless that is known or relaxed."""
+        """Where a field lies if it has a value: within its range, unless that is known or
+        relaxed.
+        """
         field = self._layout.fields[index]
         periodic = field.part is not None and field.part[2] != ENDLESS
         free = self.is_known(index) if periodic else self.is_known(index) | self._relaxed

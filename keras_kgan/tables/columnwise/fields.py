@@ -29,7 +29,8 @@ class Variable:
         is_limited: Whether it has only the values that were seen.
         marks: How many kinds of missing or special cell it has.
         column: The place of its column, or `None` if it is hidden.
-        part: If it is a part of another variable: that one's number, an origin, a period and a unit.
+        part: If it is a part of another variable: that one's number, an origin, a period and a
+            unit.
     """
 
     name: str

@@ -99,6 +99,24 @@ class Layout:
         return cls([Field(**field) for field in content["fields"]], content["order"], found)
 
 
+def broken_rules(
+    columns: list[Column], real: pd.DataFrame, samples: pd.DataFrame
+) -> dict[str, float]:
+    """For each rule of the real rows that samples break, the share of those that do."""
+    variables, made = (
+        [_variable(c, frame[c.name], i) for i, c in enumerate(columns)] for frame in (real, samples)
+    )
+    search = Search(variables)
+    found: list[Rule] = [*search.equations([])]
+    found += [*search.orders(found), *search.lookups(found)]
+    numbers, shares = [each.numbers for each in made], {}
+    for rule in found:
+        # A value that the real rows lack has nothing to look up.
+        known = np.isin(numbers[rule.source], rule.keys) if isinstance(rule, Lookup) else True
+        shares[rule.text] = float(np.mean(rule.broken(numbers) & known))
+    return {text: share for text, share in shares.items() if share}
+
+
 def _variable(column: Column, cells: pd.Series, place: int) -> Variable:
     decimals = getattr(column, "decimals", 0)
     limited = bool(column.choices) or column.family is None
@@ -132,7 +150,7 @@ def _hidden(own: int, part: Any, decimals: int | None, rule: Relation, values: A
         if part
         else sum(c * each for (c, _), each in zip(terms, plain, strict=True))
     )
-    found = found if decimals is None else found.round(decimals)
+    found = found if decimals is None else np.round(found, decimals)
     return np.where(np.max(known, axis=0) >= MARK, MARK, found)
 
 

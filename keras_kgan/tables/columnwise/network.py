@@ -89,7 +89,9 @@ class Predictor(keras.layers.Layer):
         self.line = weight("line", (count, count))
         # A quantity's bins are many and alike, so what is learned of each alone moves slowly.
         gains = [0.5 if f.is_ordered and len(f.starts) > FEATURES else 1 for f in fields]
-        self._gains = np.repeat(np.float32(gains), np.diff(self._bins["offsets"]))[:, None]
+        self._gains = np.repeat(np.array(gains, np.float32), np.diff(self._bins["offsets"]))[
+            :, None
+        ]
         self.built = True
 
     @property
@@ -130,6 +132,51 @@ class Predictor(keras.layers.Layer):
         sharpness = tf.exp(tf.minimum(2 * raw[..., -1:] - 2, 8))
         square = [-sharpness * centre**2, 2 * sharpness * centre, -sharpness, tf.ones_like(centre)]
         return tf.concat([raw[..., :-2], *square], axis=-1)
+
+    def calibrate(self, order: list[int]) -> None:
+        """Shifts the logits so that each bin is drawn in the data's share.
+
+        Noise in the weights moves a rare category by a third or so. Rows are drawn a field at a
+        time, and each field's mean chances over them are scaled to its shares.
+        """
+        offsets, shares, count = self.bins.offsets, np.exp(self.bins.log_shares), len(order)
+        rows, random = int(np.clip(100_000 // count, 2000, 5000)), np.random.default_rng(0)
+        inputs, outputs, shift = self.inputs().numpy(), self.outputs().numpy(), self.shift.numpy()
+        first, last, bias, line = (
+            w.numpy() for w in (self.first, self.last, self.last_bias, self.line)
+        )
+        summed, places = np.zeros((rows, first.shape[1]), "f"), np.zeros((rows, count), "f")
+        weights = np.full(rows, 1 / rows, "f")
+        for field in order:
+            own, slot = slice(*offsets[field : field + 2]), slice(field * SLOT, (field + 1) * SLOT)
+            raw = tf.matmul(self.hidden(tf.constant(summed)), last[:, slot]) + bias[slot]
+            logits = tf.matmul(
+                self.query(raw, tf.constant(places @ line[:, field])), outputs[own].T
+            )
+            chances, scale = (
+                tf.nn.softmax(tf.maximum(logits - tf.reduce_max(logits, 1, True), -30)).numpy(),
+                np.ones_like(shares[own]),
+            )
+            for _ in range(4):
+                # What only a few of the rows stand for is left much as it is.
+                drawn = scale * ((weights / (chances @ scale)) @ chances)
+                scale *= (shares[own] + 1 / rows) / (drawn + 1 / rows)
+            shift[own, 0] += np.log(scale)
+            sums = np.cumsum(chances * scale, axis=1)
+            bins = (sums < random.random((rows, 1), "f") * sums[:, -1:]).sum(1)
+            # The luck of these draws must not pass for an error in the fields that follow.
+            weights *= (
+                ((shares[own] + 2 / rows) / (np.bincount(bins, weights, len(scale)) + 2 / rows))[
+                    bins
+                ]
+                if len(scale) < 200
+                else 1
+            )
+            weights /= weights.sum()
+            seen = inputs[own][bins]
+            summed += seen @ first[slot]
+            places[:, field] = seen[:, -1]
+        self.shift.assign(shift)
 
     def surprise(self, bins: tf.Tensor, shown: tf.Tensor) -> tf.Tensor:
         """−log p of each field's bin, given the shown ones. A bin of −1 is unknown, and gets 0."""

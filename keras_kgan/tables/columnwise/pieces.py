@@ -1,4 +1,6 @@
-"""Between a field's values and their ranks among the data's, in operations that an export can run."""
+"""Between a field's values and their ranks among the data's, in operations that an export
+can run.
+"""
 
 import numpy as np
 import tensorflow as tf
@@ -10,7 +12,8 @@ _FINE = 2.0**26
 
 
 class Pieces:
-    """One field, chosen by a tensor. A rank counts rows, and is spread evenly over a piece's values.
+    """One field, chosen by a tensor. A rank counts rows, and is spread evenly over a piece's
+    values.
 
     Attributes:
         edges: The rank at which each bin begins, and last the number of rows.

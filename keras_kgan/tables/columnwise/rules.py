@@ -119,7 +119,10 @@ class _Parser:
         self._text, self._names = text, names
         known = "|".join(map(re.escape, sorted(filter(None, names), key=len, reverse=True)))
         signs = "|".join(_COMPARISONS)
-        pattern = rf"""(?i)([`"'])(.+?)\1|({known})(?!\w)|(\d+\.?\d*|\.\d+)(?!\w)|({signs}|[-+*()])|(\w+|\S)"""
+        pattern = (
+            rf"""(?i)([`"'])(.+?)\1|({known})(?!\w)|(\d+\.?\d*|"""
+            rf"""\.\d+)(?!\w)|({signs}|[-+*()])|(\w+|\S)"""
+        )
         self._tokens: list[Any] = []
         plain = text.translate(str.maketrans({"≤": "<=", "≥": ">=", "≠": "!=", "×": "*", "−": "-"}))
         for _, quoted, name, number, sign, other in re.findall(pattern, plain):

@@ -11,13 +11,13 @@ from keras_kgan.sampling import pictures
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_MOST_BARS = 12
+_MOST_PANELS = _MOST_BARS = 12
 _COLORS = {"real": "0.55", "generated": "C0"}
 
 
-def of_columns(generated: pd.DataFrame, real: pd.DataFrame | None, most: int = 60) -> "Figure":
+def of_columns(generated: pd.DataFrame, real: pd.DataFrame | None) -> "Figure":
     """Histograms and bar charts of the first columns, generated over real."""
-    names = generated.columns[:most]
+    names = generated.columns[:_MOST_PANELS]
     across = min(len(names), 4)
     down = math.ceil(len(names) / across)
     plot = pictures.figure(max(2.9 * across, 4), 2.1 * down + 0.4)
@@ -28,10 +28,20 @@ def of_columns(generated: pd.DataFrame, real: pd.DataFrame | None, most: int = 6
         continuous = generated[name].dtype.kind in "iufM" and generated[name].nunique() > _MOST_BARS
         (_histograms if continuous else _bars)(axes, cells)
         # Between two dollar signs, a user's text would be read as mathematics.
-        axes.set_title(str(name)[:34], fontsize=10, parse_math=False)
+        axes.set_title(_short(str(name), 34), fontsize=10, parse_math=False)
         axes.tick_params(labelsize=8)
     plot.legend(*axes.get_legend_handles_labels(), loc="outside upper center", ncols=2)
     return plot
+
+
+def _short(text: str, most: int) -> str:
+    """Long names often differ at their ends."""
+    return text if len(text) <= most else f"{text[: most // 2]}…{text[-most // 2 + 1 :]}"
+
+
+def _order(labels: pd.Index) -> pd.Index:
+    numbers = pd.to_numeric(labels, errors="coerce")
+    return numbers if numbers.isna().sum() <= 1 < len(labels) else labels
 
 
 def _histograms(axes: Any, cells: dict[str, pd.Series]) -> None:
@@ -59,13 +69,19 @@ def _dates(axes: Any, column: pd.Series) -> np.ndarray:
 def _bars(axes: Any, cells: dict[str, pd.Series]) -> None:
     shares = pd.DataFrame(
         {
-            side: column.astype(object).fillna("(missing)").map(str).value_counts(normalize=True)
+            side: column.astype(object)
+            .fillna("(missing)")
+            .map(str)
+            .str.removesuffix(".0")
+            .value_counts(normalize=True)
             for side, column in cells.items()
         }
     ).fillna(0)
-    shares = shares.loc[shares.sum(axis=1).nlargest(_MOST_BARS).index].sort_index(ascending=False)
+    shares = shares.loc[shares.sum(axis=1).nlargest(_MOST_BARS).index].sort_index(
+        ascending=False, key=_order
+    )
     places = np.arange(len(shares))
     for index, side in enumerate(shares):
         style = {"alpha": 0.55, "color": _COLORS[side], "label": side}
         axes.barh(places + 0.2 - 0.4 * index, shares[side], 0.4, **style)
-    axes.set_yticks(places, [text[:16] for text in shares.index], parse_math=False)
+    axes.set_yticks(places, [_short(text, 18) for text in shares.index], parse_math=False)

@@ -1,0 +1,185 @@
+"""Pretrained networks as frozen features of pictures."""
+
+import functools
+from pathlib import Path
+from typing import Any
+
+import keras
+import numpy as np
+import tensorflow as tf
+
+from keras_kgan import _checks
+from keras_kgan._config import register
+
+RESNET, DINO = "timm/resnet18.a1_in1k", "facebook/dinov2-small"
+_FILE = "model.safetensors"
+_MEAN, _DEVIATION = np.array([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]], np.float32)
+_DINO_SIDE, _PATCH, _HEAD = 112, 14, 64
+Weights = dict[str, np.ndarray]
+
+
+class Unavailable(ValueError):
+    """A network that is not cached, and cannot be downloaded."""
+
+
+@functools.lru_cache(maxsize=2)
+def _weights(network: str) -> Weights:
+    import huggingface_hub
+    import safetensors.numpy
+
+    path = Path(network).expanduser() / _FILE
+    if path.parent.is_dir() or network.count("/") != 1:
+        if not path.is_file():
+            raise ValueError(f"{network} is neither a folder with a {_FILE} nor like {RESNET}.")
+    else:
+        cached = huggingface_hub.try_to_load_from_cache(network, _FILE)
+        try:
+            path = Path(
+                cached
+                if isinstance(cached, str)
+                else huggingface_hub.hf_hub_download(network, _FILE)
+            )
+        except Exception as error:  # Its errors, and its HTTP library's, have no common class.
+            raise Unavailable(
+                f"{network} could not be downloaded ({type(error).__name__})."
+            ) from error
+    try:
+        return safetensors.numpy.load_file(path)
+    except safetensors.SafetensorError as error:
+        raise ValueError(f"{path} is damaged: {error}.") from None
+
+
+def _convolved(
+    x: tf.Tensor, weights: Weights, convolution: str, norm: str, stride: int
+) -> tf.Tensor:
+    """A convolution with its batch norm folded in, padded as PyTorch pads."""
+    gain = weights[f"{norm}.weight"] / np.sqrt(weights[f"{norm}.running_var"] + 1e-5)
+    kernel = weights[f"{convolution}.weight"].transpose(2, 3, 1, 0) * gain
+    edge = [len(kernel) // 2] * 2
+    x = tf.nn.conv2d(
+        x if stride == 1 else tf.pad(x, [[0, 0], edge, edge, [0, 0]]),
+        kernel,
+        stride,
+        "SAME" if stride == 1 else "VALID",
+    )
+    return tf.nn.bias_add(x, weights[f"{norm}.bias"] - gain * weights[f"{norm}.running_mean"])
+
+
+def _resnet(x: tf.Tensor, weights: Weights, stages: int) -> list[tf.Tensor]:
+    x = tf.nn.relu(_convolved(x, weights, "conv1", "bn1", 2))
+    maps = [x := tf.nn.max_pool2d(tf.pad(x, [[0, 0], [1, 1], [1, 1], [0, 0]]), 3, 2, "VALID")]
+    for stage in range(1, stages + 1):
+        for block in (f"layer{stage}.0", f"layer{stage}.1"):
+            stride = 2 if f"{block}.downsample.0.weight" in weights else 1
+            inner = tf.nn.relu(_convolved(x, weights, f"{block}.conv1", f"{block}.bn1", stride))
+            if stride == 2:
+                x = _convolved(x, weights, f"{block}.downsample.0", f"{block}.downsample.1", 2)
+            x = tf.nn.relu(_convolved(inner, weights, f"{block}.conv2", f"{block}.bn2", 1) + x)
+        maps.append(x)
+    return maps
+
+
+def _bicubic(old: int, new: int) -> np.ndarray:
+    """The matrix of PyTorch's bicubic resize, whose kernel is not TensorFlow's."""
+    centres = (np.arange(new) + 0.5) * old / new - 0.5
+    taps = np.floor(centres)[:, None] + np.arange(-1, 3)
+    d = np.abs(taps - centres[:, None])
+    weights = np.where(d <= 1, (1.25 * d - 2.25) * d**2 + 1, -0.75 * (((d - 5) * d + 8) * d - 4))
+    matrix = np.zeros((new, old), np.float32)
+    np.add.at(matrix, (np.arange(new)[:, None], taps.clip(0, old - 1).astype(int)), weights)
+    return matrix
+
+
+def _resized(x: tf.Tensor, side: int) -> tf.Tensor:
+    if max(x.shape[1:3]) > 2 * side:
+        return tf.image.resize(x, (side, side), "bicubic", antialias=True)
+    x = tf.einsum("ih,nhwc->niwc", _bicubic(x.shape[1], side), x)
+    return tf.einsum("jw,niwc->nijc", _bicubic(x.shape[2], side), x)
+
+
+def _dino(x: tf.Tensor, weights: Weights) -> list[tf.Tensor]:
+    def dense(x: tf.Tensor, name: str) -> tf.Tensor:
+        return tf.nn.bias_add(tf.matmul(x, weights[f"{name}.weight"].T), weights[f"{name}.bias"])
+
+    def normed(x: tf.Tensor, name: str) -> tf.Tensor:
+        x -= tf.reduce_mean(x, -1, keepdims=True)
+        x *= tf.math.rsqrt(tf.reduce_mean(x * x, -1, keepdims=True) + 1e-6)
+        return x * weights[f"{name}.weight"] + weights[f"{name}.bias"]
+
+    name, across = "embeddings.patch_embeddings.projection", _DINO_SIDE // _PATCH
+    x = tf.nn.conv2d(
+        _resized(x, _DINO_SIDE), weights[f"{name}.weight"].transpose(2, 3, 1, 0), _PATCH, "VALID"
+    )
+    places, width = weights["embeddings.position_embeddings"], x.shape[-1]
+    side = round((places.shape[1] - 1) ** 0.5)
+    shrink = _bicubic(side, across)
+    x += weights[f"{name}.bias"] + np.einsum(
+        "ih,jw,hwc->ijc", shrink, shrink, places[0, 1:].reshape(side, side, -1), optimize=True
+    )
+    x = tf.reshape(x, [-1, across**2, width])
+    x = tf.concat([tf.zeros_like(x[:, :1]) + weights["embeddings.cls_token"] + places[:, :1], x], 1)
+    x, tokens = tf.reshape(x, [-1, width]), across**2 + 1
+    for index in range(sum(key.endswith("norm1.weight") for key in weights)):
+        layer = f"encoder.layer.{index}"
+        inner = normed(x, f"{layer}.norm1")
+        query, key, value = (
+            tf.transpose(
+                tf.reshape(
+                    dense(inner, f"{layer}.attention.attention.{part}"),
+                    [-1, tokens, width // _HEAD, _HEAD],
+                ),
+                [0, 2, 1, 3],
+            )
+            for part in ("query", "key", "value")
+        )
+        mixed = tf.matmul(
+            tf.nn.softmax(tf.matmul(query / _HEAD**0.5, key, transpose_b=True)), value
+        )
+        mixed = tf.reshape(tf.transpose(mixed, [0, 2, 1, 3]), [-1, width])
+        x += (
+            dense(mixed, f"{layer}.attention.output.dense")
+            * weights[f"{layer}.layer_scale1.lambda1"]
+        )
+        inner = tf.nn.gelu(dense(normed(x, f"{layer}.norm2"), f"{layer}.mlp.fc1"))
+        x += dense(inner, f"{layer}.mlp.fc2") * weights[f"{layer}.layer_scale2.lambda1"]
+    return [tf.math.l2_normalize(normed(x[::tokens], "layernorm"), axis=1)]
+
+
+@register
+class FrozenFeatures(keras.layers.Layer):
+    """A pretrained network that never trains. It takes pictures in [−1, 1] with 1 to 4 channels.
+
+    It gives a list. A ResNet gives its maps after the stem and after each stage, at the pictures'
+    own size. A DINOv2 gives its unit-length class token, after a bicubic resize to 112. The weights
+    are not saved with a model.
+
+    Args:
+        network: A name on the Hugging Face hub, or a folder with its `model.safetensors`: timm's
+            ResNet-18, or a DINOv2 from `transformers`.
+        stages: How many of a ResNet's four stages to run.
+
+    Example:
+    >>> [each.shape[1:] for each in kgan.layers.FrozenFeatures(stages=1)(np.zeros((1, 32, 32, 1)))]
+    [TensorShape([8, 8, 64]), TensorShape([8, 8, 64])]
+    """
+
+    def __init__(self, network: str = RESNET, stages: int = 2, **kwargs: Any) -> None:
+        super().__init__(**{**kwargs, "dtype": "float32"})
+        self.network, self.stages = str(network), _checks.whole("stages", stages, 0, 4)
+        weights = _weights(self.network)
+        if "embeddings.cls_token" in weights:
+            self._run = lambda x: _dino(x, weights)
+        elif "layer4.1.conv2.weight" in weights and "layer1.2.conv1.weight" not in weights:
+            self._run = lambda x: _resnet(x, weights, self.stages)
+        else:
+            raise ValueError(f"{network} is neither a ResNet-18 nor a DINOv2.")
+        self.built = True
+
+    def call(self, images: tf.Tensor) -> list[tf.Tensor]:
+        x = (images + 1) / 2
+        if x.shape[-1] in (2, 4):
+            x = 1 + (x[..., :-1] - 1) * x[..., -1:]
+        return self._run((x - _MEAN) / _DEVIATION)
+
+    def get_config(self) -> dict[str, Any]:
+        return super().get_config() | {"network": self.network, "stages": self.stages}

@@ -1,0 +1,47 @@
+"""The DINO distance, a score of pictures that sees what they show."""
+
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+
+from keras_kgan.kernels import Gaussian
+from keras_kgan.layers.frozen import DINO, FrozenFeatures
+from keras_kgan.metrics import features, mmd
+
+COUNT, _BATCH = 1000, 25
+
+
+def dino_features(images: np.ndarray, network: str = DINO) -> np.ndarray:
+    """The unit-length class tokens of uint8 images with a channel axis."""
+    layer = FrozenFeatures(network)
+    spec = tf.TensorSpec([None, *images.shape[1:]], tf.uint8)
+    run = tf.function(
+        lambda x: layer(tf.cast(x, tf.float32) / 127.5 - 1)[-1], [spec], autograph=False
+    )
+    parts = [run(images[start : start + _BATCH]) for start in range(0, len(images), _BATCH)]
+    return np.concatenate(parts).reshape(len(images), -1)
+
+
+def distance(x: np.ndarray, y: np.ndarray) -> float:
+    """1,000 times the unbiased squared MMD under exp(−‖a − b‖²)."""
+    return 1000 * mmd.squared_mmd(x, y, Gaussian(gamma=1))
+
+
+def dino_scores(
+    real: np.ndarray, generated: np.ndarray, other: np.ndarray | None, network: str = DINO
+) -> dict[str, Any]:
+    """The distance, precision and recall on up to 1,000 images a side.
+
+    Those of `other` real images stand beside them. Without any, `real` is cut in two for that.
+    """
+    sides = [side[:COUNT] for side in (real, generated, real[:0] if other is None else other)]
+    x, y, z = np.split(
+        dino_features(np.concatenate(sides), network), np.cumsum([len(each) for each in sides[:2]])
+    )
+    scores: dict[str, Any] = {"dino_counts": [len(x), len(y)]}
+    for prefix, pair in (("", (x, y)), ("real_", (x, z) if len(z) > 4 else (x[::2], x[1::2]))):
+        precision, recall = features.precision_recall(*pair)
+        found = {"distance": distance(*pair), "precision": precision, "recall": recall}
+        scores |= {f"{prefix}dino_{name}": value for name, value in found.items()}
+    return scores

@@ -1,0 +1,53 @@
+"""The scores of pictures, beside those of real ones, and what they say is wrong."""
+
+from typing import Any
+
+import numpy as np
+
+from keras_kgan.layers.frozen import DINO, Unavailable
+from keras_kgan.metrics import dino
+from keras_kgan.metrics.images import image_scores
+from keras_kgan.sampling.exhibits import Finding
+
+
+def of_pictures(
+    real: np.ndarray,
+    generated: np.ndarray,
+    other: np.ndarray | None,
+    extractor: Any,
+    network: str | None,
+) -> tuple[dict[str, Any], list[Finding]]:
+    """`other` are further real pictures, if there are any.
+
+    Without DINO, the other features decide.
+    """
+    scores = image_scores(real, generated, extractor)
+    pair = (real, other) if other is not None else (real[::2], real[1::2])
+    if min(map(len, pair)) >= 10:
+        floors = image_scores(*pair, extractor)
+        scores |= {
+            f"real_{name}": value for name, value in floors.items() if isinstance(value, float)
+        }
+    findings, prefix = [], "dino_"
+    try:
+        mixed = real[np.random.default_rng(0).permutation(len(real))]
+        scores |= dino.dino_scores(mixed, generated, other, network or DINO)
+        found, floor = scores["dino_distance"], scores["real_dino_distance"]
+        if (excess := found - max(floor, 0)) > 10:
+            text = f"the DINO distance is {found:.0f}, where real pictures get {floor:.1f}"
+            findings.append(Finding(0.3 + np.log(excess / 20) / 3, text))
+    except Unavailable as error:
+        scores["no_dino"], prefix = str(error), ""
+    meanings = {
+        "precision": "of samples look like some real picture",
+        "recall": "of real pictures have a sample like them",
+    }
+    for name, meaning in meanings.items():
+        found, floor = scores[prefix + name], scores.get(f"real_{prefix}{name}", 0.7)
+        if found < 0.6 * floor:
+            # Low shares are usual in DINO's fine features, where the distance gives the grade.
+            size = (1 - found / floor) * (0.5 if prefix else 1.15)
+            findings.append(
+                Finding(size, f"{found:.0%} {meaning}, against {floor:.0%} among real ones")
+            )
+    return scores, findings

@@ -1,0 +1,98 @@
+"""The stages before the kernel loss: an autoencoder, and a prior on its codes."""
+
+from typing import Any
+
+import keras
+import numpy as np
+import tensorflow as tf
+
+from keras_kgan import _checks, noise, replicas
+from keras_kgan._config import Composite, register, serialize
+from keras_kgan.layers import MixturePrior
+from keras_kgan.models.schedules import Ramp
+from keras_kgan.sampling.units import Units
+
+
+@register
+class Autoencoding(Composite, keras.layers.Layer):
+    """A model's `first_stage`. The generator's decoder learns to draw as half of an autoencoder.
+
+    Then its prior is fitted to the codes, and the model's own loss takes over.
+
+    Args:
+        encoder: A Keras model from examples to codes of the generator's `code_size`.
+        steps: The length of the whole run.
+        share: The part of those steps that this stage takes. It ends with an execution.
+        learning_rate: Muon's first rate, which falls to a tenth.
+        blur: The deviation of the noise on the codes, which are standardised over the batch.
+
+    Example:
+    >>> shape = (16, 16, 3)
+    >>> stage = kgan.models.Autoencoding(kgan.networks.dcgan_encoder(shape, 48), steps=5000)
+    >>> generator = kgan.networks.residual_generator(shape, code_size=48)
+    >>> gan = kgan.models.MMDGAN(generator, kgan.networks.dcgan_encoder(shape), first_stage=stage)
+    """
+
+    def __init__(
+        self,
+        encoder: keras.Model,
+        steps: int,
+        share: float = 0.5,
+        learning_rate: float = 0.005,
+        blur: float = 0.15,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(**{**kwargs, "dtype": "float32"})
+        self.encoder, self.share = encoder, _checks.number("share", share, 1e-6, 0.99)
+        self.learning_rate, self.blur = (
+            _checks.positive("learning_rate", learning_rate),
+            _checks.positive("blur", blur),
+        )
+        self.rate = Ramp(learning_rate, learning_rate / 10, steps, share=self.share)
+        self.is_over = self.add_weight((), "zeros", "int64", trainable=False, name="is_over")
+        self.built = True
+
+    @property
+    def steps(self) -> int:
+        return self.rate.steps
+
+    def end_at(self, steps: int) -> None:
+        self.rate.end_at(steps)
+
+    def codes(self, real: tf.Tensor, seeds: tf.Tensor, training: bool) -> tf.Tensor:
+        """The noisy codes of this replica's rows."""
+        codes = tf.cast(self.encoder(real, training=training), tf.float32)
+        mean, variance = tf.nn.moments(replicas.gather(codes), [0])
+        return (codes - mean) * tf.math.rsqrt(variance + 1e-8) + self.blur * noise.normal(
+            seeds, codes.shape[1]
+        )
+
+    @staticmethod
+    def error(real: tf.Tensor, drawn: tf.Tensor) -> tf.Tensor:
+        """The absolute error of the pixels, and of neighbours' differences."""
+        gap = tf.cast(drawn, tf.float32) - real
+        edges = (
+            (gap[:, 1:] - gap[:, :-1], gap[:, :, 1:] - gap[:, :, :-1])
+            if gap.shape.rank == 4
+            else ()
+        )
+        return replicas.mean(tf.abs(gap)) + sum(replicas.mean(tf.abs(each)) for each in edges) / 2
+
+    def finish(
+        self, prior: MixturePrior, units: Units, examples: np.ndarray, labels: Any, shares: Any
+    ) -> None:
+        """Fits the prior to the codes of these examples, and ends the stage."""
+        parts = (
+            units.encode(examples[start : start + 256]) for start in range(0, len(examples), 256)
+        )
+        shape = [-1, *self.encoder.input_shape[1:]]
+        codes = np.concatenate(
+            [self.encoder(tf.reshape(part, shape), training=False) for part in parts], dtype=float
+        )
+        mean, variance = codes.mean(0), codes.var(0)
+        prior.fit((codes - mean) / np.sqrt(variance + 1e-8), labels, shares, self.blur)
+        self.is_over.assign(1)
+
+    def get_config(self) -> dict[str, Any]:
+        names = ("encoder", "steps", "share", "learning_rate", "blur")
+        return super().get_config() | serialize({name: getattr(self, name) for name in names})

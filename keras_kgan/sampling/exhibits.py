@@ -1,0 +1,102 @@
+"""What a report shows, as plain data. The browser draws it, so any script of any length is read."""
+
+import itertools
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+_BARS, _MOST_CHARTS = 12, 200
+# A shareable report names no value that fewer real rows have.
+SEVERAL = 10
+
+
+class Chart(NamedTuple):
+    """One column. Each bar is a label, its share of real rows, and its share of samples."""
+
+    title: str
+    bars: list[tuple[str, float, float]]
+
+
+class Grid(NamedTuple):
+    """A number from 0 to 1 for each pair of columns."""
+
+    names: list[str]
+    values: list[list[float]]
+
+
+class Exhibit(NamedTuple):
+    """A picture, a DataFrame, a list of charts or a grid."""
+
+    caption: str
+    content: Any
+    is_private: bool = False
+
+
+class Finding(NamedTuple):
+    """A fault of the samples. From a `size` of 1 on it makes them poor, and from 0.3 fair."""
+
+    size: float
+    text: str
+    is_private: bool = False
+
+
+def _shown(value: Any, span: Any) -> str:
+    if isinstance(value, pd.Timestamp):
+        return value.isoformat(" ", "minutes")[: 10 if span > pd.Timedelta(days=20) else 16]
+    digits = max(3 - int(np.floor(np.log10(span))), 0) if span else 6
+    return (
+        f"{value:.4g}"
+        if digits > 8
+        else f"{value:,.{digits}f}".rstrip("0").rstrip(".")
+        if digits
+        else f"{value:,.0f}"
+    )
+
+
+def _labels(real: pd.Series, both: pd.Series, least: int) -> pd.Series:
+    """A label for each cell of `both`, as a categorical in the order of the bars."""
+    present, counts = real.dropna(), real.value_counts()
+    ordered = real.dtype.kind in "iufM" and len(present) > 0
+    if ordered and len(counts) > _BARS:
+        cut = min(max(least, len(present) // 200, 1), len(present) // 2)
+        low, high = present.sort_values().iloc[[cut - 1, -cut]]
+        edges = [low + (high - low) * step / _BARS for step in range(1, _BARS)]
+        texts = [_shown(edge, high - low) for edge in edges]
+        names = [
+            f"below {texts[0]}",
+            *(f"{a} to {b}" for a, b in itertools.pairwise(texts)),
+            f"from {texts[-1]}",
+        ]
+        labels = pd.Series(
+            np.array(names)[sum((both >= edge).to_numpy(int) for edge in edges)], dtype=object
+        )
+    else:
+        kept = counts[counts >= least].index[:_BARS]
+        kept = kept.sort_values() if ordered else kept
+        span = np.ptp(kept.to_series()) if ordered and len(kept) else 0
+        names = [
+            _shown(each, span or (pd.Timedelta(0) if real.dtype.kind == "M" else 0))
+            if ordered
+            else str(each)
+            for each in kept
+        ]
+        labels = both.map(dict(zip(kept, names, strict=True))).astype(object).fillna("(others)")
+    order = list(dict.fromkeys([*names, "(others)", "(missing)"]))
+    return labels.where(both.notna(), "(missing)").astype(pd.CategoricalDtype(order))
+
+
+def charts(real: pd.DataFrame, generated: pd.DataFrame, shareable: bool) -> list[Chart]:
+    """Each column's distribution, real beside generated."""
+    found = []
+    for name in real.columns[:_MOST_CHARTS]:
+        both = pd.concat([real[name], generated[name]], ignore_index=True)
+        labels = _labels(real[name], both, SEVERAL if shareable else 1)
+        one, other = (
+            side.value_counts(normalize=True, sort=False)
+            for side in (labels[: len(real)], labels[len(real) :])
+        )
+        found.append(
+            Chart(str(name), [(k, one[k], other[k]) for k in one.index if one[k] or other[k]])
+        )
+    return found

@@ -1,0 +1,100 @@
+"""What the page asks of the server. Samples are spelled and saved by the code of `kgan sample`."""
+
+import asyncio
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from starlette.background import BackgroundTask
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import FileResponse, JSONResponse, Response
+from starlette.routing import Route
+
+from keras_kgan import _checks
+from keras_kgan.data import kinds
+from keras_kgan.sampling import files
+from keras_kgan.serving import rest
+from keras_kgan.serving.exported import ExportedSampler
+from keras_kgan.serving.watch import Watch
+
+_MOST_SAVED = 1_000_000
+
+
+def _number(request: Request, name: str, kind: Callable[[str], Any] = int) -> Any:
+    try:
+        return kind(request.query_params[name])
+    except (KeyError, ValueError):
+        raise ValueError(f"`{name}` must be a number.") from None
+
+
+def _seeds(request: Request, most: int) -> list[int]:
+    first, count = (
+        _checks.seed(_number(request, "first")),
+        _checks.whole("count", _number(request, "count"), 1, most),
+    )
+    return [(first + step + 2**63) % 2**64 - 2**63 for step in range(count)]
+
+
+class PageRoutes:
+    """Each request names the version that the page shows, and gets no other's samples."""
+
+    def __init__(self, name: str, watch: Watch, turn: asyncio.Semaphore) -> None:
+        self._name, self._watch, self._turn = name, watch, turn
+
+    def routes(self) -> list[Route]:
+        works = {
+            "samples.json": self._samples,
+            "between.json": self._between,
+            "download": self._download,
+        }
+        return [
+            Route("/page/model.json", self._about),
+            *(Route(f"/page/{path}", self._answering(work)) for path, work in works.items()),
+        ]
+
+    async def _about(self, request: Request) -> Response:
+        version, model = self._watch.current
+        kind = kinds.of(model.units)
+        return JSONResponse(
+            {
+                "name": self._name,
+                "version": version,
+                "kind": kind.name,
+                "most_rows": rest.most_rows(model),
+                "outputs": model.description.get("outputs", []),
+                "controls": kind.controls(),
+                "suffix": kind.downloaded,
+            }
+        )
+
+    def _answering(self, work: Callable[[Request, ExportedSampler, list[str]], Response]) -> Any:
+        async def answer(request: Request) -> Response:
+            version, model = self._watch.current
+            if request.query_params.get("version") != str(version):
+                raise HTTPException(409, f"The server has moved on to version {version}.")
+            try:
+                async with self._turn:
+                    return await asyncio.to_thread(
+                        work, request, model, request.query_params.getlist("where")
+                    )
+            except ValueError as error:
+                raise HTTPException(400, str(error)) from None
+
+        return answer
+
+    def _samples(self, request: Request, model: ExportedSampler, where: list[str]) -> Response:
+        samples = model.from_seeds(_seeds(request, rest.most_rows(model)), where)
+        return JSONResponse(kinds.of(model.units).shown(samples))
+
+    def _between(self, request: Request, model: ExportedSampler, where: list[str]) -> Response:
+        share = _checks.number("at", _number(request, "at", float), 0, 1)
+        sample = model.between([_number(request, "from")], [_number(request, "to")], [share], where)
+        return JSONResponse(kinds.of(model.units).shown(sample))
+
+    def _download(self, request: Request, model: ExportedSampler, where: list[str]) -> Response:
+        kind, folder = kinds.of(model.units), tempfile.TemporaryDirectory()
+        path = Path(folder.name, f"samples{kind.downloaded}")
+        files.write(model, kind, path, None, 0, _seeds(request, _MOST_SAVED), where)
+        return FileResponse(path, background=BackgroundTask(folder.cleanup))

@@ -1,0 +1,89 @@
+"""A generator for phones and browsers, as ONNX or LiteRT. Seeds need 64-bit arithmetic, so
+it takes noise.
+"""
+
+import contextlib
+import importlib.util
+import io
+from pathlib import Path
+
+import keras
+import tensorflow as tf
+
+from keras_kgan import _files
+from keras_kgan.data import kinds
+from keras_kgan.sampling import generation, inspection
+from keras_kgan.sampling.units import Units
+
+FILES = {"onnx": "model.onnx", "litert": "model.tflite"}
+
+
+def _function(
+    generator: keras.Model, units: Units
+) -> tuple[tf.types.experimental.PolymorphicFunction, list[tf.TensorSpec]]:
+    specs = [
+        tf.TensorSpec(
+            [None, inspection.noise_size(generator) - units.condition_size], tf.float32, "latents"
+        )
+    ]
+    specs += [tf.TensorSpec([None], tf.int32, "label")] * bool(units.condition_size)
+
+    def samples(latents: tf.Tensor, label: tf.Tensor | None = None) -> dict[str, tf.Tensor]:
+        return generation.samples(
+            generator, units, latents, None if label is None else label[:, None]
+        )
+
+    return tf.function(samples, specs, autograph=False), specs
+
+
+def write(folder: Path, generator: keras.Model, units: Units, form: str) -> Path:
+    """Writes the model and a `kgan.json` beside it, and returns the model's path."""
+    kind = kinds.of(units)
+    if not kind.is_portable or (form == "litert" and getattr(units, "dtype", "") == "float64"):
+        raise ValueError(
+            "This generator's samples need text or 64-bit numbers, "
+            f"so it cannot be {form}. Use saved_model."
+        )
+    if form == "onnx" and importlib.util.find_spec("tf2onnx") is None:
+        raise ValueError('ONNX needs the `onnx` extra. In the checkout: pip install ".[onnx]"')
+    function, specs = _function(generator, units)
+    try:
+        with contextlib.redirect_stdout(io.StringIO()):
+            content = (_onnx if form == "onnx" else _litert)(function, specs)
+    except Exception as error:  # The converters' errors have no common class.
+        raise ValueError(
+            f"This generator cannot be written as {form}: {str(error)[:300]}"
+        ) from error
+    with _files.replacing(folder / FILES[form]) as partial:
+        partial.write_bytes(content)
+    about = {"format_version": 1, "noise_size": specs[0].shape[1], "units": units.config()}
+    _files.write_json(folder / "kgan.json", about | kind.description())
+    return folder / FILES[form]
+
+
+def _onnx(function: tf.types.experimental.PolymorphicFunction, specs: list[tf.TensorSpec]) -> bytes:
+    import onnx
+    import tf2onnx
+
+    model, _ = tf2onnx.convert.from_function(function, specs, opset=17)
+    if lacking := {node.op_type for node in model.graph.node} - {
+        each.name for each in onnx.defs.get_all_schemas()
+    }:
+        raise ValueError(f"ONNX has no {', '.join(sorted(lacking))}.")
+    return model.SerializeToString()
+
+
+def _litert(
+    function: tf.types.experimental.PolymorphicFunction, specs: list[tf.TensorSpec]
+) -> bytes:
+    from tensorflow.python.framework.convert_to_constants import convert_variables_to_constants_v2
+
+    frozen = convert_variables_to_constants_v2(function.get_concrete_function())
+    # A function that a module owns gets a signature, with the inputs' names.
+    module = tf.Module()
+    module.samples = tf.function(
+        lambda *inputs: {"samples": frozen(*inputs)[0]}, specs, autograph=False
+    )
+    return tf.lite.TFLiteConverter.from_concrete_functions(
+        [module.samples.get_concrete_function()], module
+    ).convert()
