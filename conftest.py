@@ -37,6 +37,7 @@ def offline(monkeypatch):
 
     monkeypatch.setattr(tfds.core.utils.gcs_utils, "_is_gcs_disabled", True)
     monkeypatch.setenv("NO_GCE_CHECK", "true")
+    monkeypatch.setattr(tfds.core.DatasetBuilder, "is_prepared", lambda self: True)
     with tfds.testing.mock_data(num_examples=8, data_dir="tfds"):
         yield
 

@@ -12,6 +12,7 @@ from pathlib import Path
 import keras
 import numpy as np
 import pytest
+import small
 
 import keras_kgan as kgan
 from keras_kgan.cli.main import run
@@ -20,13 +21,20 @@ from keras_kgan.recipes import parts, schema
 STORED = sorted(Path(__file__).parent.glob("formats/*/*/"))
 
 
-@pytest.mark.parametrize("stored", STORED, ids=lambda path: f"{path.parent.name}-{path.name}")
+@pytest.mark.parametrize(
+    "stored",
+    small.slow_but(
+        STORED, *(path for path in STORED if path.parent.name == "1" and path.name != "table")
+    ),
+    ids=lambda path: f"{path.parent.name}-{path.name}",
+)
 def test_each_format_gives_its_samples_and_the_run_goes_on(stored, monkeypatch, unoptimised):
     shutil.copytree(stored, ".", dirs_exist_ok=True)
     monkeypatch.setenv("KGAN_CATALOG", "stored.json")
     monkeypatch.setenv("KERAS_HOME", "cache")
     model = keras.models.load_model(max(Path().glob("run/checkpoints/*.keras")))
-    assert model.step == int(model.optimizer.iterations) == 10
+    earlier = int(model.stage_optimizer.iterations) if model.first_stage else 0
+    assert model.step == earlier + int(model.optimizer.iterations) == 10
     model.sampler().save_to_preset("from-keras-file")
 
     (expected,) = Path().glob("samples.*")

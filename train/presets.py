@@ -95,6 +95,25 @@ PRESETS = {
         "The digit cannot be chosen.",
         ("--steps", "14000"),
     ),
+    "columnwise-penguins": Preset(
+        "columnwise-table",
+        "penguins.csv",
+        "penguins-held-out.csv",
+        "Rows of the penguins table, column by column. It takes given cells, and fills gaps.",
+        "CC0-1.0",
+        "Palmer penguins, collected by Kristen Gorman and Palmer Station Antarctica LTER (CC0)",
+        "It saw 275 of the 344 rows, and is scored on the other 69. The rows are no measurements.",
+    ),
+    "drift-fashion-mnist": Preset(
+        "drift-images",
+        "clothes.npy",
+        "clothes-held-out.npy",
+        "28×28 grey pictures of clothes, shoes and bags, by label.",
+        "MIT",
+        "Fashion-MNIST, copyright 2017 Zalando SE (MIT licence)",
+        "It trained for five minutes on two cores. Prints on clothes are only blotches.",
+        ("--minutes=5",),
+    ),
     "mmdgan-penguins": Preset(
         "mmdgan-table",
         "penguins.csv",
@@ -119,6 +138,10 @@ def credit_first_stage(card: Path, run: Path) -> None:
 def publish(name: str, preset: Preset, runs: Path) -> None:
     data, held_out = (runs / n if "." in n else n for n in (preset.data, preset.held_out))
     first, arguments = runs / f"{name}-first", preset.arguments
+    if (
+        labels := runs / preset.data.replace(".npy", "-labels.npy")
+    ).suffix == ".npy" and labels.exists():
+        arguments = (*arguments, f"--labels={labels}")
     if preset.first_stage:
         common.train(preset.recipe, first, "--data", data, *preset.first_stage)
         arguments = (*arguments, f"--from={first}")

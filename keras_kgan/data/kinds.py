@@ -88,7 +88,7 @@ class Pictures(Kind):
         (".png", ".npy", ".gif", ""),
     )
 
-    downloaded, scored_by, compared_rows = ".png", ("extractor", "dino"), 1000
+    downloaded, scored_by = ".png", ("extractor", "dino")
 
     def __init__(self, units: Ranged) -> None:
         super().__init__(units)

@@ -30,8 +30,11 @@ def of_pictures(
         }
     findings, prefix = [], "dino_"
     try:
-        mixed = real[np.random.default_rng(0).permutation(len(real))]
-        scores |= dino.dino_scores(mixed, generated, other, network or DINO)
+        # Files are often sorted, so the first ones are no fair choice.
+        one, two = (
+            None if e is None else np.random.default_rng(0).permutation(e) for e in (real, other)
+        )
+        scores |= dino.dino_scores(np.asarray(one), generated, two, network or DINO)
         found, floor = scores["dino_distance"], scores["real_dino_distance"]
         if (excess := found - max(floor, 0)) > 10:
             text = f"the DINO distance is {found:.0f}, where real pictures get {floor:.1f}"

@@ -66,6 +66,7 @@ class GAN(Composite, keras.Model):
     """
 
     _default_adam = (1e-3, 0.5, 0.99)
+    _undecayed: tuple[str, ...] = ()
     train_function: Any
     test_function: Any
 
@@ -340,6 +341,9 @@ class GAN(Composite, keras.Model):
                 (critic, self._critic_weights()),
             ):
                 if weights and not optimizer.built:
+                    optimizer.exclude_from_weight_decay(
+                        [w for w in weights if w.name in self._undecayed]
+                    )
                     optimizer.build(weights)
             if self.first_stage is not None:
                 self.stage_optimizer = Muon(self.first_stage.rate, 0.9, 0.99)

@@ -51,6 +51,7 @@ class Columnwise(GAN):
     """
 
     _default_adam = (2e-3, 0.9, 0.99)
+    _undecayed = ("biases", "last_bias", "line")
 
     def __init__(
         self, generator: keras.Model, average: float = 0.998, seed: int = 0, name: str | None = None

@@ -128,7 +128,7 @@ def write(path: Path, units: TableUnits, chunks: Iterable[pd.DataFrame]) -> None
 
 def write_cells(path: Path, source: Source) -> None:
     """Writes a table back as it was read."""
-    if path.suffix.lower() in TEXTS:
+    if path.suffix.lower() in TEXTS and not source.is_text:
         source = source._replace(frame=source.frame.apply(native.as_text).map(guarded))
     _write(path, [source])
 

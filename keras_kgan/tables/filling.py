@@ -69,7 +69,7 @@ def _drawn(
 def _with(cells: pd.Series, column: Column, new: pd.Series) -> pd.Series:
     """`cells` with the new ones in their rows, in its own type wherever that can hold them."""
     rows, own = new.index, native.without_arrow(cells)
-    if own.count() and pd.api.types.infer_dtype(own) == "string":
+    if own.count() and pd.api.types.infer_dtype(own) == "string" != pd.api.types.infer_dtype(new):
         new = column.texts(new, safe=False)
     elif own.count() and own.dtype.kind in "iufmM" and column.family:
         new = dataclasses.replace(column, dtype=native.dtype_name(own), in_arrow=False).series(
@@ -110,6 +110,7 @@ def fill_file(model: SeededSource, path: Path, out: Path, seed: int, settings: D
     drawn = _drawn(model, source, seed, decimal=settings.decimal, day_first=settings.day_first)
     frame = source.frame.copy()
     for name, (column, new) in drawn.items():
+        new = column.texts(new) if source.is_text and out.suffix.lower() in files.TEXTS else new
         frame[name] = _with(frame[name], column, new)
     files.write_cells(out, source._replace(frame=frame))
     return sum(len(new) for _, new in drawn.values())

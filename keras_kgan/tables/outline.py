@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from keras_kgan.tables import numbers
+from keras_kgan.tables.cells import MISSING
 from keras_kgan.tables.spelling import unguarded
 
 HEAD_ROWS = 200
@@ -96,6 +97,28 @@ def _without_footers(body: list[Row], width: int, notes_too: bool) -> None:
         body.pop()
 
 
+def _is_of_units(body: list[Row]) -> bool:
+    """Whether the first row has words of its own above the numbers, such as `kg`."""
+    first, *others = (cells for _, cells in body[:HEAD_ROWS])
+    columns = [[cells[i] for cells in others if i < len(cells)] for i in range(len(first))]
+    numeric = [
+        i for i, cells in enumerate(columns) if 2 * sum(map(_has_digit, cells)) > len(others) > 3
+    ]
+    words = [
+        first[i] for i in numeric if first[i].lower() not in MISSING and first[i] not in columns[i]
+    ]
+    are_units = not any(re.match(r"#|[^(\[]*\d\d|\d", cell) for cell in first)
+    return (
+        are_units
+        and len(words) >= min(2, len(numeric)) > 0
+        and (len(words) > 1 or len(words[0]) < 5)
+    )
+
+
+def _has_digit(cell: str) -> bool:
+    return any(map(str.isdigit, cell))
+
+
 def table(rows: list[Row], notes_too: bool = True) -> tuple[pd.DataFrame, list[int]]:
     """The cells, with each row's line number as the index, and the places of their columns.
 
@@ -110,6 +133,8 @@ def table(rows: list[Row], notes_too: bool = True) -> tuple[pd.DataFrame, list[i
         raise ValueError(f"line {first_line} holds data. Add a header row of column names.")
     needed = max(i for i, name in enumerate(names) if name) + 1
     _without_footers(body, needed, notes_too)
+    if notes_too and body and _is_of_units(body):
+        warnings.warn(f"Line {body.pop(0)[0]} holds units, and is left out.", stacklevel=2)
     grid = np.full((len(body), len(names)), "", object)
     for row, (line, cells) in enumerate(body):
         if len(cells) < needed or any(cells[len(names) :]):

@@ -243,6 +243,8 @@ class Plan:
         }
         content: dict[str, Any] = self.recipe.model_dump() | {"run": run}
         content["data"]["source"] = reading.absolute(self.recipe.data.source)
+        if isinstance(labels := self.recipe.data.labels, str):
+            content["data"]["labels"] = reading.absolute(labels)
         return content
 
 
@@ -286,7 +288,7 @@ def _suited(recipes: Sequence[str], overrides: list[str], count: int) -> Sequenc
 
 def _difference(old: Any, new: Any, path: str = "") -> str | None:
     """The first setting in which two recipes differ, leaving aside what may change."""
-    if path in ("description", "steps", "threads", "data.source", "format_version"):
+    if path in ("description", "steps", "threads", "data.source", "data.labels", "format_version"):
         return None
     if isinstance(old, dict) and isinstance(new, dict):
         # A part may have gained arguments since. Their defaults do what it did before.

@@ -14,7 +14,7 @@ from keras_kgan.training.plan import Plan
 from keras_kgan.training.request import Request
 
 # What the log, a method's own checks and leaving the process take of the time.
-_TRAINING_SHARE, _LEAVING_SECONDS, _PRIOR_SECONDS = 0.95, 1.0, 3.0
+_TRAINING_SHARE, _LEAVING_SECONDS, _PRIOR_SECONDS = 0.94, 1.0, 3.0
 
 
 def steps_in(request: Request, started: float, plan: Plan, cluster: Cluster) -> int:
@@ -35,7 +35,7 @@ def steps_in(request: Request, started: float, plan: Plan, cluster: Cluster) -> 
 
         def tick() -> None:
             times.append(time.monotonic())
-            enough = len(times) > 2 and times[-1] - times[0] > min(seconds / 60, 10)
+            enough = len(times) > 2 and times[-1] - times[0] > min(seconds / 25, 10)
             gan.stop_training = cluster.anyone(enough)
 
         batches = plan.data.batches(plan.recipe.batch_size, plan.recipe.seed, 0)

@@ -55,6 +55,10 @@ def test_augmentation_is_a_differentiable_function_of_each_seed():
 
 def public_parts():
     return [
+        layers.FrozenFeatures(stages=1),
+        layers.MixturePrior(3, 2, ["a", "b"]),
+        layers.MMDPenalty(2.0),
+        losses.DriftLoss(temperatures=[0.1]),
         layers.Augmentation(0.5, 0.25, 0),
         layers.Choices([2, 3]),
         layers.InstanceNoise(0.2),

@@ -63,6 +63,7 @@ def test_a_set_is_at_no_frechet_distance_from_itself():
     assert metrics.frechet_distance(x, x) == 0
 
 
+@pytest.mark.slow
 def test_the_penalty_adapts_a_classifier_to_another_domain_and_is_idle_at_inference():
     random = np.random.default_rng(0)
     labels, hidden = random.integers(2, size=(2, 2048))

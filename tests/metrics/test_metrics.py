@@ -90,6 +90,7 @@ def test_extreme_p_values_over_several_blocks():
     assert metrics.two_sample_test(np.ones((9, 2)), np.ones((7, 2))).pvalue == 1
 
 
+@pytest.mark.slow
 def test_the_test_rejects_5_percent_under_the_null():
     pvalues = [
         metrics.two_sample_test(*normal(2, 20, 2, seed=seed), permutations=199, seed=seed).pvalue
@@ -148,6 +149,7 @@ def test_feature_scores_are_their_formulas():
     assert metrics.precision_recall(x, y) == (inside(y, x), inside(x, y))
 
 
+@pytest.mark.slow
 def test_only_the_standard_inception_gives_fid():
     class Mock(tf.Module):
         def __init__(self, classes):

@@ -92,3 +92,11 @@ def test_an_image_recipe_learns(name):
     gan.fit(images, batch_size=32, steps_per_epoch=800, verbose=0)
     errors = np.abs(gan.sample(200)[:, None] - images[[0, -1]].astype(float)).mean((2, 3, 4))
     assert np.median(errors.min(1)) < 25 and 0.25 < errors.argmin(1).mean() < 0.75
+
+
+def test_lsun_is_refused_before_its_download_if_it_cannot_be_unpacked(offline, monkeypatch):
+    import tensorflow_datasets as tfds
+
+    monkeypatch.setattr(tfds.core.DatasetBuilder, "is_prepared", lambda self: False)
+    with pytest.raises(ValueError, match="tensorflow_io"):
+        sources.load(schema.load("paper/mmdgan-lsun").data)

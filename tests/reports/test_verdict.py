@@ -91,6 +91,7 @@ def test_a_copier_is_caught_and_a_shareable_report_shows_nothing_real(blur):
     assert not any(each in report for each in real) and "shows real examples" not in report
 
 
+@pytest.mark.slow
 def test_noise_in_place_of_pictures_is_poor():
     real = kgan.data.read_array(small.fashion_folder() / "t10k-images-idx3-ubyte.gz")[:80]
     sampler = kgan.Sampler.from_preset("mmdgan-fashion-mnist")

@@ -351,3 +351,12 @@ def test_rare_categories_are_folded_away_and_extremes_pulled_in():
     units, rows = small.untrained_rows(read_table(frame, min_count=5), 3000)
     assert not re.search("king|9876543|765432|1234\\b", json.dumps(units.config()))
     assert set(rows["job"]) == {"cook"} and 1234 < rows["pay"].min() < rows["pay"].max() < 765_432
+
+
+def test_a_row_of_units_is_left_out_and_one_of_missing_cells_is_not():
+    rows = "".join(f"a,{i}.5,{i}\n" for i in range(9))
+    Path("in.csv").write_text(f"pet,mass,age\n,(kg),years\n{rows}")
+    with pytest.warns(UserWarning, match="Line 2 holds units"):
+        assert read_table("in.csv").frame["mass"].sum() == 40.5
+    Path("in.csv").write_text(f"pet,mass,age\nb,NA,#N/A\n{rows}")
+    assert len(read_table("in.csv")) == 10

@@ -90,7 +90,7 @@ def uncompiled_mmd(width: str) -> Benchmark:
 
 
 def two_sample() -> Benchmark:
-    x, y = np.random.default_rng(0).normal(size=(2, 5000, 16)).astype(np.float32)
+    x, y = np.random.default_rng(0).normal(size=(2, 500, 16)).astype(np.float32)
     return lambda: kgan.metrics.two_sample_test(x, y, permutations=1000), 1
 
 

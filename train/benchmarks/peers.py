@@ -1,6 +1,5 @@
 """The papers' rounds in plain eager PyTorch, and other libraries' two-sample tests."""
 
-import time
 from collections.abc import Callable
 
 import numpy as np
@@ -143,19 +142,8 @@ def mmd(width: str) -> Benchmark:
 
 
 def _for_1000_permutations(test: Callable[[np.ndarray, np.ndarray, int], object]) -> Benchmark:
-    """These peers would take minutes or hours, so a line is drawn through 1 and 4 permutations."""
-    x, y = np.random.default_rng(0).normal(size=(2, 5000, 16)).astype(np.float32)
-
-    def seconds(permutations: int) -> float:
-        start = time.perf_counter()
-        test(x, y, permutations)
-        return time.perf_counter() - start
-
-    def work() -> float:
-        one, four = seconds(1), seconds(4)
-        return one + 999 * (four - one) / 3
-
-    return work, None
+    x, y = np.random.default_rng(0).normal(size=(2, 500, 16)).astype(np.float32)
+    return lambda: test(x, y, 1000), 1
 
 
 def alibi_two_sample() -> Benchmark:

@@ -19,7 +19,7 @@ import numpy as np
 _CALL = 2
 _SETTINGS = {
     "mmdgan-images": ["model.loss.encoder.width=4", 'model.schedule={"type": "Alternating"}'],
-    "okgan-images": ["model.critic.encoder.width=4", "model.critic.budget=40"],
+    "okgan-staged": ["model.critic.encoder.width=4", "model.critic.budget=40"],
 }
 
 
