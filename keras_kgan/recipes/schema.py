@@ -51,15 +51,18 @@ def _read(name: str, beside: Path, examples: float, depth: int = 0) -> dict[str,
     content = _files.read_json(path)
     _checks.format_version(path, content.get("format_version", FORMAT_VERSION), FORMAT_VERSION)
     content.pop("run", None)  # What a run folder adds to its recipe.
-    few = content.pop("if_few", {"below": 0})
-    if not isinstance(few, dict) or not isinstance(few.get("below"), int):
-        raise ValueError(f'`if_few` in {path} must be like {{"below": 5000, "batch_size": 32}}.')
+    few = content.pop("if_few", None)
     if depth > 20:
         raise ValueError(f"{path} extends itself.")
     if "extends" in content:
         base = _read(str(content.pop("extends")), path.parent, examples, depth + 1)
         content = _merged(base, content)
-    return _merged(content, few) if examples < few.pop("below") else content
+    while few is not None:
+        if not isinstance(few, dict) or not isinstance(few.get("below"), int):
+            raise ValueError(f'`if_few` in {path} must be like {{"below": 5000, "batch_size": 8}}.')
+        change, few = few, few.pop("if_few", None)
+        content = _merged(content, change) if examples < change.pop("below") else content
+    return content
 
 
 def _merged(base: Any, change: Any) -> Any:

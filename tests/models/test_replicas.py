@@ -40,7 +40,7 @@ def assert_equal_runs(one, other):
 @pytest.mark.parametrize(
     "name",
     [
-        pytest.param(name, marks=() if name in ("mmdgan", "okgan", "gan") else pytest.mark.slow)
+        pytest.param(name, marks=() if name in ("gmmn-d", "okgan", "gan") else pytest.mark.slow)
         for name in small.SYSTEMS
     ],
 )

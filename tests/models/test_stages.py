@@ -87,6 +87,7 @@ def test_a_walk_is_smooth_and_an_export_takes_labels(folder):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("form", ["onnx", "litert"])
 def test_phones_and_browsers_get_the_same_pictures(folder, form):
     sampler = kgan.Sampler.from_preset(folder / "run")

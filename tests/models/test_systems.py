@@ -61,7 +61,12 @@ def test_a_loaded_model_trains_on_as_if_never_saved(name, unoptimised):
     small.assert_same_variables(gan, loaded)
 
 
-@pytest.mark.parametrize("name", ["mmdgan", "mmdgan-gp", "wgan", "okgan-encoder", "gan"])
+@pytest.mark.parametrize(
+    "name",
+    small.slow_but(
+        ["mmdgan", "mmdgan-gp", "wgan", "okgan-encoder", "gan"], "mmdgan", "okgan-encoder", "gan"
+    ),
+)
 def test_each_update_moves_its_way(name):
     gan = small.SYSTEMS[name](small.generator())
     # Clipped weights give gradients so small that a small step would round to nothing.

@@ -11,7 +11,7 @@ from keras_kgan.data.tfds import squared
 from keras_kgan.recipes import parts, schema
 from keras_kgan.sampling.units import Ranged
 
-ONE_A_METHOD = ["mmdgan-mnist", "okgan-mnist", "gmmn-d-ring", "pacgan-ring", "wgan-mnist"]
+ONE_A_METHOD = ["mmdgan-mnist", "okgan-ring", "gmmn-d-ring", "pacgan-ring", "wgan-mnist"]
 PAPER = [name for name in schema.shipped() if name.startswith("paper/")]
 NARROW = {"width": 2, "budget": 12, "long_first": 0, "long_every": 0, "pretraining": 1}
 

@@ -41,7 +41,9 @@ def script(name, *arguments):
     return done.stdout
 
 
-@pytest.fixture(scope="module", params=["points", "images", "table"])
+@pytest.fixture(
+    scope="module", params=small.slow_but(["points", "images", "table"], "points", "images")
+)
 def served(request, tmp_path_factory):
     """The kind of model, its sampler, its export, and the root of a server in this process."""
     sampler, folder = make_exports.samplers()[request.param], tmp_path_factory.mktemp("export")
@@ -192,6 +194,7 @@ def test_the_real_server_if_there_is_one(served):
         script("conformance.py", f"http://127.0.0.1:{port}", "model")
 
 
+@pytest.mark.slow
 def test_the_command_takes_up_a_new_version_with_no_failed_request():
     samplers = [kgan.Sampler(small.generator()) for _ in range(2)]
     old, new = (sampler.from_seeds(SEEDS).tolist() for sampler in samplers)

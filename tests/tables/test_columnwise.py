@@ -131,6 +131,7 @@ def test_fill_draws_the_gaps_and_changes_nothing_else(sampler):
     assert (filled["status"] == whole["status"])[guessed].mean() > 0.85
 
 
+@pytest.mark.slow
 def test_the_commands_and_an_export_give_the_same(folder, sampler, unoptimised):
     sampler.export("export")
     asked = ["--where", "status=late", "--where", "net>=20", "--seeds", "1-3"]

@@ -153,9 +153,8 @@ def wait_for(pattern, process):
         time.sleep(0.05)
 
 
-@pytest.mark.parametrize(
-    "number", [pytest.param(signal.SIGINT, marks=pytest.mark.slow), signal.SIGTERM]
-)
+@pytest.mark.slow
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_a_signal_saves_first(number):
     process = start("train", "okgan-ring", *small.TINY_POINTS, "--steps", "1000000", "--out", "run")
     try:

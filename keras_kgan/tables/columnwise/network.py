@@ -140,7 +140,8 @@ class Predictor(keras.layers.Layer):
         time, and each field's mean chances over them are scaled to its shares.
         """
         offsets, shares, count = self.bins.offsets, np.exp(self.bins.log_shares), len(order)
-        rows, random = int(np.clip(300_000 // count, 2000, 20_000)), np.random.default_rng(0)
+        rows = int(np.clip(min(300_000 // count, 2**23 // np.diff(offsets).max()), 2000, 20_000))
+        random = np.random.default_rng(0)
         inputs, outputs, shift = self.inputs().numpy(), self.outputs().numpy(), self.shift.numpy()
         first, last, bias, line = (
             w.numpy() for w in (self.first, self.last, self.last_bias, self.line)
