@@ -62,6 +62,12 @@ def one_of(name: str, value: Any, choices: Iterable[str]) -> str:
     return value
 
 
+def own_spelling(name: Any, names: Iterable[Any]) -> Any:
+    """The one of `names` that is `name` but for its letter case, and else `name` itself."""
+    alike = [each for each in names if str(each).casefold() == str(name).casefold()]
+    return alike[0] if len(alike) == 1 and name not in alike else name
+
+
 def suggestion(word: str, choices: Iterable[str]) -> str:
     """A sentence that offers the choice nearest to a misspelt word, or else all of them."""
     choices = sorted(choices)

@@ -7,6 +7,7 @@ import platform
 import shutil
 import subprocess
 from collections.abc import Callable
+from pathlib import Path
 
 import tensorflow as tf
 
@@ -27,6 +28,12 @@ def has_gpu() -> bool:
 def has_xla() -> bool:
     """Apple's GPUs have none."""
     return not (platform.system() == "Darwin" and has_gpu())
+
+
+def has_fast_bfloat16() -> bool:
+    """Whether the work is on a CPU with instructions for it. On others it is slower."""
+    flags = Path("/proc/cpuinfo")
+    return not has_gpu() and flags.exists() and "avx512_bf16" in flags.read_text()
 
 
 def compiled(function: Callable) -> Callable:

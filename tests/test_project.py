@@ -1,5 +1,6 @@
 """The docs' examples, and the direction of imports."""
 
+import json
 import re
 import shlex
 import subprocess
@@ -41,6 +42,19 @@ def test_python_examples_run(page, offline, unoptimised):
     finally:
         keras.config.set_max_epochs(None)
         keras.config.set_max_steps_per_epoch(None)
+
+
+@pytest.mark.slow
+@pytest.mark.oldest
+@pytest.mark.filterwarnings("ignore:FigureCanvasAgg is non-interactive")
+def test_the_notebook_runs(unoptimised, monkeypatch):
+    monkeypatch.setenv("MPLBACKEND", "agg")
+    cells, names = json.loads((ROOT / "docs/tour.ipynb").read_text(encoding="utf-8"))["cells"], {}
+    for cell in cells:
+        if cell["cell_type"] == "code":
+            exec("".join(cell["source"]).replace("minutes=1", "steps=20"), names)
+    assert names["scores"]["quality"] != "poor" and "<iframe" in names["scores"]._repr_html_()
+    assert names["pictures"].units.labels == list("0123456789")
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -1,6 +1,7 @@
 """Batches as a function of (seed, batch number)."""
 
 import functools
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
@@ -30,18 +31,30 @@ def batches(examples: Any, size: int, seed: int | None, start: int = 0) -> tf.da
         return np.random.default_rng([seed % 2**64, lap]).permutation(count)
 
     def block(first_batch: int) -> np.ndarray:
-        low, high = int(first_batch) * size, (int(first_batch) + in_block) * size
+        low, high = first_batch * size, (first_batch + in_block) * size
         laps = range(low // count, (high - 1) // count + 1)
         rows = [order(lap)[max(low - lap * count, 0) : high - lap * count] for lap in laps]
         return examples[np.concatenate(rows)]
 
+    reader = ThreadPoolExecutor(1)
+
+    @functools.lru_cache(maxsize=2)
+    def ordered(first_batch: int) -> Future[np.ndarray]:
+        return reader.submit(block, first_batch)
+
+    def fetched(first_batch: np.int64) -> np.ndarray:
+        """This block. The next is read while the device works on it."""
+        present = ordered(int(first_batch))
+        ordered(int(first_batch) + in_block)
+        return present.result()
+
     def read(first_batch: tf.Tensor) -> tf.Tensor:
-        rows = tf.numpy_function(block, [first_batch], examples.dtype)
+        rows = tf.numpy_function(fetched, [first_batch], examples.dtype)
         return tf.reshape(rows, [in_block, size, *shape])
 
     dataset = tf.data.Dataset.counter(start, in_block).map(read).unbatch()
     # TensorFlow may free an iterator while it holds Python's lock, and then waits for ever on any
-    # background thread that is calling Python. So nothing here, or downstream, reads ahead.
+    # thread of its own that is calling Python. So only Python's thread reads ahead.
     options = tf.data.Options()
     options.autotune.enabled = False
     options.experimental_optimization.inject_prefetch = False

@@ -8,7 +8,7 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from keras_kgan import _checks
+from keras_kgan import _checks, devices
 from keras_kgan._config import register
 
 RESNET, DINO = "timm/resnet18.a1_in1k", "facebook/dinov2-small"
@@ -58,11 +58,12 @@ def _convolved(
     edge = [len(kernel) // 2] * 2
     x = tf.nn.conv2d(
         x if stride == 1 else tf.pad(x, [[0, 0], edge, edge, [0, 0]]),
-        kernel,
+        tf.cast(kernel, x.dtype),
         stride,
         "SAME" if stride == 1 else "VALID",
     )
-    return tf.nn.bias_add(x, weights[f"{norm}.bias"] - gain * weights[f"{norm}.running_mean"])
+    bias = weights[f"{norm}.bias"] - gain * weights[f"{norm}.running_mean"]
+    return tf.nn.bias_add(x, tf.cast(bias, x.dtype))
 
 
 def _resnet(x: tf.Tensor, weights: Weights, stages: int) -> list[tf.Tensor]:
@@ -76,7 +77,7 @@ def _resnet(x: tf.Tensor, weights: Weights, stages: int) -> list[tf.Tensor]:
                 x = _convolved(x, weights, f"{block}.downsample.0", f"{block}.downsample.1", 2)
             x = tf.nn.relu(_convolved(inner, weights, f"{block}.conv2", f"{block}.bn2", 1) + x)
         maps.append(x)
-    return maps
+    return [tf.cast(each, tf.float32) for each in maps]
 
 
 def _bicubic(old: int, new: int) -> np.ndarray:
@@ -157,20 +158,24 @@ class FrozenFeatures(keras.layers.Layer):
         network: A name on the Hugging Face hub, or a folder with its `model.safetensors`: timm's
             ResNet-18, or a DINOv2 from `transformers`.
         stages: How many of a ResNet's four stages to run.
+        rough: Whether a ResNet may run in bfloat16, on a CPU that is faster at it.
 
     Example:
     >>> [each.shape[1:] for each in kgan.layers.FrozenFeatures(stages=1)(np.zeros((1, 32, 32, 1)))]
     [TensorShape([8, 8, 64]), TensorShape([8, 8, 64])]
     """
 
-    def __init__(self, network: str = RESNET, stages: int = 2, **kwargs: Any) -> None:
+    def __init__(
+        self, network: str = RESNET, stages: int = 2, rough: bool = False, **kwargs: Any
+    ) -> None:
         super().__init__(**{**kwargs, "dtype": "float32"})
         self.network, self.stages = str(network), _checks.whole("stages", stages, 0, 4)
-        weights = _weights(self.network)
+        self.rough, weights = rough, _weights(self.network)
         if "embeddings.cls_token" in weights:
             self._run = lambda x: _dino(x, weights)
         elif "layer4.1.conv2.weight" in weights and "layer1.2.conv1.weight" not in weights:
-            self._run = lambda x: _resnet(x, weights, self.stages)
+            dtype = tf.bfloat16 if rough and devices.has_fast_bfloat16() else tf.float32
+            self._run = lambda x: _resnet(tf.cast(x, dtype), weights, self.stages)
         else:
             raise ValueError(f"{network} is neither a ResNet-18 nor a DINOv2.")
         self.built = True
@@ -182,4 +187,8 @@ class FrozenFeatures(keras.layers.Layer):
         return self._run((x - _MEAN) / _DEVIATION)
 
     def get_config(self) -> dict[str, Any]:
-        return super().get_config() | {"network": self.network, "stages": self.stages}
+        return super().get_config() | {
+            "network": self.network,
+            "stages": self.stages,
+            "rough": self.rough,
+        }

@@ -68,8 +68,22 @@ class MixturePrior(keras.layers.Layer):
             tf.gather(self.ends, tf.cast(inputs[:, -1], tf.int32) + 1) if self.labels else self.ends
         )
         chosen = tf.reduce_sum(tf.cast(tf.clip_by_value(pick, -5, 5) > ends, tf.int32), axis=1)
+        return self._drawn(chosen, normal)
+
+    def _drawn(self, chosen: tf.Tensor, normal: tf.Tensor) -> tf.Tensor:
         spread = tf.reduce_sum(tf.gather(self.factors, chosen) * normal[:, None], axis=2)
         return tf.gather(self.means, chosen) + normal + spread
+
+    def beside(self, codes: tf.Tensor, normal: tf.Tensor) -> tf.Tensor:
+        """For each code, a draw from the Gaussian that most likely gave it."""
+        factors = self.factors + tf.eye(self.size)
+        gaps = tf.transpose(codes) - self.means[:, :, None]
+        squares = tf.reduce_sum(tf.linalg.triangular_solve(factors, gaps) ** 2, axis=1)
+        below = tf.pad(tf.math.erfc(-self.ends[0] / 2**0.5) / 2, [[1, 0]])
+        heights = tf.math.log(tf.nn.relu(below[1:] - below[:-1])) - tf.reduce_sum(
+            tf.math.log(tf.linalg.diag_part(factors)), axis=1
+        )
+        return self._drawn(tf.argmax(heights[:, None] - squares / 2), normal)
 
     def fit(
         self,

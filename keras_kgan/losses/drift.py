@@ -9,6 +9,10 @@ import tensorflow as tf
 
 from keras_kgan import _checks, devices, replicas
 from keras_kgan._config import Composite, register, serialize
+from keras_kgan.kernels.base import as_rows
+
+# A patch's side, and about the difference of one pixel level.
+_PATCH, _FAINTEST = 4, 0.01
 
 
 @devices.compiled
@@ -45,19 +49,36 @@ def _drift(
     return scale / math.sqrt(x.shape[2]), moves
 
 
+def _by_place(features: tf.Tensor) -> tf.Tensor:
+    places = tf.reshape(features, [features.shape[0], -1, features.shape[-1]])
+    return tf.transpose(places, [1, 0, 2])
+
+
+def _edges(images: tf.Tensor) -> tf.Tensor:
+    """The log of neighbours' squared differences, in patches."""
+    if images.shape.rank != 4 or min(images.shape[1:3]) < _PATCH:
+        raise ValueError(f"`edges` needs a batch of pictures, but the shape is {images.shape}.")
+    gaps = [tf.reduce_mean((images - tf.roll(images, 1, axis)) ** 2, 3) for axis in (1, 2)]
+    rows, columns = (side - side % _PATCH for side in images.shape[1:3])
+    logs = tf.math.log(tf.stack(gaps, axis=3)[:, :rows, :columns] + _FAINTEST**2)
+    return tf.nn.space_to_depth(logs, _PATCH)
+
+
 @register
 class DriftLoss(Composite, keras.losses.Loss):
     """Moves each sample toward real examples near it, and away from the other samples.
 
     With D the distances over their mean, and A = √(softmaxⱼ(−D/τ) · softmaxᵢ(−D/τ)) split into its
     generated part A⁻ and its real part A⁺, a sample drifts along (Σⱼ A⁻) A⁺y⁺ − (Σⱼ A⁺) A⁻y⁻. This
-    is done in each map of features, at every place and once flattened. The drift has a fixed size,
-    so only the gradient means something, and not the value. Batches must have a fixed size.
+    is done at every place of each map of features, and in the last map as a whole. The drift has a
+    fixed size, so only the gradient means something. Batches must have a fixed size.
 
     Args:
         features: A layer that gives one or more maps, such as `FrozenFeatures`, or `None` to
             compare the examples. It is not trained.
         temperatures: The τ, whose drifts are summed.
+        edges: For pictures in [−1, 1], the weight of one more map, where the others have 1: the log
+            of neighbours' squared differences. It sees the faint grain that a network misses.
 
     Example:
     >>> import tensorflow as tf
@@ -72,10 +93,11 @@ class DriftLoss(Composite, keras.losses.Loss):
         self,
         features: keras.layers.Layer | None = None,
         temperatures: Sequence[float] = (0.05, 0.2),
+        edges: float = 0.0,
         name: str = "drift",
     ) -> None:
         super().__init__(name=name, dtype="float32")
-        self.features = features
+        self.features, self.edges = features, _checks.number("edges", edges)
         self.temperatures = tuple(_checks.positive("temperatures", each) for each in temperatures)
 
     def __call__(self, y_true: Any, y_pred: Any, sample_weight: Any = None) -> tf.Tensor:
@@ -86,34 +108,25 @@ class DriftLoss(Composite, keras.losses.Loss):
         return self.between(real, generated) / replicas.count()
 
     def maps(self, examples: tf.Tensor) -> list[tf.Tensor]:
-        return keras.tree.flatten(examples if self.features is None else self.features(examples))
+        own = keras.tree.flatten(examples if self.features is None else self.features(examples))
+        return [_edges(examples), *own] if self.edges else own
 
     def between(self, real: list[tf.Tensor], generated: list[tf.Tensor]) -> tf.Tensor:
         """The loss between two lists of maps, each of this replica's rows."""
-        terms = []
-        for pair in zip(generated, real, strict=True):
-            sides = [replicas.gather(side) for side in pair]
-            if sides[0].shape[0] is None:
-                raise ValueError(
-                    "DriftLoss needs batches of a fixed size: use `drop_remainder=True`."
-                )
-            views = [[tf.reshape(side, [1, side.shape[0], -1]) for side in sides]]
-            if sides[0].shape.rank > 2:
-                views.append(
-                    [
-                        tf.transpose(tf.reshape(s, [s.shape[0], -1, s.shape[-1]]), [1, 0, 2])
-                        for s in sides
-                    ]
-                )
-            for x, y in views:
-                unit, moves = _drift(tf.stop_gradient(x), tf.stop_gradient(y), self.temperatures)
-                # The squared distance to x + moves, which is held fixed.
-                terms.append(
-                    tf.reduce_mean(moves * (moves - (x - tf.stop_gradient(x)) * (2 / unit)))
-                )
-        return tf.add_n(terms) / len(terms)
+        pairs = [[*map(replicas.gather, pair)] for pair in zip(generated, real, strict=True)]
+        if any(side.shape[0] is None for side in pairs[0]):
+            raise ValueError("DriftLoss needs batches of a fixed size: use `drop_remainder=True`.")
+        if pairs[-1][0].shape.rank > 2:
+            pairs.append([as_rows(side) for side in pairs[-1]])
+        terms = [self._term(*map(_by_place, pair)) for pair in pairs]
+        weights = [self.edges or 1.0] + [1.0] * (len(terms) - 1)
+        return tf.tensordot(weights, terms, 1) / sum(weights)
+
+    def _term(self, x: tf.Tensor, real: tf.Tensor) -> tf.Tensor:
+        """The squared distance from x to where it should drift, which is held fixed."""
+        unit, moves = _drift(tf.stop_gradient(x), tf.stop_gradient(real), self.temperatures)
+        return tf.reduce_mean(moves * (moves - (x - tf.stop_gradient(x)) * (2 / unit)))
 
     def get_config(self) -> dict[str, Any]:
-        return serialize(
-            {"features": self.features, "temperatures": list(self.temperatures), "name": self.name}
-        )
+        own = {"temperatures": list(self.temperatures), "edges": self.edges, "name": self.name}
+        return own | serialize({"features": self.features})

@@ -50,6 +50,10 @@ class Autoencoding(Composite, keras.layers.Layer):
         )
         self.rate = Ramp(learning_rate, learning_rate / 10, steps, share=self.share)
         self.is_over = self.add_weight((), "zeros", "int64", trainable=False, name="is_over")
+        # The codes' mean and variance over the data, once the stage is over.
+        self.moments = self.add_weight(
+            (2, encoder.output_shape[-1]), "ones", trainable=False, name="moments"
+        )
         self.built = True
 
     @property
@@ -62,10 +66,11 @@ class Autoencoding(Composite, keras.layers.Layer):
     def codes(self, real: tf.Tensor, seeds: tf.Tensor, training: bool) -> tf.Tensor:
         """The noisy codes of this replica's rows."""
         codes = tf.cast(self.encoder(real, training=training), tf.float32)
-        mean, variance = tf.nn.moments(replicas.gather(codes), [0])
-        return (codes - mean) * tf.math.rsqrt(variance + 1e-8) + self.blur * noise.normal(
-            seeds, codes.shape[1]
+        mean, variance = (
+            tf.nn.moments(replicas.gather(codes), [0]) if training else tf.unstack(self.moments)
         )
+        standard = (codes - mean) * tf.math.rsqrt(variance + 1e-8)
+        return standard + self.blur * noise.normal(seeds, codes.shape[1])
 
     @staticmethod
     def error(real: tf.Tensor, drawn: tf.Tensor) -> tf.Tensor:
@@ -91,6 +96,7 @@ class Autoencoding(Composite, keras.layers.Layer):
         )
         mean, variance = codes.mean(0), codes.var(0)
         prior.fit((codes - mean) / np.sqrt(variance + 1e-8), labels, shares, self.blur)
+        self.moments.assign([mean, variance])
         self.is_over.assign(1)
 
     def get_config(self) -> dict[str, Any]:

@@ -26,6 +26,7 @@ class Average:
         self._generator, self._variables = generator, variables
         self.copy: keras.Model | None = None
         self._sampler: Sampler | None = None
+        self._units: Units | None = None
 
     def update(self, decay: float, step: tf.Tensor) -> None:
         # The average starts short, so that it soon forgets the untrained weights.
@@ -54,6 +55,10 @@ class Average:
     def sampler(self, units: Units | None) -> Sampler:
         """A sampler of `copy`. It is traced anew only if its units have changed."""
         units = units and units.calibrated(lambda: many_outputs(self.copy))
-        if self._sampler is None or self._sampler.units is not units:
-            self._sampler = Sampler(self.copy, units)
+        if self._sampler is None or not _are_equal(self._units, units):
+            self._sampler, self._units = Sampler(self.copy, units), units
         return self._sampler
+
+
+def _are_equal(one: Units | None, other: Units | None) -> bool:
+    return one is other or bool(one and other and one.config() == other.config())

@@ -380,7 +380,7 @@ class GAN(Composite, keras.Model):
         Raises:
             FloatingPointError: If a loss turns NaN and no `TerminateOnNaN` was given.
         """
-        self._assert_compile_called("fit")
+        self._check_compiled("fit")
         for name in ("sample_weight", "class_weight"):
             if kwargs.get(name) is not None:
                 raise ValueError(f"A GAN takes no `{name}`: its loss is not a sum over examples.")
@@ -416,7 +416,7 @@ class GAN(Composite, keras.Model):
 
         The kernel and the noise are fixed, so the values from one data set can be compared.
         """
-        self._assert_compile_called("evaluate")
+        self._check_compiled("evaluate")
         if not kwargs.get("_use_cached_eval_dataset"):
             x = self._admit_for_test(x, batch_size)
         self._refresh()
@@ -425,14 +425,17 @@ class GAN(Composite, keras.Model):
 
     def train_on_batch(self, x: Any, y: Any = None, return_dict: bool = False) -> Any:
         """Learns from one batch, and returns the logs."""
-        self._assert_compile_called("train_on_batch")
+        self._check_compiled("train_on_batch")
         source = intake.Source(x, self.example_shape, self.units)
         dataset = self._admit(source, source.rows, shuffle=False)
         self.make_train_function()
         self.reset_metrics()
         batches = intake.distributed(dataset.take(1), self.distribute_strategy)
-        logs = {name: float(log) for name, log in self.train_function(iter(batches)).items()}
-        return logs if return_dict else self._flatten_metrics_in_order(logs)
+        found = self.train_function(iter(batches))
+        logs = {metric.name: float(found[metric.name]) for metric in self.metrics}
+        if return_dict:
+            return logs
+        return list(logs.values()) if len(logs) > 1 else logs["loss"]
 
     def test_on_batch(self, x: Any, y: Any = None, return_dict: bool = False) -> Any:
         """`evaluate` on one batch."""
@@ -454,6 +457,10 @@ class GAN(Composite, keras.Model):
     def make_test_function(self, force: bool = False) -> None:
         if force or self.test_function is None:
             self.test_function = execution.over_batches(self, self.test_step, ["loss"])
+
+    def _check_compiled(self, method: str) -> None:
+        if not self.compiled:
+            raise ValueError(f"You must call `compile()` before `{method}()`.")
 
     def _maybe_symbolic_build(self, **kwargs: Any) -> None:
         """Does nothing: all is built, and Keras's way would call the generator on real data."""

@@ -119,8 +119,7 @@ class Columnwise(GAN):
         units = self._drawer(self.generator).units
         table = x if isinstance(x, Table) and x.units is self.units else read_like(x, units)
         is_held = units.is_held_back(len(table))
-        others = np.random.default_rng(0).permutation(np.flatnonzero(~is_held))[:2000]
-        held, seen = (units.packed(table[rows]) for rows in (np.flatnonzero(is_held), others))
+        held = units.packed(table[np.flatnonzero(is_held)])
         if not len(held):
             return []
         count = len(self._turns())
@@ -137,7 +136,8 @@ class Columnwise(GAN):
         unseen = cells(held)
         if len(table) >= _MANY_ROWS:
             return [AfterEachCall(self._checker(lambda: float(self._score(*unseen)), 1 + _SLACK))]
-        learned = cells(seen)
+        others = np.random.default_rng(0).permutation(np.flatnonzero(~is_held))[:2000]
+        learned = cells(units.packed(table[others]))
 
         def score() -> float:
             # What a small table's own rows gain over the others is learned by heart, and

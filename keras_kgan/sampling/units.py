@@ -129,9 +129,7 @@ class Labelled(Ranged):
         asked = {(sign, str(value)) for _, sign, value in asking.terms(where, ["label"])}
         if len(asked) != 1 or min(asked)[0] != "=":
             raise ValueError("A picture has one label, which is asked for as label=NAME.")
-        name = min(asked)[1]
-        alike = [each for each in self.labels if each.casefold() == name.casefold()]
-        name = alike[0] if name not in self.labels and len(alike) == 1 else name
+        name = _checks.own_spelling(min(asked)[1], self.labels)
         return np.array([self.labels.index(_checks.one_of("label", name, self.labels))], float)
 
     def conditions_in_graph(self, texts: tf.Tensor, way: str) -> tf.Tensor:

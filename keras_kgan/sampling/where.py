@@ -13,21 +13,21 @@ from keras_kgan import _checks
 _SIGNS = "<=|>=|==|=|<|>"
 JOINT = "&&"
 _MARK = "Bad condition: "
-_UNMET = "The conditions cannot be met: no row has them and keeps the rules. The first is number "
+_UNMET = "The conditions cannot be met: no row has them and keeps the rules."
+_FIRST_UNMET = f"{_UNMET} The first is number "
 
 
 class Unmet(ValueError):
     """Conditions that no sample has. `row` is the first such, from 0."""
 
     def __init__(self, row: int) -> None:
-        super().__init__(_UNMET.split(" The first")[0])
+        super().__init__(_UNMET)
         self.row = row
 
 
 def _known(name: Any, names: list[str]) -> str:
-    alike = [each for each in names if each.casefold() == str(name).casefold()]
-    if str(name) in names or len(alike) == 1:
-        return str(name) if str(name) in names else alike[0]
+    if (own := _checks.own_spelling(str(name), names)) in names:
+        return own
     raise ValueError(f"There is no column {name!r}. {_checks.suggestion(str(name), names)}")
 
 
@@ -67,7 +67,7 @@ def refuse(faulty: tf.Tensor, texts: tf.Tensor, message: str) -> None:
 
 
 def refuse_unmet(faulty: tf.Tensor) -> None:
-    refuse(faulty, tf.as_string(tf.range(tf.size(faulty))), _UNMET)
+    refuse(faulty, tf.as_string(tf.range(tf.size(faulty))), _FIRST_UNMET)
 
 
 def terms_in_graph(texts: tf.Tensor, names: list[str]) -> tuple[tf.Tensor, ...]:

@@ -258,11 +258,10 @@ def opened(
 
 def known(name: Any, frame: pd.DataFrame) -> Any:
     """The frame's own name for a column that may be spelled in another case."""
-    alike = [each for each in frame if str(each).casefold() == str(name).casefold()]
-    if name not in frame and len(alike) != 1:
+    if (own := _checks.own_spelling(name, frame)) not in frame:
         hint = _checks.suggestion(str(name), map(str, frame))
         raise ValueError(f"The table has no column {name!r}. {hint}")
-    return name if name in frame else alike[0]
+    return own
 
 
 def _typed(

@@ -24,6 +24,9 @@ from keras_kgan.sampling.units import Units
 from keras_kgan.training.cluster import Cluster
 from keras_kgan.training.request import Request, is_change
 
+_EXACT = "Runs repeat exactly, without XLA."
+_FAST = "Speed comes first, so a resumed run differs in its last digits. --exact changes that."
+
 
 class Plan:
     """A checked request. `stored` is the recipe.json of the run to go on with, if there is one,
@@ -52,8 +55,8 @@ class Plan:
         # Recipes and defaults may have improved since; the same command still means the same run.
         name, changes = (None, None) if stored is None else stored["run"]["request"]
         named = request.recipe is None or (request.recipe == name and name in schema.shipped())
-        self._is_same = named and changes == self._changes
-        self.data, recipes = _data(request, units, stored if self._is_same else None)
+        is_same = named and changes == self._changes
+        self.data, recipes = _data(request, units, stored if is_same else None)
         overrides = [f"threads={request.threads()}", *overrides]
         if stored is None:
             self._begin(
@@ -65,7 +68,7 @@ class Plan:
             self.is_open_ended = not steps_given and request.minutes is None
             self.minutes = request.minutes
         else:
-            self._continue(stored, request, overrides, steps_given)
+            self._continue(stored, request, overrides, steps_given, is_same)
         self.validation = None
         if request.validation is not None:
             self.validation = sources.load_like(
@@ -108,14 +111,19 @@ class Plan:
         self._fingerprint = self.data.fingerprint()
 
     def _continue(
-        self, stored: dict[str, Any], request: Request, overrides: list[str], steps_given: bool
+        self,
+        stored: dict[str, Any],
+        request: Request,
+        overrides: list[str],
+        steps_given: bool,
+        is_same: bool,
     ) -> None:
         run, earlier = stored["run"], schema.stored(stored)
         self._request, self.schedule_steps = run["request"], run["schedule_steps"]
         self.minutes = run.get("minutes")
         self.name = request.recipe or run["request"][0]
         self.is_open_ended = run.get("open_ended", False) and not steps_given
-        if self._is_same:
+        if is_same:
             self.recipe = schema.stored(stored, [o for o in overrides if o not in self._changes])
         else:
             self.recipe = schema.load(self.name, overrides, self.data.count)
@@ -161,30 +169,20 @@ class Plan:
     def announcement(self) -> list[str]:
         """What was found and what was chosen, for the user."""
         replicas = self._cluster.strategy.num_replicas_in_sync
-        fast = (
-            "Speed comes first, so a resumed run differs in its last digits. --exact changes that."
-        )
-        unused = devices.unused_gpu()
         few = ", with augmentation" if self.gan.augmentation is not None else ""
-        return [
+        lines = [
             f"Found {self.data.summary()} in {self.recipe.data.source}.",
             *self.data.kind.notice(self.data.examples),
             *self._about_labels(),
             *self._remarks,
             f"Recipe: {self.name}{few}, on {devices.description(replicas)}.",
-            *(
-                []
-                if not devices.has_gpu()
-                else ["Runs repeat exactly, without XLA."]
-                if self._cluster.is_exact
-                else [fast]
-            ),
-            *[
-                f"Warning: TensorFlow does not see the {unused}. "
-                'In the checkout: pip install ".[cuda]"'
-            ]
-            * bool(unused),
         ]
+        if devices.has_gpu():
+            lines.append(_EXACT if self._cluster.is_exact else _FAST)
+        if unused := devices.unused_gpu():
+            advice = 'In the checkout: pip install ".[cuda]"'
+            lines.append(f"Warning: TensorFlow does not see the {unused}. {advice}")
+        return lines
 
     def _about_labels(self) -> list[str]:
         names = labelling.names(self.data.labels)
@@ -266,13 +264,14 @@ def _data(
     units = sampler.units if sampler else None
     like = units and kinds.of(units).fine_tuning(settings)
     if sampler and units and like:
-        return sources.load_to_tune(source, like, units), kinds.of(units).tuning_recipes(
-            sampler.generator
-        )
-    data = sources.load(settings, request.examples)
+        data = sources.load_to_tune(source, like, units)
+        recipes = kinds.of(units).tuning_recipes(sampler.generator)
+    else:
+        data = sources.load(settings, request.examples)
+        recipes = data.kind.recipes
     if request.given_labels is not None:
         data.labels = labelling.as_texts(request.given_labels, data.count)
-    return data, data.kind.recipes
+    return data, recipes
 
 
 def _suited(recipes: Sequence[str], overrides: list[str], count: int) -> Sequence[str]:

@@ -1,6 +1,6 @@
 """Checks the configuration and some exports with TF Serving's own protos, in an older TensorFlow.
 
-scripts/check-serving runs it where keras-kgan is not installed.
+scripts/check-oldest runs it where keras-kgan is not installed.
 """
 
 import concurrent.futures

@@ -1,4 +1,5 @@
 import gzip
+import threading
 from pathlib import Path
 
 import numpy as np
@@ -83,3 +84,19 @@ def test_the_score_without_an_extractor_sees_blur_noise_and_missing_kinds():
     noisy = other + np.random.default_rng(0).normal(0, 30, other.shape)
     for spoiled in (blurred, noisy, images[labels < 5][-4000:]):
         assert score(spoiled) > 3 * score(other)
+
+
+def test_the_next_batches_are_read_before_they_are_asked_for():
+    ahead = threading.Event()
+
+    class Watched:
+        shape, dtype = (6, 2**18), np.float32
+
+        def __getitem__(self, rows):
+            if np.max(rows) > 1:
+                ahead.set()
+            return np.add.outer(rows, np.zeros(self.shape[1])).astype(self.dtype)
+
+    batches = iter(stream.batches(Watched(), 2, None))
+    assert next(batches).numpy()[:, 0].tolist() == [0, 1] and ahead.wait(10)
+    assert next(batches).numpy()[:, 0].tolist() == [2, 3]

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 import scipy.spatial
 import scipy.special
+import scipy.stats
 import small
 import tensorflow as tf
 from PIL import Image
@@ -18,6 +19,8 @@ from keras_kgan.cli.main import run
 from keras_kgan.layers import frozen
 from keras_kgan.serving import rest
 from keras_kgan.serving.exported import ExportedSampler
+from keras_kgan.training import runner
+from keras_kgan.training.request import Request
 
 NARROW = {"model.generator.width": 8, "model.first_stage.encoder.width": 8, "batch_size": 16}
 
@@ -67,10 +70,23 @@ def test_the_default_recipe_learns_each_label_and_their_shares(folder):
         sampler.sample(1, where={"label": "lefft"})
 
 
+def test_fine_tuning_takes_labels_from_an_array(folder):
+    images, labels, _ = bars()
+    request = Request(
+        Path("tuned"),
+        data="memory:ndarray",
+        start=str(folder / "run"),
+        examples=images,
+        given_labels=labels,
+        dry_run=True,
+    )
+    assert runner.train(request, print, 0).data.labels.tolist() == labels.tolist()
+
+
 def test_a_walk_is_smooth_and_an_export_takes_labels(folder):
     sampler = kgan.Sampler.from_preset(folder / "run")
-    way = sampler.interpolate(range(6), steps=21).astype(float)
-    np.testing.assert_allclose(way[::20], sampler.from_seeds(range(6)), atol=1)
+    way = sampler.interpolate(range(6), steps=41).astype(float)
+    np.testing.assert_allclose(way[::40], sampler.from_seeds(range(6)), atol=1)
     assert np.abs(np.diff(way, axis=0)).mean((1, 2, 3)).max() < 15 < np.ptp(way, axis=0).mean()
     sampler.export("export")
     assert (
@@ -112,7 +128,7 @@ def staged():
         (8, 8, 1), 4, 4, components=4, labels=["bottom", "left", "top"]
     )
     stage = kgan.models.Autoencoding(kgan.networks.dcgan_encoder((8, 8, 1), 4, 4), steps=8)
-    gan = kgan.models.Drifting(generator, kgan.losses.DriftLoss(), 1.0, first_stage=stage)
+    gan = kgan.models.Drifting(generator, kgan.losses.DriftLoss(edges=1.0), first_stage=stage)
     gan.compile(keras.optimizers.SGD(0.01))
     return gan
 
@@ -158,6 +174,36 @@ def test_the_drift_is_plain_numpys():
     np.testing.assert_allclose(
         tape.gradient(loss, points), -2 * expected * 3**0.5 / scale / x.size, atol=1e-4
     )
+
+
+def test_edges_smooth_a_faint_grain_that_real_pictures_lack():
+    random = np.random.default_rng(0)
+    real = np.tile(random.uniform(-1, 1, (16, 1, 1, 1)), (1, 8, 9, 1)).astype("float32")
+    grain = 0.02 * random.normal(size=real.shape).astype("float32")
+    pictures = tf.Variable(real[::-1] + grain)
+    with tf.GradientTape() as tape:
+        loss = kgan.losses.DriftLoss(edges=10.0)(real, pictures)
+    assert np.corrcoef(tape.gradient(loss, pictures).numpy().ravel(), grain.ravel())[0, 1] > 0.4
+    with pytest.raises(ValueError, match="batch of pictures"):
+        kgan.losses.DriftLoss(edges=1.0)(np.zeros((4, 2)), np.ones((4, 2)))
+
+
+def test_a_code_is_paired_with_its_likeliest_gaussian():
+    random, labels = np.random.default_rng(0), np.repeat([0, 1, 2], [200, 60, 20])
+    codes = (random.normal(size=(280, 2)) @ [[1, 0.8], [0, 0.5]] + 1) * (labels[:, None] + 0.5)
+    mixture = kgan.layers.MixturePrior(2, components=1, labels="abc")
+    mixture.fit(codes, labels, blur=0.1)
+    groups = [codes[labels == each] for each in range(3)]
+    chances = [
+        len(own)
+        * scipy.stats.multivariate_normal.pdf(
+            codes, own.mean(0), np.cov(own.T, bias=True) + 0.01 * np.eye(2)
+        )
+        for own in groups
+    ]
+    expected = np.array([own.mean(0) for own in groups])[np.argmax(chances, axis=0)]
+    found = mixture.beside(codes.astype("float32"), tf.zeros([280, 2]))
+    np.testing.assert_allclose(found, expected, atol=1e-4)
 
 
 def test_without_a_download_the_run_takes_and_records_another_recipe(monkeypatch, capsys):

@@ -49,6 +49,7 @@ def test_dcgan_learns():
     assert np.abs(gan.sample(16).astype(float) - images[0]).mean() < 25
 
 
+@pytest.mark.oldest
 @pytest.mark.parametrize("name", small.slow_but(["mmdgan-paper", "okgan-paper"], "mmdgan-paper"))
 def test_a_loaded_model_trains_on_as_if_never_saved(name, unoptimised):
     gan = small.SYSTEMS[name](small.generator(batch_norm=True))

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
+import keras_kgan as kgan
 from keras_kgan.data import sources
 from keras_kgan.data.examples import Data
 from keras_kgan.data.tfds import squared
@@ -92,6 +93,17 @@ def test_an_image_recipe_learns(name):
     gan.fit(images, batch_size=32, steps_per_epoch=800, verbose=0)
     errors = np.abs(gan.sample(200)[:, None] - images[[0, -1]].astype(float)).mean((2, 3, 4))
     assert np.median(errors.min(1)) < 25 and 0.25 < errors.argmin(1).mean() < 0.75
+
+
+def test_a_download_with_other_bytes_says_what_to_do(offline, monkeypatch):
+    import tensorflow_datasets as tfds
+
+    def load(*arguments, **options):
+        raise tfds.core.download.download_manager.NonMatchingChecksumError("another checksum")
+
+    monkeypatch.setattr(tfds, "load", load)
+    with pytest.raises(ValueError, match=r"quota.*download the pictures yourself"):
+        kgan.data.read_tfds("celeb_a")
 
 
 def test_lsun_is_refused_before_its_download_if_it_cannot_be_unpacked(offline, monkeypatch):

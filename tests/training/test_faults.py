@@ -171,7 +171,8 @@ def test_a_signal_saves_first(number):
 @pytest.mark.slow
 def test_kills_at_random_moments_change_nothing():
     script = Path(__file__).parents[2] / "train/checks/kill_and_resume.py"
-    done = subprocess.run([sys.executable, script, "--kills", "1"], capture_output=True, text=True)
+    command = [sys.executable, script, "okgan-staged", "mmdgan-images", "--kills", "1"]
+    done = subprocess.run(command, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
 
 

@@ -1,13 +1,11 @@
-"""Scores generators of Fashion-MNIST in the features of a small classifier."""
+"""A small classifier of Fashion-MNIST, which judges labels."""
 
 from pathlib import Path
 
 import keras
-import numpy as np
 
 import keras_kgan as kgan
-from keras_kgan.sampling import pictures
-from train.benchmarks import common, real_data
+from train.benchmarks import real_data
 
 
 def extractor(folder: Path, path: Path) -> kgan.metrics.Extractor:
@@ -34,33 +32,3 @@ def extractor(folder: Path, path: Path) -> kgan.metrics.Extractor:
         path.parent.mkdir(parents=True, exist_ok=True)
         keras.Model(images, {"features": features, "logits": logits}).save(path)
     return kgan.metrics.Extractor(path)
-
-
-class Scorer:
-    """Compares seeds 0 to 9,999 with the test images. The classifier is kept in `runs`."""
-
-    def __init__(self, folder: Path, runs: Path) -> None:
-        self.extractor = extractor(folder, runs / "classifier.keras")
-        self.real = self.extractor(real_data.fashion(folder, "t10k"))["features"]
-
-    def __call__(self, sampler: kgan.Sampler) -> tuple[float, str]:
-        """The Fréchet distance, and the range of the classes' shares."""
-        made = self.extractor(pictures.as_pixels(sampler.from_seeds(range(10_000)), sampler.units))
-        shares = np.bincount(made["logits"].argmax(axis=1), minlength=10) / 100
-        distance = kgan.metrics.frechet_distance(self.real, made["features"])
-        return distance, f"{shares.min():.1f} to {shares.max():.1f}%"
-
-
-def main() -> None:
-    parser = common.parser(__doc__)
-    parser.add_argument("sources", nargs="+", help="presets or runs")
-    parser.add_argument("--fashion", type=Path, required=True, help="the four IDX files' folder")
-    arguments = parser.parse_args()
-    score = Scorer(arguments.fashion, arguments.runs)
-    for source in arguments.sources:
-        distance, shares = score(kgan.Sampler.from_preset(source))
-        print(f"{source}: Fréchet distance {distance:.2f}, classes' shares {shares}")
-
-
-if __name__ == "__main__":
-    main()

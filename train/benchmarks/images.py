@@ -1,6 +1,7 @@
-"""The image recipes beside a DCGAN, after equal time on Fashion-MNIST.
+"""Scores picture recipes after equal time, each through `kgan train --minutes`.
 
-Each is scored on 10,000 samples against the test images, in a classifier's features.
+A run is SET:RECIPE:MINUTES, or SET:PRESET for a shipped one. Its 500 samples are compared with up
+to 1,000 held-out pictures. Run it on an idle machine. Finished runs are not made again.
 """
 
 import json
@@ -9,18 +10,26 @@ from pathlib import Path
 import numpy as np
 
 import keras_kgan as kgan
+from keras_kgan.metrics import dino
 from keras_kgan.recipes import schema
 from keras_kgan.sampling import pictures
-from train.benchmarks import classifier, common
+from train.benchmarks import classifier, common, real_data
 
-RATES = (2e-4, 1e-3, 3e-3)
+RIVALS = "drift-images", "mmdgan-staged", "okgan-staged", "mmdgan-images", "dcgan"
+RUNS = [
+    *(f"{name}:drift-images:5" for name in ("clothes", "emoji-32", "emoji-64")),
+    *(f"{name}:drift-images:2" for name in ("clipart", "emoji-200")),
+    *(f"clothes:{recipe}:2" for recipe in RIVALS),
+    "clothes:mmdgan-fashion-mnist",
+]
+SAMPLES = 500
 
 
-def dcgan_settings(rate: float) -> list[str]:
-    """Our recipes' width, batch, averaging and decay, so that only the method differs."""
+def dcgan_settings() -> list[str]:
+    """The width, batch, averaging and decay of `mmdgan-images`, and the best of three rates."""
     ours = schema.load("mmdgan-images")
     optimizer = ours.generator_optimizer
-    optimizer["learning_rate"]["start"] = rate
+    optimizer["learning_rate"]["start"] = 1e-3
     settings = {
         "data.size": None,
         "batch_size": ours.batch_size,
@@ -33,46 +42,52 @@ def dcgan_settings(rate: float) -> list[str]:
     return [f"{key}={json.dumps(value)}" for key, value in settings.items()]
 
 
+def trained(runs: Path, name: str, recipe: str, minutes: str | None = None) -> kgan.Sampler:
+    if minutes is None:
+        return kgan.Sampler.from_preset(recipe)
+    folder = runs / f"{name}.{recipe}.{minutes}"
+    data = "--data", runs / f"{name}.npy", "--labels", runs / f"{name}-labels.npy"
+    recipe, settings = (
+        ("paper/dcgan-mnist", dcgan_settings()) if recipe == "dcgan" else (recipe, [])
+    )
+    common.train(recipe, folder, *data, "--minutes", minutes, settings=settings)
+    return kgan.Sampler.from_preset(folder)
+
+
+def agreement(sampler: kgan.Sampler, judge: kgan.metrics.Extractor) -> float:
+    """How often a classifier of Fashion-MNIST finds the label that was asked for."""
+    asked = (sampler.sample(500, n, {"label": name}) for n, name in enumerate(real_data.CLOTHES))
+    return np.mean([judge(own)["logits"].argmax(1) == n for n, own in enumerate(asked)])
+
+
 def main() -> None:
     parser = common.parser(__doc__)
-    parser.add_argument("--fashion", type=Path, required=True, help="the four IDX files' folder")
-    parser.add_argument("--minutes", type=float, default=10)
-    parser.add_argument("--trial-steps", type=int, default=1200, help="for each of DCGAN's rates")
+    parser.add_argument("names", nargs="*", metavar="RUN", help="by default, those of the docs")
+    parser.add_argument("--split", default="held-out", choices=["held-out", "validation"])
+    real_data.configure(parser)
     arguments = parser.parse_args()
-    data = ["--data", arguments.fashion / "train-images-idx3-ubyte.gz"]
-    score = classifier.Scorer(arguments.fashion, arguments.runs)
-
-    def scored(
-        title: str, name: str, length: list, settings: list[str]
-    ) -> tuple[float, np.ndarray]:
-        folder = arguments.runs / title.lower().replace(" ", "-")
-        sampler = kgan.Sampler.from_preset(
-            common.train(name, folder, *data, *length, settings=settings)
-        )
-        (distance, shares), last = score(sampler), common.stats(folder)[-1]
-        cells = f"{last['step']:,} | {last['seconds']:.0f} | {distance:.2f}"
-        print(f"| {title} | {cells} | {shares} |", flush=True)
-        return distance, pictures.as_pixels(sampler.from_seeds(range(64)), sampler.units)
-
-    def trial(rate: float) -> float:
-        length = ["--steps", arguments.trial_steps]
-        return scored(f"trial at {rate}", "paper/dcgan-mnist", length, dcgan_settings(rate))[0]
-
-    print("| run | steps | seconds | Fréchet distance | classes' shares |\n" + "|---" * 5 + "|")
-    systems = {
-        "MMD GAN": ("mmdgan-images", []),
-        "OKGAN": ("okgan-images", []),
-        "DCGAN": ("paper/dcgan-mnist", dcgan_settings(min(RATES, key=trial))),
-    }
-    figure = pictures.figure(9.6, 3.5)
-    for panel, (title, (name, settings)) in zip(
-        figure.subplots(1, 3), systems.items(), strict=True
-    ):
-        _, images = scored(title, name, ["--minutes", arguments.minutes], settings)
-        panel.imshow(pictures.sheet(images), cmap="gray", vmin=0, vmax=255)
-        panel.set_title(title)
-        panel.set_axis_off()
-    common.save(figure, arguments.out / "clothes.png")
+    runs = arguments.runs
+    print(
+        "| run | steps | DINO distance | real | copying ratio | labels right |\n" + "|---" * 6 + "|"
+    )
+    for run in arguments.names or RUNS:
+        name, *rest = run.split(":")
+        if not (runs / f"{name}.npy").exists():
+            real_data.write(arguments)
+        sampler = trained(runs, name, *rest)
+        training, real = (np.load(runs / f"{name}{end}.npy") for end in ("", f"-{arguments.split}"))
+        made, known = sampler.sample(SAMPLES), runs / f"{name}-{arguments.split}-features.npz"
+        if not known.exists():
+            np.savez(known, *map(dino.dino_features, (real[: dino.COUNT], training[:SAMPLES])))
+        target, seen = np.load(known).values()
+        distances = (dino.distance(target, each) for each in (dino.dino_features(made), seen))
+        cells = [f"{sampler.metadata['step']:,}", *(f"{each:.1f}" for each in distances)]
+        cells.append(f"{kgan.metrics.copying_ratio(made, training, real[:SAMPLES]):.2f}")
+        if name == "clothes" and sampler.units.ways:
+            judge = classifier.extractor(arguments.fashion, runs / "classifier.keras")
+            cells.append(f"{agreement(sampler, judge):.1%}")
+        print(f"| {run} | {' | '.join(cells)} |", flush=True)
+        pictures.save(pictures.sheet(made[:64]), runs / f"{run.replace(':', '.')}.png")
 
 
 if __name__ == "__main__":

@@ -19,6 +19,7 @@ HELD_OUT = 500
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--fashion", type=Path, required=True, help="the four IDX files' folder")
     parser.add_argument("--emoji", type=Path, required=True, help="a folder of Twemoji")
+    parser.add_argument("--clipart", type=Path, help="Openclipart's folder of PNG files")
 
 
 Labelled = tuple[np.ndarray, np.ndarray | None]
@@ -83,6 +84,14 @@ def emoji_by_family(folder: Path, size: int) -> list[Labelled]:
     ]
 
 
+def clipart(folder: Path) -> list[Labelled]:
+    """Training, validation and held-out drawings, padded to 32×32."""
+    images = kgan.data.read_images(folder, 32, fit="pad")
+    order = np.random.default_rng(0).permutation(len(images))
+    parts = np.split(order, [-2 * HELD_OUT, -HELD_OUT])
+    return [(images[rows], images.labels[rows]) for rows in parts]
+
+
 def write(arguments: argparse.Namespace) -> None:
     """Writes each set among the runs, as NAME, NAME-held-out, and perhaps -validation and
     -labels.
@@ -113,6 +122,10 @@ def write(arguments: argparse.Namespace) -> None:
         "emoji-32": emoji_by_family(arguments.emoji, 32),
         "emoji-64": emoji_by_family(arguments.emoji, 64),
     }
+    (images, names), *others = labelled["emoji-32"]
+    labelled["emoji-200"] = [(images[:200], names[:200]), *others]
+    if arguments.clipart:
+        labelled["clipart"] = clipart(arguments.clipart)
     for name, ((training, labels), (validation, _), (held_out, _)) in labelled.items():
         for end, array in (
             ("", training),

@@ -136,7 +136,7 @@ def main() -> None:
                     options = "--minutes", arguments.minutes, "--seed", system
                     common.kgan("train", "--data", path, "--out", run, *options)
                     seconds = time.monotonic() - started
-                    common.kgan("sample", run, "--n", 30_000, "--out", out)
+                    common.kgan("sample", run, "--n", 100_000, "--out", out)
                 timed.write_text(f"{seconds:.0f}")
             made = read(out)[training.columns]
             scores = (

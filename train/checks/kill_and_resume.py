@@ -20,6 +20,8 @@ _CALL = 2
 _SETTINGS = {
     "mmdgan-images": ["model.loss.encoder.width=4", 'model.schedule={"type": "Alternating"}'],
     "okgan-staged": ["model.critic.encoder.width=4", "model.critic.budget=40"],
+    "drift-images": ["model.loss.features.stages=0"],
+    "columnwise-table": [],
 }
 
 
@@ -45,15 +47,8 @@ def rows_logged(run: Path) -> int:
 
 def survives(recipe: str, kills: int, chance: random.Random, folder: Path) -> bool:
     settings = ["model.generator.width=4", "batch_size=8", f"batches_per_call={_CALL}"]
-    command = [
-        sys.executable,
-        "-m",
-        "keras_kgan",
-        "train",
-        recipe,
-        "--data",
-        str(folder / "data.npy"),
-    ]
+    data = folder / ("data.csv" if recipe.endswith("table") else "data.npy")
+    command = [sys.executable, "-m", "keras_kgan", "train", recipe, "--data", str(data)]
     command += ["--steps", str(_CALL * (4 * kills + 2))]
     command += [word for setting in settings + _SETTINGS[recipe] for word in ("--set", setting)]
     whole, broken = folder / f"{recipe}-whole", folder / f"{recipe}-broken"
@@ -87,6 +82,7 @@ def survives(recipe: str, kills: int, chance: random.Random, folder: Path) -> bo
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("recipes", nargs="*", help=f"any of {', '.join(_SETTINGS)}; by default all")
     parser.add_argument("--kills", type=int, default=20, help="for each model")
     parser.add_argument("--seed", type=int, default=0)
     arguments = parser.parse_args()
@@ -94,7 +90,12 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         images = np.random.default_rng(0).integers(0, 256, (50, 8, 8, 3), np.uint8)
         np.save(Path(folder, "data.npy"), images)
-        results = [survives(recipe, arguments.kills, chance, Path(folder)) for recipe in _SETTINGS]
+        rows = (f"{'ab'[size % 2]},{size},{weight}" for size, weight in images[:, 0, :2, 0])
+        Path(folder, "data.csv").write_text("\n".join(["kind,size,weight", *rows]))
+        results = [
+            survives(recipe, arguments.kills, chance, Path(folder))
+            for recipe in arguments.recipes or _SETTINGS
+        ]
     sys.exit(not all(results))
 
 

@@ -34,10 +34,9 @@ def _coded(column: Column, value: Any) -> float:
     if column.family is None:
         cell = column.matched(cell)
         coded = column.coded(cell)[0] if cell.isin(column.choices)[0] or cell.isna()[0] else np.nan
-        alike = [
-            i for i, each in enumerate(column.choices) if each.casefold() == str(value).casefold()
-        ]
-        coded = alike[0] if np.isnan(coded) and len(alike) == 1 else coded
+        own = _checks.own_spelling(str(value), column.choices)
+        if np.isnan(coded) and own in column.choices:
+            coded = column.choices.index(own)
     else:
         coded = _quantity(column, value, column.plain(cell).iloc[0])
     lacking = isinstance(value, str) and value.lower() in MISSING

@@ -131,9 +131,8 @@ class _Parser:
             )
 
     def _column(self, name: str) -> int:
-        alike = [i for i, each in enumerate(self._names) if each.casefold() == name.casefold()]
-        if name in self._names or alike:
-            return self._names.index(name) if name in self._names else alike[0]
+        if (own := _checks.own_spelling(name, self._names)) in self._names:
+            return self._names.index(own)
         if not re.match(r"\w", name):
             raise self.fault()
         hint = _checks.suggestion(name, self._names)
