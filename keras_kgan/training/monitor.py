@@ -11,11 +11,11 @@ import numpy as np
 import tensorflow as tf
 import tqdm
 
-from keras_kgan.data.examples import Data
 from keras_kgan.kernels import discrepancy
 from keras_kgan.sampling import pictures
 from keras_kgan.training import curves
 from keras_kgan.training.cluster import Cluster
+from keras_kgan.training.plan import Plan
 from keras_kgan.training.run_folder import RunFolder
 
 _SIGNALS = signal.SIGINT, signal.SIGTERM
@@ -34,22 +34,13 @@ class Monitor(keras.callbacks.Callback):
     """
 
     def __init__(
-        self,
-        folder: RunFolder,
-        cluster: Cluster,
-        data: Data,
-        validation: Data | None,
-        steps: int,
-        metadata: dict[str, Any],
-        checkpoint_seconds: float,
-        is_open_ended: bool,
+        self, folder: RunFolder, cluster: Cluster, plan: Plan, checkpoint_seconds: float
     ) -> None:
         super().__init__()
-        self._folder, self._cluster, self._steps = folder, cluster, steps
-        self._metadata, self._checkpoint_seconds = metadata, checkpoint_seconds
-        self._kind, self._real = data.kind, data.some(data.kind.usual_count)
-        self._held_out = None if validation is None else validation.some(_VALIDATION_ROWS)
-        self._is_open_ended, self.stopped_by = is_open_ended, 0
+        self._folder, self._cluster, self._plan = folder, cluster, plan
+        self._checkpoint_seconds, self.stopped_by = checkpoint_seconds, 0
+        self._kind, self._real = plan.data.kind, plan.data.some(plan.data.kind.usual_count)
+        self._held_out = plan.validation and plan.validation.some(_VALIDATION_ROWS)
         self._handlers: dict[int, Any] = {}
 
     def _on_signal(self, number: int, frame: Any) -> None:
@@ -62,7 +53,7 @@ class Monitor(keras.callbacks.Callback):
         self._seconds = rows[-1]["seconds"] if rows else 0.0
         self._last_call = self._last_save = time.monotonic()
         self._batches = self._saved_batches = self.model.batches_done
-        self._total = self.model.schedule.batches(self._steps)
+        self._total = self.model.schedule.batches(self._plan.recipe.steps)
         self._bar = tqdm.tqdm(
             total=self._total,
             initial=self._batches,
@@ -85,7 +76,8 @@ class Monitor(keras.callbacks.Callback):
                 self._save()
         if stopping:
             self.stopped_by = self.stopped_by or signal.SIGTERM
-        self.model.stop_training = stopping or (self._is_open_ended and self.model.has_stalled)
+        if stopping or (self._plan.is_open_ended and self.model.has_stalled):
+            self.model.stop_training = True
 
     def on_train_end(self, logs: Any = None) -> None:
         self._bar.close()
@@ -111,7 +103,9 @@ class Monitor(keras.callbacks.Callback):
         self._seconds, self._last_call = self._seconds + now - self._last_call, now
         place = {"step": self.model.step, "batches": self._batches}
         self._folder.log(place | {"seconds": round(self._seconds, 2)} | losses)
-        status = f"step {place['step']:,} of {self._steps:,}, loss {losses['loss']:.4g}"
+        steps = self._plan.recipe.steps
+        status = f"step {place['step']:,} of {steps:,}, loss {losses['loss']:.4g}"
+        self._bar.total = max(self.model.schedule.batches(steps), self._batches)
         self._bar.set_postfix_str(status, refresh=False)
         self._bar.update(self._batches - before)
 
@@ -135,7 +129,8 @@ class Monitor(keras.callbacks.Callback):
 
     def _sampler(self, seconds: float) -> Any:
         sampler = self.model.live_sampler()
-        sampler.metadata = self._metadata | {"step": self.model.step, "seconds": round(seconds, 2)}
+        place = {"step": self.model.step, "seconds": round(seconds, 2)}
+        sampler.metadata = self._plan.metadata() | place
         return sampler
 
     def publish(self) -> None:

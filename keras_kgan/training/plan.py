@@ -144,6 +144,10 @@ class Plan:
                 f"{request.out} holds a run of another recipe: {difference}. Give the command that "
                 "started it, or choose another folder for --out."
             )
+        self.end_at(steps)
+
+    def end_at(self, steps: int) -> None:
+        """Sets the run's length, and leaves its schedules as they are."""
         self.recipe = self.recipe.model_copy(update={"steps": steps})
 
     def extend(self, minutes: float, rows: list[dict[str, float]]) -> None:
@@ -156,13 +160,13 @@ class Plan:
             rate * (60 * minutes - (60 * self.minutes if self.minutes else last["seconds"]))
         )
         begun = last["step"] if self.is_open_ended else self.recipe.steps
-        self.recipe = self.recipe.model_copy(update={"steps": int(begun + max(more, 1))})
+        self.end_at(int(begun + max(more, 1)))
         self.minutes, self.is_open_ended = minutes, False
 
     def fix_steps(self, steps: int) -> None:
         """Sets the length of a run that has not begun."""
         self.schedule_steps = steps
-        self.recipe = self.recipe.model_copy(update={"steps": steps})
+        self.end_at(steps)
         for ramp, who in self._ramps:
             ramp.end_at(steps if who is None else self.gan.updates(steps, who))
 

@@ -47,9 +47,11 @@ def train(request: Request, say: Say, started: float) -> Plan:
             say(line)
         if request.dry_run:
             return plan
+        deadline = None
         if stored is None:
             if request.minutes is not None:
-                plan.fix_steps(timing.steps_in(request, started, plan, cluster))
+                steps, deadline = timing.steps_in(request, started, plan, cluster)
+                plan.fix_steps(steps)
             _from_chief(cluster, folder.claim)
             claim.callback(folder.release)
             if _from_chief(cluster, folder.stored) is not None:
@@ -57,7 +59,7 @@ def train(request: Request, say: Say, started: float) -> Plan:
         elif request.minutes is not None:
             plan.extend(request.minutes, _from_chief(cluster, folder.stats))
         _resume(plan, folder, cluster, say)
-        _fit(plan, folder, cluster, request, say)
+        _fit(plan, folder, cluster, request, say, deadline)
     return plan
 
 
@@ -92,28 +94,33 @@ def _resume(plan: Plan, folder: RunFolder, cluster: Cluster, say: Say) -> None:
         folder.rewind_log(plan.gan.batches_done)
 
 
-def _fit(plan: Plan, folder: RunFolder, cluster: Cluster, request: Request, say: Say) -> None:
-    gan, recipe = plan.gan, plan.recipe
-    monitor = Monitor(
-        folder,
-        cluster,
-        plan.data,
-        plan.validation,
-        recipe.steps,
-        plan.metadata(),
-        request.checkpoint_seconds,
-        plan.is_open_ended,
-    )
+def _fit(
+    plan: Plan,
+    folder: RunFolder,
+    cluster: Cluster,
+    request: Request,
+    say: Say,
+    deadline: float | None,
+) -> None:
+    gan, monitor = plan.gan, Monitor(folder, cluster, plan, request.checkpoint_seconds)
+    most = plan.recipe.steps if deadline is None else int(timing.MOST * plan.recipe.steps)
     done = gan.batches_done
-    left = gan.schedule.batches(recipe.steps) - done
-    if not left or (plan.is_open_ended and gan.has_stalled):
+    left = gan.schedule.batches(most) - done
+    if left <= 0 or (plan.is_open_ended and gan.has_stalled):
         # The last process may have died between its checkpoint and its preset.
         monitor.set_model(gan)
         if cluster.is_chief:
             monitor.publish()
         return
-    batches = plan.data.batches(recipe.batch_size, recipe.seed, done).take(left)
+    batches = plan.data.batches(plan.recipe.batch_size, plan.recipe.seed, done).take(left)
     own = gan.callbacks_for(plan.data.examples, plan.data.labels)
+    if deadline is not None:
+
+        def record() -> None:
+            if cluster.is_chief:
+                folder.write_recipe(plan.record())
+
+        own.append(timing.ending(deadline, plan, cluster, record))
     with contextlib.closing(monitor):
         gan.fit(
             batches,
@@ -123,10 +130,10 @@ def _fit(plan: Plan, folder: RunFolder, cluster: Cluster, request: Request, say:
         )
     # Workers leave together: one that left first would look dead to a chief that is saving.
     cluster.anyone(False)
-    if monitor.stopped_by and gan.step < recipe.steps:
+    if monitor.stopped_by and gan.step < plan.recipe.steps:
         message = f"Stopped and saved at step {gan.step:,}. The same command goes on from there."
         raise Stopped(message, monitor.stopped_by)
-    if gan.step < recipe.steps:
+    if gan.step < plan.recipe.steps:
         say("The score on held-back rows has stopped improving. The best state is kept.")
 
 

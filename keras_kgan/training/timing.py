@@ -1,8 +1,9 @@
-"""How many steps fit in a given time."""
+"""How many steps fit in a given time, and ending a run when that time is up."""
 
 import bisect
 import time
 import warnings
+from collections.abc import Callable
 
 import keras
 import numpy as np
@@ -15,12 +16,15 @@ from keras_kgan.training.request import Request
 
 # What the log, a method's own checks and leaving the process take of the time.
 _TRAINING_SHARE, _LEAVING_SECONDS, _PRIOR_SECONDS = 0.94, 1.0, 3.0
+# A machine's speed changes, so a run ends by the clock, within these shares of its planned steps.
+_LEAST, MOST = 0.75, 1.5
 
 
-def steps_in(request: Request, started: float, plan: Plan, cluster: Cluster) -> int:
-    """Times some calls and one set of samples, and puts the model back as it was.
+def steps_in(request: Request, started: float, plan: Plan, cluster: Cluster) -> tuple[int, float]:
+    """The steps that fit, and the moment at which they should be done.
 
-    All that is compiled on the way serves the run.
+    It times some calls and one set of samples, and puts the model back as it was. All that is
+    compiled on the way serves the run.
     """
     gan, kind, stage = plan.gan, plan.data.kind, plan.gan.first_stage
     seconds = 60 * (request.minutes or 0)
@@ -35,7 +39,7 @@ def steps_in(request: Request, started: float, plan: Plan, cluster: Cluster) -> 
 
         def tick() -> None:
             times.append(time.monotonic())
-            enough = len(times) > 2 and times[-1] - times[0] > min(seconds / 25, 10)
+            enough = len(times) > 2 and times[-1] - times[0] > min(seconds / 40, 10)
             gan.stop_training = cluster.anyone(enough)
 
         batches = plan.data.batches(plan.recipe.batch_size, plan.recipe.seed, 0)
@@ -55,14 +59,9 @@ def steps_in(request: Request, started: float, plan: Plan, cluster: Cluster) -> 
     for variable, value in zip(variables, first, strict=True):
         variable.assign(value)
 
-    left = max(
-        seconds
-        - (time.monotonic() - started)
-        - saving
-        - _LEAVING_SECONDS
-        - _PRIOR_SECONDS * bool(stage),
-        seconds / 4,
-    )
+    now = time.monotonic()
+    deadline = max(started + seconds - saving - _LEAVING_SECONDS, now + seconds / 4)
+    left = max(deadline - now - _PRIOR_SECONDS * bool(stage), seconds / 4)
     left *= _TRAINING_SHARE / (
         1 + saving / max(request.checkpoint_seconds, saving) * (left > request.checkpoint_seconds)
     )
@@ -73,4 +72,23 @@ def steps_in(request: Request, started: float, plan: Plan, cluster: Cluster) -> 
             f"The first step alone, of {gan.schedule.batches(1):,} batches, needs more than "
             "--minutes gives. Give more time, or shorten the recipe's pretraining or warm-up."
         )
-    return steps
+    return steps, deadline
+
+
+def ending(
+    deadline: float, plan: Plan, cluster: Cluster, record: Callable[[], None]
+) -> keras.callbacks.Callback:
+    """Ends the run at `deadline`. Its schedules stay as planned, so each step is the same.
+
+    `record` stores the plan's new length, before any checkpoint lies beyond the old one.
+    """
+
+    def check() -> None:
+        gan, planned = plan.gan, plan.schedule_steps
+        is_late = cluster.anyone(time.monotonic() >= deadline)
+        gan.stop_training = is_late and gan.step >= _LEAST * planned
+        if gan.stop_training or gan.step > plan.recipe.steps:
+            plan.end_at(gan.step)
+            record()
+
+    return AfterEachCall(check)

@@ -19,6 +19,7 @@ import small
 
 import keras_kgan as kgan
 from keras_kgan.cli.main import run
+from keras_kgan.training import timing
 from keras_kgan.training.run_folder import RunFolder
 
 COMMAND = ["train", "okgan-ring", *small.TINY_POINTS, "--checkpoint-seconds", "0"]
@@ -166,6 +167,16 @@ def test_a_signal_saves_first(number):
         process.kill()
     assert process.returncode == 128 + number
     assert int(newest().stem) == log("run")[-1]["batches"]
+
+
+@pytest.mark.parametrize(("seconds_left", "steps"), [(-1, 15), (1e6, 30)])
+def test_the_clock_ends_a_timed_run_near_its_plan(seconds_left, steps, monkeypatch, unoptimised):
+    monkeypatch.setattr(timing, "steps_in", lambda *_: (20, time.monotonic() + seconds_left))
+    for _ in range(2):
+        assert run([*COMMAND, "--minutes", "1", "--out", "run"]) == 0
+        record = RunFolder(Path("run")).record()
+        assert (record["steps"], record["run"]["schedule_steps"]) == (steps, 20)
+        assert log("run")[-1]["step"] == steps
 
 
 @pytest.mark.slow
