@@ -16,7 +16,8 @@ from keras_kgan.training.request import Request
 
 # What the log, a method's own checks and leaving the process take of the time.
 _TRAINING_SHARE, _LEAVING_SECONDS, _PRIOR_SECONDS = 0.94, 1.0, 3.0
-# A machine's speed changes, so a run ends by the clock, within these shares of its planned steps.
+# A machine's speed changes, so the clock ends a run: after this share of its last stage at the
+# earliest, and at this multiple of its planned steps at the latest.
 _LEAST, MOST = 0.75, 1.5
 
 
@@ -83,10 +84,13 @@ def ending(
     `record` stores the plan's new length, before any checkpoint lies beyond the old one.
     """
 
+    gan = plan.gan
+    first = gan.first_stage.share if gan.first_stage else 0
+    least = (first + _LEAST * (1 - first)) * plan.schedule_steps
+
     def check() -> None:
-        gan, planned = plan.gan, plan.schedule_steps
         is_late = cluster.anyone(time.monotonic() >= deadline)
-        gan.stop_training = is_late and gan.step >= _LEAST * planned
+        gan.stop_training = is_late and gan.step >= least
         if gan.stop_training or gan.step > plan.recipe.steps:
             plan.end_at(gan.step)
             record()

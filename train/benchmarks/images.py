@@ -15,12 +15,14 @@ from keras_kgan.recipes import schema
 from keras_kgan.sampling import pictures
 from train.benchmarks import classifier, common, real_data
 
-RIVALS = "drift-images", "mmdgan-staged", "okgan-staged", "mmdgan-images", "dcgan"
 RUNS = [
-    *(f"{name}:drift-images:5" for name in ("clothes", "emoji-32", "emoji-64")),
-    *(f"{name}:drift-images:2" for name in ("clipart", "emoji-200")),
-    *(f"clothes:{recipe}:2" for recipe in RIVALS),
+    *(f"clothes:{name}:2" for name in ("drift-images", "mmdgan-staged", "okgan-staged", "dcgan")),
+    "clothes:drift-images:5",
     "clothes:mmdgan-fashion-mnist",
+    "emoji-32:drift-images:5",
+    "emoji-64:drift-emoji",
+    "emoji-200:drift-images:1",
+    "clipart:drift-images:2",
 ]
 SAMPLES = 500
 
