@@ -73,15 +73,27 @@ class Autoencoding(Composite, keras.layers.Layer):
         return standard + self.blur * noise.normal(seeds, codes.shape[1])
 
     @staticmethod
-    def error(real: tf.Tensor, drawn: tf.Tensor) -> tf.Tensor:
-        """The absolute error of the pixels, and of neighbours' differences."""
-        gap = tf.cast(drawn, tf.float32) - real
+    def error(real: tf.Tensor, decoder: keras.Model, codes: tf.Tensor) -> tf.Tensor:
+        """The absolute error of the pixels and of neighbours' differences, and a cross-entropy.
+
+        On mostly plain pictures the first two drive a last tanh so far out that no gradient passes
+        it, and all samples are blank. The cross-entropy is taken before the tanh, and pulls back.
+        """
+        last, entropy = decoder.layers[-1], 0.0
+        if isinstance(last, keras.layers.Activation) and last.activation is keras.activations.tanh:
+            before = keras.Model(decoder.input, last.input)
+            logits = tf.cast(before(codes, training=True), tf.float32)
+            entropy = replicas.mean(tf.nn.softplus(2 * logits) - (real + 1) * logits)
+            gap = tf.tanh(logits) - real
+        else:
+            gap = tf.cast(decoder(codes, training=True), tf.float32) - real
         edges = (
             (gap[:, 1:] - gap[:, :-1], gap[:, :, 1:] - gap[:, :, :-1])
             if gap.shape.rank == 4
             else ()
         )
-        return replicas.mean(tf.abs(gap)) + sum(replicas.mean(tf.abs(each)) for each in edges) / 2
+        others = entropy + sum(replicas.mean(tf.abs(each)) for each in edges)
+        return replicas.mean(tf.abs(gap)) + others / 2
 
     def finish(
         self, prior: MixturePrior, units: Units, examples: np.ndarray, labels: Any, shares: Any

@@ -267,7 +267,7 @@ class GAN(Composite, keras.Model):
         weights = self.generator.trainable_weights + stage.trainable_weights
         with tf.GradientTape() as tape:
             codes = stage.codes(real, Batch(real, real, self.encode, seed).row_seeds(0), True)
-            loss = stage.error(real, found[1](codes, training=True))
+            loss = stage.error(real, found[1], codes)
             goal = optimizers.goal(loss, self.generator, self.stage_optimizer)
         self._generator_log.update_state(loss)
         self.stage_optimizer.apply(optimizers.gradients(tape, goal, weights), weights)

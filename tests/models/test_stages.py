@@ -133,6 +133,18 @@ def staged():
     return gan
 
 
+def test_thin_lines_on_a_plain_ground_do_not_end_in_blank_samples():
+    images = np.full((240, 16, 16, 1), 255, np.uint8)
+    images[np.arange(240), np.arange(240) % 3 * 4 + 3, 3:13] = 0
+    generator = kgan.networks.residual_generator((16, 16, 1), 4, 16, components=2)
+    encoder = kgan.networks.dcgan_encoder((16, 16, 1), 4, 4)
+    stage = kgan.models.Autoencoding(encoder, steps=120, share=0.95, learning_rate=0.02)
+    gan = kgan.models.Drifting(generator, kgan.losses.DriftLoss(), first_stage=stage, average=0)
+    gan.compile()
+    gan.fit(images, batch_size=16, steps_per_epoch=115, verbose=0)
+    assert 5 < np.median((gan.sample(100) < 128).sum((1, 2, 3))) < 15
+
+
 def test_a_loaded_model_goes_on_through_the_stages_as_if_never_saved(unoptimised):
     gan, (images, labels, _) = staged(), bars()
     with pytest.raises(ValueError, match="has labels, and the data none"):
