@@ -97,7 +97,7 @@ def _nearness(made: np.ndarray, held_out: np.ndarray, seen: Data) -> dict[str, A
     """The share of samples nearer to training examples than to as many held-out ones."""
     size = min(len(held_out), seen.count)
     order = np.random.default_rng(0).permutation(seen.count)[: min(seen.count // size, 4) * size]
-    far = neighbours.nearest(made, [held_out[:size]])[0]
+    far, neighbour = neighbours.nearest(made, [held_out[:size]])
     near = np.array(
         [
             neighbours.nearest(made, [seen.units.comparable(seen.at(np.sort(rows)))])[0]
@@ -105,7 +105,9 @@ def _nearness(made: np.ndarray, held_out: np.ndarray, seen: Data) -> dict[str, A
         ]
     )
     ties = np.isclose(near, far, atol=1e-6)
-    reach = min(2.5 * math.sqrt(0.25 / len(made) + 0.25 / size), 0.5)
+    # Samples around one example fall to the same side together, and are one toss of the coin.
+    crowds = np.bincount(neighbour) / len(made)
+    reach = min(2.5 * math.sqrt(0.25 * np.sum(crowds**2)), 0.5)
     return {
         "nearer_training": float(np.mean(np.where(ties, 0.5, near < far))),
         "nearer_training_by_chance": [0.5 - reach, 0.5 + reach],

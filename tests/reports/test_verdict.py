@@ -114,3 +114,9 @@ def test_compare_is_the_same_either_way_round(capsys):
         assert run(["compare", *order]) == 0
         answers.append(capsys.readouterr().out)
     assert answers[0] == answers[1]
+
+
+def test_two_rows_over_and_over_may_lie_on_either_side_by_chance():
+    rows = FRESH.iloc[[0] * 300 + [1] * 300].reset_index(drop=True)
+    scores = judged(rows)
+    assert scores["quality"] == "poor" and scores["nearer_training_by_chance"] == [0, 1]
