@@ -155,6 +155,11 @@ def untrained_rows(table, n=300, where=None, **options):
         tf.config.run_functions_eagerly(False)
 
 
-def slow_but(names, *quick):
-    """Parameters of which only the quick ones run by default."""
-    return [pytest.param(name, marks=() if name in quick else pytest.mark.slow) for name in names]
+def slow_but(names, *quick, in_ci=None):
+    """Parameters of which only the quick ones run by default. CI adds `in_ci`, or else all."""
+
+    def marks(name):
+        is_left_out = in_ci is not None and name not in in_ci
+        return [] if name in quick else [pytest.mark.slow] + [pytest.mark.exhaustive] * is_left_out
+
+    return [pytest.param(name, marks=marks(name)) for name in names]

@@ -24,7 +24,7 @@ STORED = sorted(Path(__file__).parent.glob("formats/*/*/"))
 @pytest.mark.parametrize(
     "stored",
     small.slow_but(
-        STORED, *(path for path in STORED if path.parent.name == "1" and path.name != "table")
+        STORED, *(path for path in STORED if path.parent.name == "1" and "table" not in path.name)
     ),
     ids=lambda path: f"{path.parent.name}-{path.name}",
 )

@@ -45,6 +45,7 @@ def test_python_examples_run(page, offline, unoptimised):
 
 
 @pytest.mark.slow
+@pytest.mark.exhaustive
 @pytest.mark.oldest
 @pytest.mark.filterwarnings("ignore:FigureCanvasAgg is non-interactive")
 def test_the_notebook_runs(unoptimised, monkeypatch):

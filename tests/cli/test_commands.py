@@ -56,6 +56,8 @@ def test_from_images_to_sheets_in_a_given_time(capsys):
         "batches_per_call=2",
         "--set",
         "batch_size=8",
+        "--set",
+        "model.loss.features.stages=0",
     ]
     command = ["train", "--data", "images.npz", "--out", "run", "--minutes", "0.02", *narrow]
     assert run(command) == 0

@@ -60,7 +60,7 @@ def test_fit_takes_a_table_and_a_file_keeps_its_units(unoptimised):
 
 
 @pytest.mark.slow
-def test_a_folder_trains_with_augmentation_and_fine_tunes(capsys):
+def test_a_folder_trains_with_augmentation_and_fine_tunes(capsys, unoptimised):
     for folder, side in (("old", 8), ("new", 12)):
         Path(folder).mkdir()
         for index, pixels in enumerate(small.pictures(12, (side, side, 3))):

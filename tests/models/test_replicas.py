@@ -39,10 +39,7 @@ def assert_equal_runs(one, other):
 
 @pytest.mark.parametrize(
     "name",
-    [
-        pytest.param(name, marks=() if name in ("gmmn-d", "okgan", "gan") else pytest.mark.slow)
-        for name in small.SYSTEMS
-    ],
+    small.slow_but(small.SYSTEMS, "okgan", "gan", in_ci=["mmdgan", "okgan-encoder"]),
 )
 def test_replicas_train_the_same_model(name, request):
     is_main = name == "okgan-encoder"
@@ -63,6 +60,7 @@ def test_replicas_train_the_same_model(name, request):
 
 
 @pytest.mark.slow
+@pytest.mark.exhaustive
 def test_images_with_augmentation_and_a_penalty_through_batch_norm(unoptimised):
     def build():
         return kgan.models.MMDGAN(

@@ -179,10 +179,12 @@ def test_the_clock_ends_a_timed_run_near_its_plan(seconds_left, steps, monkeypat
         assert log("run")[-1]["step"] == steps
 
 
-@pytest.mark.slow
-def test_kills_at_random_moments_change_nothing():
+@pytest.mark.parametrize(
+    "recipe", small.slow_but(["okgan-staged", "mmdgan-images"], in_ci=["okgan-staged"])
+)
+def test_kills_at_random_moments_change_nothing(recipe):
     script = Path(__file__).parents[2] / "train/checks/kill_and_resume.py"
-    command = [sys.executable, script, "okgan-staged", "mmdgan-images", "--kills", "1"]
+    command = [sys.executable, script, recipe, "--kills", "1"]
     done = subprocess.run(command, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
 
