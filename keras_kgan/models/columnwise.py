@@ -22,6 +22,9 @@ _CHECKED_ROWS, _CHECK_EVERY, _PATIENCE = 12_000, 1.15, 2.0
 # Later weights draw sharper rows. A large table, which is hardly learned by heart, keeps them
 # unless their score is this much worse.
 _SLACK, _MANY_ROWS = 0.005, 10_000
+# Even a right model scores better on its own rows, by about its parameters over their number.
+# Without this allowance, in nats a field, a few hundred rows stop before they learn anything.
+_FREE_NATS, _MOST_FREE = 60, 0.2
 # Hidden fields that are not the row's target share this weight.
 _OTHERS = 1.5
 
@@ -105,6 +108,12 @@ class Columnwise(GAN):
             tf.size(targets), tf.float32
         )
 
+    def _plain_score(self, bins: tf.Tensor, targets: tf.Tensor) -> float:
+        """The score of guessing each target field by its shares alone."""
+        known = self._drawer(self.generator).predictor.bins
+        own = tf.gather(bins, targets, batch_dims=1).numpy().astype(int)
+        return -float(np.mean(known.log_shares[known.offsets[targets.numpy()] + own] * (own >= 0)))
+
     def test_step(self, data: tf.Tensor) -> execution.Logs:
         rows = tf.range(data.shape[0] * replicas.count()) + tf.cast(
             self._generator_log.count, tf.int32
@@ -139,11 +148,15 @@ class Columnwise(GAN):
         others = np.random.default_rng(0).permutation(np.flatnonzero(~is_held))[:2000]
         learned = cells(units.packed(table[others]))
 
+        # The few rows held back may just be odder ones.
+        luck = self._plain_score(*unseen) - self._plain_score(*learned)
+        allowed = luck + min(_FREE_NATS / len(table), _MOST_FREE)
+
         def score() -> float:
-            # What a small table's own rows gain over the others is learned by heart, and
-            # counts against.
+            # What a small table's own rows gain over the others is learned by heart. Until that
+            # is as much as allowed they lead, and from there it counts against.
             one, other = (float(self._score(*each)) for each in (unseen, learned))
-            return one + (one - other)
+            return one + abs(one - other - allowed)
 
         return [AfterEachCall(self._checker(score, 1))]
 

@@ -10,6 +10,7 @@ import pytest
 import scipy.special
 import small
 import tensorflow as tf
+from sklearn.datasets import load_diabetes
 
 import keras_kgan as kgan
 from keras_kgan.cli.main import run
@@ -269,6 +270,13 @@ def test_a_small_table_stops_by_itself_and_is_not_learned_by_heart(capsys):
     assert (gaps[0] < gaps[1]).mean() < 0.6
     again = kgan.train(pd.DataFrame(training).add_prefix("x"), out="run")
     assert again.metadata["step"] == sampler.metadata["step"]
+
+
+@pytest.mark.slow
+def test_a_few_hundred_rows_keep_their_weak_correlations(unoptimised):
+    frame = load_diabetes(as_frame=True, scaled=False).frame[["age", "bmi", "bp", "target"]][:350]
+    rows = kgan.train(frame).sample(4000)
+    np.testing.assert_allclose(rows.corr(), frame.corr(), atol=0.17)
 
 
 def model_of(table):
