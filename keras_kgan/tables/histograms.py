@@ -70,7 +70,7 @@ def _bars(axes: Any, cells: dict[str, pd.Series]) -> None:
     shares = pd.DataFrame(
         {
             side: column.astype(object)
-            .fillna("(missing)")
+            .where(column.notna(), "(missing)")
             .map(str)
             .str.removesuffix(".0")
             .value_counts(normalize=True)

@@ -105,7 +105,7 @@ def _of_shares(name: str, real: pd.Series, generated: pd.Series) -> list[Finding
     cells = (
         side.isna().map({True: "missing cells"}).dropna()
         if is_quantity
-        else side.astype(object).fillna("missing cells")
+        else side.astype(object).where(side.notna(), "missing cells")
         for side in (real, generated)
     )
     counts = (

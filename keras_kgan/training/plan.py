@@ -219,7 +219,12 @@ class Plan:
             for change in self._changes
         ]
         name = self.name if self.name in schema.shipped() else Path(self.name).name
-        command = ["kgan", "train", name, "--data", source, "--steps", str(self.schedule_steps)]
+        command = ["kgan", "train", name, "--data", source]
+        command += (
+            ["--minutes", f"{self.minutes:g}"]
+            if self.minutes
+            else ["--steps", str(self.schedule_steps)]
+        )
         command += [word for change in changes for word in ("--set", change)]
         return {
             "command": shlex.join([*command, "--out", "RUN"]),
