@@ -125,7 +125,9 @@ def _read(
     fit: str,
     value_range: Any,
 ) -> Images:
-    with _listed(path) as (names, opener):
+    # Pillow warns of an attack at half the size that it refuses, and scans are that large.
+    large = warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning)
+    with _listed(path) as (names, opener), large:
         if not 0 < len(names) <= MAX_FILES:
             raise ValueError(f"{path} has {len(names):,} pictures, and needs 2 to {MAX_FILES:,}.")
         skipped: dict[str, str] = {}

@@ -14,7 +14,7 @@ from keras_kgan._config import register
 
 MAX_LABELS = 1000
 # A Gaussian that is fitted to fewer codes than this would copy them.
-_LEAST_CODES = 110
+_LEAST_CODES = 95
 
 
 @register

@@ -104,8 +104,11 @@ def _is_of_units(body: list[Row]) -> bool:
     numeric = [
         i for i, cells in enumerate(columns) if 2 * sum(map(_has_digit, cells)) > len(others) > 3
     ]
+    # In a row with nothing else, a dash says that a number has no unit.
+    bare = not any(cell for i, cell in enumerate(first) if i not in numeric)
+    gaps = MISSING - {"-", "–", "—"} if bare else MISSING
     words = [
-        first[i] for i in numeric if first[i].lower() not in MISSING and first[i] not in columns[i]
+        first[i] for i in numeric if first[i].lower() not in gaps and first[i] not in columns[i]
     ]
     are_units = not any(re.match(r"#|[^(\[]*\d\d|\d", cell) for cell in first)
     return (

@@ -78,3 +78,11 @@ def test_what_is_no_set_of_pictures():
     ]:
         with pytest.raises(ValueError, match=named):
             read_images(path, **options)
+
+
+def test_a_large_scan_is_read_with_no_talk_of_an_attack(monkeypatch, recwarn):
+    monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 1000)
+    for name in ("a.png", "b.png"):
+        save(Image.new("RGB", (40, 40), ORANGE), name)
+    assert read_images("pictures", size=8).shape == (2, 8, 8, 3)
+    assert not recwarn.list

@@ -355,8 +355,10 @@ def test_rare_categories_are_folded_away_and_extremes_pulled_in():
 
 def test_a_row_of_units_is_left_out_and_one_of_missing_cells_is_not():
     rows = "".join(f"a,{i}.5,{i}\n" for i in range(9))
-    Path("in.csv").write_text(f"pet,mass,age\n,(kg),years\n{rows}")
-    with pytest.warns(UserWarning, match="Line 2 holds units"):
-        assert read_table("in.csv").frame["mass"].sum() == 40.5
-    Path("in.csv").write_text(f"pet,mass,age\nb,NA,#N/A\n{rows}")
-    assert len(read_table("in.csv")) == 10
+    for units in (",(kg),years", ",kg,-", ",-,-"):
+        Path("in.csv").write_text(f"pet,mass,age\n{units}\n{rows}")
+        with pytest.warns(UserWarning, match="Line 2 holds units"):
+            assert read_table("in.csv").frame["mass"].tolist() == [i + 0.5 for i in range(9)]
+    for gaps in ("b,NA,#N/A", "b,-,-"):
+        Path("in.csv").write_text(f"pet,mass,age\n{gaps}\n{rows}")
+        assert len(read_table("in.csv")) == 10
