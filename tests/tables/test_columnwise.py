@@ -220,6 +220,18 @@ def test_a_wrong_rule_is_named(rule, named, capsys):
     assert named in capsys.readouterr().err and not Path("run").exists()
 
 
+def test_dead_ends_do_not_favour_rows_with_missing_cells():
+    random = np.random.default_rng(0)
+    planned, delay = random.integers(360, 480, 3000), random.integers(0, 60, 3000)
+    clock = [100 * (each // 60) + each % 60 for each in (planned, planned + delay)]
+    frame = pd.DataFrame({"planned": clock[0], "delay": delay, "left": clock[1]}, dtype="Int64")
+    frame.loc[:599, ["delay", "left"]] = None
+    # An untrained network often reaches a time such as 0775, and has to try again.
+    units, rows = small.untrained_rows(kgan.data.read_table(frame), 4000)
+    assert "the rest of left" in [field.name for field in units.layout.fields]
+    assert rows["delay"].isna().mean() == pytest.approx(0.2, abs=0.045)
+
+
 def test_the_loss_is_the_log_score_of_plain_numpy():
     table = kgan.data.read_table(orders(200)[["status", "net", "city"]])
     drawer = kgan.networks.column_generator(table, width=5, depth=1).layers[-1]

@@ -2,7 +2,9 @@
 
 A row's conditions are an interval for each field. Cells that are given are shown first. Then those
 within a range are drawn, and if there are several, drawn again given each other. The rest follow in
-the layout's order. A row that runs into a dead end starts afresh, with noise from its own key.
+the layout's order. A row that runs into a dead end starts afresh, with noise from its own key. With
+no conditions it first keeps its noise for the cells' bins, since a wholly new row would favour those
+that no rule touches, such as rows with missing cells.
 """
 
 import math
@@ -22,7 +24,7 @@ from keras_kgan.tables.columnwise.rules import Relation
 
 KEY_SIZE = 48
 _GIVEN, _RANGED, _REST = 0, 1, 4
-_MOST_ATTEMPTS, _PATIENCE = 400, 10
+_MOST_ATTEMPTS, _PATIENCE, _NEAR_ATTEMPTS = 400, 10, 3
 
 
 class _State(NamedTuple):
@@ -82,6 +84,10 @@ class Drawing:
         latents, own, low, high, mode = tf.split(inputs, [2 * count, KEY_SIZE, count, count, 1], 1)
         first = tf.cast(tf.math.erfc(-latents / math.sqrt(2)) / 2, tf.float32)
         keys = noise.key(own)
+        is_free = tf.reduce_all((low <= -ENDLESS) & (high >= ENDLESS), axis=1, keepdims=True)
+        picks_a_cell = np.ravel(
+            [(f.column is not None or f.part is not None, False) for f in self._layout.fields]
+        )
 
         def attempt(number: tf.Tensor, pending: tf.Tensor, rows: tf.Tensor) -> Any:
             seeds, filling = (
@@ -89,6 +95,8 @@ class Drawing:
                 tf.gather(mode[:, 0], pending) > 0,
             )
             uniform = tf.cond(number == 0, lambda: first, lambda: noise.uniform(seeds, 2 * count))
+            stays = tf.gather(is_free, pending) & picks_a_cell & (number <= _NEAR_ATTEMPTS)
+            uniform = tf.where(stays, tf.gather(first, pending), uniform)
             least, most = (tf.transpose(tf.gather(end, pending)) for end in (low, high))
             wanted = _Wanted(least, most, filling, filling & (number >= _PATIENCE))
             values, is_sound, has_drawn = self._once(
