@@ -16,8 +16,8 @@ from keras_kgan.sampling import pictures
 from train.benchmarks import classifier, common, real_data
 
 RUNS = [
-    *(f"clothes:{name}:2" for name in ("drift-images", "mmdgan-staged", "okgan-staged", "dcgan")),
-    "clothes:drift-images:5",
+    *(f"clothes:drift-images:{minutes}" for minutes in (5, 2, 1)),
+    *(f"clothes:{name}:2" for name in ("okgan-staged", "mmdgan-staged", "dcgan")),
     "clothes:mmdgan-fashion-mnist",
     "emoji-32:drift-images:5",
     "emoji-64:drift-emoji",

@@ -37,7 +37,7 @@ def seconds_in_turns(names: tuple[str, ...], turns: int, peer_python: str) -> li
         def answer(worker: subprocess.Popen) -> float:
             line = worker.stdout.readline()
             if not line:
-                sys.exit(f"{worker.args[-1]} failed. Are the peers installed? See docs/speed.md.")
+                sys.exit(f"{worker.args[-1]} failed. Are the peers installed? See docs/results.md.")
             return float(line)
 
         def turn(worker: subprocess.Popen) -> float:
