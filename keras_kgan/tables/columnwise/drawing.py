@@ -3,8 +3,8 @@
 A row's conditions are an interval for each field. Cells that are given are shown first. Then those
 within a range are drawn, and if there are several, drawn again given each other. The rest follow in
 the layout's order. A row that runs into a dead end starts afresh, with noise from its own key. With
-no conditions it first keeps its noise for the cells' bins, since a wholly new row would favour those
-that no rule touches, such as rows with missing cells.
+no conditions it first keeps its noise for the cells' bins, since a wholly new row would favour
+those that no rule touches, such as rows with missing cells.
 """
 
 import math
