@@ -100,7 +100,8 @@ def _workbook(path: Path, sheet: str | int | None) -> Source:
         name = (filled or book.sheetnames)[0] if sheet is None else str(sheet)
         chosen = book[_checks.one_of("sheet", name, book.sheetnames)]
         chosen.reset_dimensions()
-        grid = pd.DataFrame(list(chosen.iter_rows(values_only=True)), dtype=object)
+        columns = itertools.zip_longest(*chosen.iter_rows(values_only=True))
+        grid = pd.DataFrame(dict(enumerate(columns)), dtype=object)
     grid = grid.map(lambda cell: cell.strip() or None if isinstance(cell, str) else cell)
     texts = grid.apply(native.as_text).to_numpy().tolist()
     cells, places = outline.table([(i, row) for i, row in enumerate(texts, 1) if any(row)])

@@ -108,7 +108,9 @@ def _is_of_units(body: list[Row]) -> bool:
     bare = not any(cell for i, cell in enumerate(first) if i not in numeric)
     gaps = MISSING - {"-", "–", "—"} if bare else MISSING
     words = [
-        first[i] for i in numeric if first[i].lower() not in gaps and first[i] not in columns[i]
+        first[i]
+        for i in numeric
+        if first[i].lower() not in gaps and _form(first[i]) not in map(_form, columns[i])
     ]
     are_units = not any(re.match(r"#|[^(\[]*\d\d|\d", cell) for cell in first)
     return (
@@ -120,6 +122,11 @@ def _is_of_units(body: list[Row]) -> bool:
 
 def _has_digit(cell: str) -> bool:
     return any(map(str.isdigit, cell))
+
+
+def _form(cell: str) -> str:
+    """What codes such as `A1` and `B20` share. `m2` is a unit only above cells of another form."""
+    return re.sub(r"\d+", "0", re.sub(r"[^\W\d]+", "a", cell)) if _has_digit(cell) else cell
 
 
 def table(rows: list[Row], notes_too: bool = True) -> tuple[pd.DataFrame, list[int]]:

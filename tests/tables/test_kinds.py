@@ -182,7 +182,7 @@ def test_a_timestamp_keeps_its_hours_and_weekdays():
         random.integers(9 * 3600, 17 * 3600, 900), "s"
     )
     made = small.untrained_rows(read_table(pd.DataFrame({"at": moments})), 2000)[1]["at"]
-    assert set(made.dt.hour) == set(range(9, 17)) and set(made.dt.weekday) == set(range(5))
+    assert set(made.dt.hour) == set(range(9, 17)) and set(made.dt.day_of_week) == set(range(5))
     assert made.isin(moments).mean() < 0.01
 
 
@@ -355,10 +355,20 @@ def test_rare_categories_are_folded_away_and_extremes_pulled_in():
 
 def test_a_row_of_units_is_left_out_and_one_of_missing_cells_is_not():
     rows = "".join(f"a,{i}.5,{i}\n" for i in range(9))
-    for units in (",(kg),years", ",kg,-", ",-,-"):
+    for units in (",(kg),years", ",kg,-", ",-,-", ",m2,m3"):
         Path("in.csv").write_text(f"pet,mass,age\n{units}\n{rows}")
         with pytest.warns(UserWarning, match="Line 2 holds units"):
             assert read_table("in.csv").frame["mass"].tolist() == [i + 0.5 for i in range(9)]
     for gaps in ("b,NA,#N/A", "b,-,-"):
         Path("in.csv").write_text(f"pet,mass,age\n{gaps}\n{rows}")
         assert len(read_table("in.csv")) == 10
+
+
+@pytest.mark.parametrize(
+    "form", ["P{i}", "{letter}{i}", "{letter}-{i}", "{letter}{i}b", "seat {i}"]
+)
+def test_a_first_row_of_short_codes_is_no_row_of_units(form):
+    codes = [form.format(letter=letter, i=i) for i, letter in enumerate("ABCDEFGHIJKL", 1)]
+    for header, row in (("code,pet", "{0},cat"), ("code,other", "{0},x{0}")):
+        Path("in.csv").write_text("\n".join([header, *map(row.format, codes)]))
+        assert len(read_table("in.csv")) == 12
