@@ -153,6 +153,7 @@ def test_the_page_in_a_browser(served):
             paused = []
             page.route("**/page/*.json*", lambda route: paused.append(route))
             expect(page.locator("#waiting")).to_be_visible()
+            page.route("**/page/*.json*", lambda route: route.abort())
             for route in paused:
                 route.abort()
             expect(page.locator("#error")).to_contain_text("does not answer")
