@@ -45,13 +45,11 @@ def _shown(value: Any, span: Any) -> str:
     if isinstance(value, pd.Timestamp):
         return value.isoformat(" ", "minutes")[: 10 if span > pd.Timedelta(days=20) else 16]
     digits = max(3 - int(np.floor(np.log10(span))), 0) if span else 6
-    return (
-        f"{value:.4g}"
-        if digits > 8
-        else f"{value:,.{digits}f}".rstrip("0").rstrip(".")
-        if digits
-        else f"{value:,.0f}"
-    )
+    if digits > 8:
+        return f"{value:.4g}"
+    # Four digits may be a year.
+    text = format(value, f"{',' * bool(abs(value) >= 10_000)}.{digits}f")
+    return text.rstrip("0").rstrip(".") if digits else text
 
 
 def _labels(real: pd.Series, both: pd.Series, least: int) -> pd.Series:

@@ -9,6 +9,7 @@ import small
 
 import keras_kgan as kgan
 from keras_kgan.cli.main import run
+from keras_kgan.sampling import exhibits
 
 
 def trips(rows, seed):
@@ -120,3 +121,11 @@ def test_two_rows_over_and_over_may_lie_on_either_side_by_chance():
     rows = FRESH.iloc[[0] * 300 + [1] * 300].reset_index(drop=True)
     scores = judged(rows)
     assert scores["quality"] == "poor" and scores["nearer_training_by_chance"] == [0, 1]
+
+
+def test_bars_name_numbers_in_their_order_and_years_as_years():
+    rows = pd.DataFrame({"year": [2009, 2007, 2008], "pay": [100_000, 900, 20_000]})
+    assert [[bar[0] for bar in chart.bars] for chart in exhibits.charts(rows, rows, False)] == [
+        ["2007", "2008", "2009"],
+        ["900", "20,000", "100,000"],
+    ]
