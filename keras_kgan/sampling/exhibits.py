@@ -48,7 +48,8 @@ def _shown(value: Any, span: Any) -> str:
     if digits > 8:
         return f"{value:.4g}"
     # Four digits may be a year.
-    text = format(value, f"{',' * bool(abs(value) >= 10_000)}.{digits}f")
+    grouping = "," if abs(value) >= 10_000 else ""
+    text = f"{value:{grouping}.{digits}f}"
     return text.rstrip("0").rstrip(".") if digits else text
 
 
