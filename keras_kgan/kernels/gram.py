@@ -1,6 +1,7 @@
 """The one place where a kernel meets pairs of rows.
 
 Everything here takes float32 matrices and is compiled by XLA. `matrix` gives a Gram matrix.
+`squared_distances` also takes stacks of matrices, one for each place of a map of features.
 `tiled_sums` gives its product with a vector, and that product's gradient in closed form, without
 ever holding all of it.
 """
@@ -28,16 +29,22 @@ class Term(NamedTuple):
 
 def _centred(x: tf.Tensor, y: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
     # Far from the origin ‖x‖² + ‖y‖² − 2⟨x, y⟩ cancels to nonsense; distances ignore a shift.
-    centre = tf.stop_gradient(tf.reduce_mean(x, axis=0))
+    centre = tf.stop_gradient(tf.reduce_mean(x, axis=-2, keepdims=True))
     return x - centre, y - centre
 
 
 def squared_distances(x: tf.Tensor, y: tf.Tensor) -> tf.Tensor:
-    """‖xᵢ − yⱼ‖² for all pairs."""
-    if x.shape[1] is not None and x.shape[1] <= _DIRECT_WIDTH:
-        return sum(tf.square(x[:, i, None] - y[:, i]) for i in range(x.shape[1]))
-    x, y = _centred(x, y)
-    lengths = tf.reduce_sum(tf.square(x), axis=1)[:, None] + tf.reduce_sum(tf.square(y), axis=1)
+    """‖xᵢ − yⱼ‖² for all pairs, at each place if there is a leading axis of places."""
+    width = x.shape[-1]
+    if width is not None and width <= _DIRECT_WIDTH:
+        return sum(tf.square(x[..., i, None] - y[..., None, :, i]) for i in range(width))
+    return centred_squared_distances(*_centred(x, y))
+
+
+def centred_squared_distances(x: tf.Tensor, y: tf.Tensor) -> tf.Tensor:
+    """`squared_distances` by one matrix product, for rows that lie around the origin."""
+    x_lengths, y_lengths = (tf.reduce_sum(tf.square(side), axis=-1) for side in (x, y))
+    lengths = x_lengths[..., None] + y_lengths[..., None, :]
     distances = lengths - tf.matmul(2 * x, y, transpose_b=True)
     # Only the value is clamped: `maximum` would zero the second derivative at equal rows.
     return distances - tf.stop_gradient(tf.minimum(distances, 0))

@@ -14,7 +14,7 @@ class Batch:
 
     Attributes:
         real: This replica's real examples, in the networks' units.
-        generated: This replica's generated examples.
+        generated: This replica's generated examples, or `None` for a method that needs none.
         encode: The critic's network, from examples to a float32 matrix.
         seed: A seed for what else the update draws. It is the same on all replicas.
         key_sources: Set by an online classifier that has learned from this batch: the row that
@@ -22,7 +22,7 @@ class Batch:
     """
 
     real: tf.Tensor
-    generated: tf.Tensor
+    generated: tf.Tensor | None
     encode: Callable[[tf.Tensor], tf.Tensor]
     seed: tf.Tensor
     key_sources: tf.Tensor | None = None
@@ -47,5 +47,10 @@ class Batch:
 
     def row_seeds(self, stream: int) -> tf.Tensor:
         """A seed for each of this replica's rows, the same however the batch is divided."""
-        rows = self.real.shape[0] * replicas.count()
-        return replicas.share(noise.split(noise.derive(self.seed, stream), rows))
+        return row_seeds(self.seed, stream, self.real)
+
+
+def row_seeds(seed: tf.Tensor, stream: int, rows: tf.Tensor) -> tf.Tensor:
+    """A seed for each of this replica's `rows`, the same however the batch is divided."""
+    count = rows.shape[0] * replicas.count()
+    return replicas.share(noise.split(noise.derive(seed, stream), count))

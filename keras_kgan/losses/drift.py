@@ -9,6 +9,7 @@ import tensorflow as tf
 
 from keras_kgan import _checks, devices, replicas
 from keras_kgan._config import Composite, register, serialize
+from keras_kgan.kernels import gram
 from keras_kgan.kernels.base import as_rows
 
 # A patch's side, and about the difference of one pixel level.
@@ -24,12 +25,7 @@ def _drift(
     """
     count, y = x.shape[1], tf.concat([x, real], axis=1)
     y -= tf.reduce_mean(y, axis=1, keepdims=True)
-    lengths = tf.reduce_sum(y * y, axis=2)
-    squared = (
-        lengths[:, :count, None]
-        + lengths[:, None]
-        - 2 * tf.matmul(y[:, :count], y, transpose_b=True)
-    )
+    squared = gram.centred_squared_distances(y[:, :count], y)
     itself = tf.eye(count, y.shape[1])
     distances = tf.sqrt(tf.nn.relu(squared)) * (1 - itself)
     scale = tf.reduce_sum(distances) / (x.shape[0] * count * (y.shape[1] - 1)) + 1e-12

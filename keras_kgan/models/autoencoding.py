@@ -1,6 +1,6 @@
 """The stages before the kernel loss: an autoencoder, and a prior on its codes."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import keras
 import numpy as np
@@ -8,9 +8,29 @@ import tensorflow as tf
 
 from keras_kgan import _checks, noise, replicas
 from keras_kgan._config import Composite, register, serialize
-from keras_kgan.layers import MixturePrior
-from keras_kgan.models.schedules import Ramp
+from keras_kgan.data import labelling
+from keras_kgan.layers import prior as priors
+from keras_kgan.layers.prior import MixturePrior
+from keras_kgan.losses.batch import row_seeds
+from keras_kgan.models import optimizers
+from keras_kgan.models.logs import AfterEachCall
+from keras_kgan.models.muon import Muon
+from keras_kgan.models.schedules import Ramp, Schedule
+from keras_kgan.sampling import inspection
 from keras_kgan.sampling.units import Units
+
+if TYPE_CHECKING:
+    from keras_kgan.models.base import GAN
+
+_CODE_NOISE, _PRIOR_NOISE = 0, 1
+_NEEDS = "`first_stage` needs a `residual_generator`, and one batch a step."
+
+
+def _parts(generator: keras.Model) -> tuple[MixturePrior, keras.Model]:
+    found = priors.parts(generator)
+    if found is None:
+        raise ValueError(_NEEDS)
+    return found
 
 
 @register
@@ -62,6 +82,57 @@ class Autoencoding(Composite, keras.layers.Layer):
 
     def end_at(self, steps: int) -> None:
         self.rate.end_at(steps)
+
+    def check(self, generator: keras.Model, schedule: Schedule) -> None:
+        """Refuses a model that this stage cannot serve."""
+        prior, _ = _parts(generator)
+        if schedule.critic_turn():
+            raise ValueError(_NEEDS)
+        shape = inspection.example_shape(generator)
+        codes = inspection.output_for(self.encoder, shape, "first stage's encoder")
+        if codes.shape[1:] != (prior.size,):
+            raise ValueError(
+                f"The first stage's encoder must give the {prior.size} values of a code."
+            )
+
+    def optimizer_for(self, generator: keras.Model) -> keras.Optimizer:
+        """The optimiser that `update` takes. The model keeps it, so that it is saved."""
+        optimizer = Muon(self.rate, 0.9, 0.99)
+        optimizer.build(generator.trainable_weights + self.trainable_weights)
+        return optimizer
+
+    def update(
+        self, generator: keras.Model, optimizer: keras.Optimizer, real: tf.Tensor, seed: tf.Tensor
+    ) -> tf.Tensor:
+        """One step of the autoencoder on this replica's rows. Returns its loss."""
+        weights = generator.trainable_weights + self.trainable_weights
+        with tf.GradientTape() as tape:
+            codes = self.codes(real, row_seeds(seed, _CODE_NOISE, real), training=True)
+            loss = self.error(real, _parts(generator)[1], codes)
+            goal = optimizers.goal(loss, generator, optimizer)
+        optimizer.apply(optimizers.gradients(tape, goal, weights), weights)
+        return loss
+
+    def callbacks_for(self, model: "GAN", x: Any, y: Any) -> list[keras.callbacks.Callback]:
+        """What ends this stage when its share of the steps is done, if it has not ended."""
+        if self.is_over.numpy():
+            return []
+        prior, _ = _parts(model.generator)
+        some = labelling.some_of_each(x, y, prior.labels, model.example_shape)
+
+        def finish_if_due() -> None:
+            if model.step >= self.share * self.steps and not self.is_over.numpy():
+                assert model.units is not None
+                self.finish(prior, model.units, *some)
+
+        return [AfterEachCall(finish_if_due)]
+
+    def beside(self, generator: keras.Model, real: tf.Tensor, seed: tf.Tensor) -> tf.Tensor:
+        """For each real example, a sample from the prior's Gaussian that most likely gave it."""
+        prior, decoder = _parts(generator)
+        own = self.codes(real, row_seeds(seed, _CODE_NOISE, real), training=False)
+        codes = prior.beside(own, noise.normal(row_seeds(seed, _PRIOR_NOISE, real), prior.size))
+        return tf.cast(decoder(codes, training=True), tf.float32)
 
     def codes(self, real: tf.Tensor, seeds: tf.Tensor, training: bool) -> tf.Tensor:
         """The noisy codes of this replica's rows."""

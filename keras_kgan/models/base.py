@@ -1,7 +1,6 @@
 """The base class of all the models: the one training step, and Keras's API around it."""
 
 import functools
-import json
 import math
 from collections.abc import Sequence
 from pathlib import Path
@@ -13,17 +12,17 @@ import tensorflow as tf
 
 from keras_kgan import _checks, _files, noise, replicas
 from keras_kgan._config import Composite, serialize
-from keras_kgan.data import intake, kinds, labelling
+from keras_kgan.data import intake
 from keras_kgan.kernels import discrepancy
 from keras_kgan.kernels.base import as_rows
 from keras_kgan.layers import Augmentation, InstanceNoise, SpectralNorm, prior
-from keras_kgan.layers.lipschitz import Lipschitz, all_layers
+from keras_kgan.layers.lipschitz import Lipschitz
 from keras_kgan.losses.batch import Batch
-from keras_kgan.models import execution, optimizers
+from keras_kgan.models import execution, optimizers, storing
 from keras_kgan.models.autoencoding import Autoencoding
 from keras_kgan.models.average import Average
-from keras_kgan.models.logs import AfterEachCall, ReplicatedMean, with_nan_check
-from keras_kgan.models.muon import Muon
+from keras_kgan.models.feeding import Feeding
+from keras_kgan.models.logs import ReplicatedMean, with_nan_check
 from keras_kgan.models.schedules import Schedule, Simultaneous, Turn, Update
 from keras_kgan.sampler import Sampler
 from keras_kgan.sampling import generation, inspection, units
@@ -117,35 +116,18 @@ class GAN(Composite, keras.Model):
             lipschitz = SpectralNorm()
         self.lipschitz = None if encoder is None else lipschitz
         if encoder is not None:
-            self._check_takes_examples(encoder, "encoder")
+            inspection.output_for(encoder, self.example_shape, "encoder")
         if self.lipschitz is not None:
             self.lipschitz.attach(encoder)
         self.first_stage, found = first_stage, prior.parts(generator)
         self._labels = found[0].labels if found else ()
         if first_stage is not None:
-            if found is None or self.schedule.critic_turn():
-                raise ValueError(
-                    "`first_stage` needs a `residual_generator`, and one batch a step."
-                )
-            codes = self._check_takes_examples(first_stage.encoder, "first stage's encoder")
-            if codes.shape[1:] != (found[0].size,):
-                raise ValueError(
-                    f"The first stage's encoder must give the {found[0].size} values of a code."
-                )
+            first_stage.check(generator, self.schedule)
+        self._feeding = Feeding(self)
         self.built = True
 
     def _state(self, name: str, shape: tuple[int, ...], dtype: str) -> keras.Variable:
         return self.add_weight(shape, "zeros", dtype, trainable=False, name=name)
-
-    def _check_takes_examples(self, network: keras.layers.Layer, role: str) -> Any:
-        """Builds `network` on the generator's outputs, and returns its symbolic output."""
-        try:
-            return network(keras.KerasTensor((None, *self.example_shape)))
-        except (ValueError, TypeError) as error:
-            raise ValueError(
-                f"The {role} must be a Keras model that takes what the generator makes, examples "
-                f"of shape {self.example_shape}: {error}"
-            ) from error
 
     # What a method says.
 
@@ -162,17 +144,21 @@ class GAN(Composite, keras.Model):
 
     def callbacks_for(self, x: Any, y: Any = None) -> list[keras.callbacks.Callback]:
         """What the method itself does between executions, when it is fitted to `x` and `y`."""
-        stage, found = self.first_stage, prior.parts(self.generator)
-        if stage is None or found is None or stage.is_over.numpy():
-            return []
-        some = labelling.some_of_each(x, y, self._labels, self.example_shape)
+        return self.first_stage.callbacks_for(self, x, y) if self.first_stage else []
 
-        def finish_if_due() -> None:
-            if self.step >= stage.share * stage.steps and not stage.is_over.numpy():
-                assert self.units is not None
-                stage.finish(found[0], self.units, *some)
+    def draw(self, real: tf.Tensor, seed: tf.Tensor) -> Batch:
+        """The batch of one update: these real examples, and as many generated ones."""
+        latents = self._latents(noise.derive(seed, _NOISE), real.shape[0])
+        generated = tf.cast(self.generator(latents, training=True), tf.float32)
+        batch = Batch(real, generated, self.encode, noise.derive(seed, _LOSSES))
+        if self.augmentation is not None:
+            batch.real = self.augmentation(real, batch.row_seeds(_AUGMENT_REAL))
+            batch.generated = self.augmentation(generated, batch.row_seeds(_AUGMENT_GENERATED))
+        return batch
 
-        return [AfterEachCall(finish_if_due)]
+    def averaged_generator(self) -> keras.Model:
+        """The copy of the generator that samples come from, brought up to date."""
+        return self._average.refresh(self.step > 0)
 
     @property
     def has_stalled(self) -> bool:
@@ -211,18 +197,20 @@ class GAN(Composite, keras.Model):
                 else:
                     tf.while_loop(lambda i, n=repeats: i < n, once, (0,), parallel_iterations=1)
 
+        def count_step() -> None:
+            self._steps.assign(step + 1)
+            strategy.run(functools.partial(self._average.update, self.average), args=(step,))
+
         def finish_step() -> None:
             play(self.schedule.generator_turn())
-            self._steps.assign(step + 1)
-            strategy.run(functools.partial(self._average.update, self.average), args=(step,))
+            count_step()
 
-        def autoencode() -> None:
-            strategy.run(self._autoencode, args=(real, seed))
-            self._steps.assign(step + 1)
-            strategy.run(functools.partial(self._average.update, self.average), args=(step,))
+        def stage_step() -> None:
+            strategy.run(self._update_in_stage, args=(real, seed))
+            count_step()
 
         if self.first_stage is not None:
-            tf.cond(self.first_stage.is_over.value > 0, finish_step, autoencode)
+            tf.cond(self.first_stage.is_over.value > 0, finish_step, stage_step)
         elif self.schedule.critic_turn():
             is_last = batches + 1 >= self.schedule.batches(step + 1)
             tf.cond(is_last, finish_step, lambda: play(self.schedule.critic_turn()))
@@ -235,7 +223,7 @@ class GAN(Composite, keras.Model):
         generator_weights = self.generator.trainable_weights if Update.GENERATOR in update else []
         with tf.GradientTape(persistent=True, watch_accessed_variables=False) as tape:
             tape.watch([weight.value for weight in critic_weights + generator_weights])
-            batch = self._draw(real, seed)
+            batch = self.draw(real, seed)
             if Update.CLASSIFIER in update:
                 self.observe(batch)
             if critic_weights:
@@ -261,25 +249,10 @@ class GAN(Composite, keras.Model):
         if generator_weights:
             self.optimizer.apply(generator_gradients, generator_weights)
 
-    def _autoencode(self, real: tf.Tensor, seed: tf.Tensor) -> None:
-        stage, found = self.first_stage, prior.parts(self.generator)
-        assert stage is not None and found is not None
-        weights = self.generator.trainable_weights + stage.trainable_weights
-        with tf.GradientTape() as tape:
-            codes = stage.codes(real, Batch(real, real, self.encode, seed).row_seeds(0), True)
-            loss = stage.error(real, found[1], codes)
-            goal = optimizers.goal(loss, self.generator, self.stage_optimizer)
+    def _update_in_stage(self, real: tf.Tensor, seed: tf.Tensor) -> None:
+        assert self.first_stage is not None
+        loss = self.first_stage.update(self.generator, self.stage_optimizer, real, seed)
         self._generator_log.update_state(loss)
-        self.stage_optimizer.apply(optimizers.gradients(tape, goal, weights), weights)
-
-    def _draw(self, real: tf.Tensor, seed: tf.Tensor) -> Batch:
-        latents = self._latents(noise.derive(seed, _NOISE), real.shape[0])
-        generated = tf.cast(self.generator(latents, training=True), tf.float32)
-        batch = Batch(real, generated, self.encode, noise.derive(seed, _LOSSES))
-        if self.augmentation is not None:
-            batch.real = self.augmentation(real, batch.row_seeds(_AUGMENT_REAL))
-            batch.generated = self.augmentation(generated, batch.row_seeds(_AUGMENT_GENERATED))
-        return batch
 
     def _latents(self, seed: tf.Tensor, rows: int) -> tf.Tensor:
         """This replica's rows of the global batch's noise."""
@@ -296,7 +269,9 @@ class GAN(Composite, keras.Model):
 
     @property
     def metrics(self) -> list[keras.Metric]:
-        return [self._generator_log, self._critic_log][: 2 if self._critic_weights() else 1]
+        if self._critic_weights():
+            return [self._generator_log, self._critic_log]
+        return [self._generator_log]
 
     def compile(
         self,
@@ -346,10 +321,7 @@ class GAN(Composite, keras.Model):
                     )
                     optimizer.build(weights)
             if self.first_stage is not None:
-                self.stage_optimizer = Muon(self.first_stage.rate, 0.9, 0.99)
-                self.stage_optimizer.build(
-                    self.generator.trainable_weights + self.first_stage.trainable_weights
-                )
+                self.stage_optimizer = self.first_stage.optimizer_for(self.generator)
         self._shares_learning_rate = critic_optimizer is None
         if self.distribute_strategy.num_replicas_in_sync > 1:
             inspection.warn_of_unequal_replicas(
@@ -384,23 +356,20 @@ class GAN(Composite, keras.Model):
         for name in ("sample_weight", "class_weight"):
             if kwargs.get(name) is not None:
                 raise ValueError(f"A GAN takes no `{name}`: its loss is not a sum over examples.")
-        source = intake.Source(x, self.example_shape, self.units)
+        source = self._feeding.source(x)
         if validation_split and validation_data is None:
             source, validation_data = source.split(validation_split)
-        dataset = self._admit(source, batch_size, shuffle, start=self.batches_done)
-        batches = source.epoch(dataset.element_spec.shape[0])
-        if kwargs.get("steps_per_epoch") is None and batches:
-            # Keras runs whole executions, so an epoch is rounded up to one.
-            kwargs["steps_per_epoch"] = batches + -batches % self.steps_per_execution
-        elif kwargs.get("steps_per_epoch") and dataset.cardinality() == tf.data.UNKNOWN_CARDINALITY:
-            # Keras would find the end of such a data set only by an epoch without updates.
-            dataset = dataset.repeat()
+        batches, kwargs["steps_per_epoch"] = self._feeding.for_fit(
+            source, batch_size, shuffle, kwargs.get("steps_per_epoch")
+        )
         if validation_data is not None:
             size = kwargs.pop("validation_batch_size", None) or batch_size
-            validation_data = self._admit_for_test(validation_data, size)
+            validation_data = self._feeding.for_evaluate(
+                self._feeding.source(validation_data), size
+            )
         with intake.plain_errors():
             return super().fit(
-                intake.distributed(dataset, self.distribute_strategy),
+                batches,
                 epochs=epochs,
                 verbose=verbose,
                 callbacks=with_nan_check(callbacks, lambda: self.callbacks_for(x, y)),
@@ -418,19 +387,17 @@ class GAN(Composite, keras.Model):
         """
         self._check_compiled("evaluate")
         if not kwargs.get("_use_cached_eval_dataset"):
-            x = self._admit_for_test(x, batch_size)
-        self._refresh()
+            x = self._feeding.for_evaluate(self._feeding.source(x), batch_size)
+        self.averaged_generator()
         with intake.plain_errors():
             return super().evaluate(x, None, None, *args, **kwargs)
 
     def train_on_batch(self, x: Any, y: Any = None, return_dict: bool = False) -> Any:
         """Learns from one batch, and returns the logs."""
         self._check_compiled("train_on_batch")
-        source = intake.Source(x, self.example_shape, self.units)
-        dataset = self._admit(source, source.rows, shuffle=False)
+        batches = self._feeding.as_one_batch(self._feeding.source(x))
         self.make_train_function()
         self.reset_metrics()
-        batches = intake.distributed(dataset.take(1), self.distribute_strategy)
         found = self.train_function(iter(batches))
         logs = {metric.name: float(found[metric.name]) for metric in self.metrics}
         if return_dict:
@@ -439,7 +406,7 @@ class GAN(Composite, keras.Model):
 
     def test_on_batch(self, x: Any, y: Any = None, return_dict: bool = False) -> Any:
         """`evaluate` on one batch."""
-        rows = intake.Source(x, self.example_shape, self.units).rows
+        rows = self._feeding.source(x).rows
         return self.evaluate(x, batch_size=rows, verbose=0, return_dict=return_dict)
 
     def test_step(self, data: tf.Tensor) -> execution.Logs:
@@ -468,37 +435,6 @@ class GAN(Composite, keras.Model):
     def adopt(self, found: units.Units) -> None:
         """Takes the data's units, with the generator's labels, unless the model has its own."""
         self.units = self.units or units.with_labels(found, self._labels)
-
-    def _admit(
-        self, source: intake.Source, batch_size: int | None, shuffle: bool, start: int = 0
-    ) -> tf.data.Dataset:
-        """Checks the data, fixes the units if they are new, and gives equal float32 batches."""
-        examples = source.preview
-        if self.units is None:
-            images = units.is_image_shape(self.example_shape) and (
-                len(self.example_shape) == 3 or examples.dtype == np.uint8
-            )
-            found = source.units or units.infer(examples, self.value_range, images)
-            generation.check_reach(self.generator, found, examples)
-            self.adopt(found)
-        assert self.units is not None
-        self.units.check(examples)
-        dataset = source.batches(
-            source.batch_size(batch_size), self.seed if shuffle else None, start
-        )
-        return intake.for_networks(dataset, self.units, self.example_shape)
-
-    def _admit_for_test(self, x: Any, batch_size: int | None) -> tf.data.Dataset:
-        source = intake.Source(x, self.example_shape, self.units)
-        batch_size = source.batch_size(batch_size)
-        if source.is_whole:
-            # Rows repeated to fill a batch would bias the estimate.
-            count, rows = self.distribute_strategy.num_replicas_in_sync, len(source.preview)
-            batch_size = min(batch_size, max(rows - rows % count, count))
-        dataset = self._admit(source, batch_size, shuffle=True)
-        return intake.distributed(
-            dataset.take(source.epoch(batch_size) or -1), self.distribute_strategy
-        )
 
     # Samples.
 
@@ -539,12 +475,9 @@ class GAN(Composite, keras.Model):
         generator.set_weights(live.generator.get_weights())
         return Sampler(generator, live.units, {"method": type(self).__name__, "step": self.step})
 
-    def _refresh(self) -> None:
-        self._average.refresh(self.step > 0)
-
     def live_sampler(self) -> Sampler:
         """A sampler that is cheap to get again, and that the next such call changes."""
-        self._refresh()
+        self.averaged_generator()
         return self._average.sampler(self.units)
 
     def export(self, filepath: _files.PathLike) -> Path:
@@ -555,42 +488,16 @@ class GAN(Composite, keras.Model):
 
     def save(self, filepath: _files.PathLike, overwrite: bool = True, **kwargs: Any) -> None:
         """Saves as `keras.Model.save` does, but never leaves half a file."""
-        if str(filepath).endswith((".h5", ".hdf5")):
-            raise ValueError(f"A GAN is saved as a .keras file, not as {filepath}.")
-        local = str(filepath).endswith(".keras") and "://" not in str(filepath)
-        if not (local and overwrite):
-            super().save(filepath, overwrite, **kwargs)
-            return
-        with _files.replacing(filepath) as partial:
-            super().save(partial, **kwargs)
-
-    def _random_states(self) -> list[keras.Variable]:
-        return [
-            each.seed_generator.state
-            for each in all_layers(self)
-            if getattr(each, "seed_generator", None)
-        ]
+        with storing.destination(filepath, overwrite) as path:
+            super().save(path, overwrite, **kwargs)
 
     def save_own_variables(self, store: Any) -> None:
-        # The units go with the weights, so that `load_weights` alone gives right samples.
         super().save_own_variables(store)
-        # Keras leaves out the state of layers that draw their own numbers, such as Dropout.
-        if states := self._random_states():
-            store["random"] = np.stack([each.numpy() for each in states])
-        store["units"] = np.frombuffer(
-            json.dumps(self.units and self.units.config()).encode(), np.uint8
-        )
+        storing.write_state(self, store)
 
     def load_own_variables(self, store: Any) -> None:
-        names = set(store.keys())
-        super().load_own_variables({name: store[name] for name in names - {"units", "random"}})
-        for state, value in zip(
-            self._random_states(), store["random"] if "random" in names else (), strict=False
-        ):
-            state.assign(value)
-        config = json.loads(np.asarray(store["units"]).tobytes())
-        if self.units is None or json.dumps(self.units.config()) != json.dumps(config):
-            self.units = config and kinds.units_from(config)
+        super().load_own_variables(storing.keras_part(store))
+        storing.read_state(self, store)
 
     def get_compile_config(self) -> dict[str, Any]:
         if not self.compiled:

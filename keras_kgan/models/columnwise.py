@@ -77,8 +77,8 @@ class Columnwise(GAN):
         """Each field's place in the order."""
         return np.argsort(self._drawer(self.generator).units.layout.order).astype(np.int32)
 
-    def _draw(self, real: tf.Tensor, seed: tf.Tensor) -> Batch:
-        return Batch(real, real, self.encode, seed)
+    def draw(self, real: tf.Tensor, seed: tf.Tensor) -> Batch:
+        return Batch(real, None, self.encode, seed)
 
     def generator_loss(self, batch: Batch) -> tf.Tensor:
         turns = self._turns()
@@ -182,12 +182,13 @@ class Columnwise(GAN):
         _, best_step, _, checked = self._record.numpy()
         return bool(checked > _PATIENCE * best_step + 200 or checked > 1.3 * best_step + 2000)
 
-    def _refresh(self) -> None:
+    def averaged_generator(self) -> keras.Model:
         _, _, kept_step, checked = self._record.numpy()
         # While the score holds, the latest average is better than the last one checked.
         copy = self._average.refresh(self.step > 0, self._best if kept_step < checked else None)
         drawer = self._drawer(copy)
         drawer.predictor.calibrate(drawer.units.layout.order)
+        return copy
 
     def get_config(self) -> dict[str, Any]:
         names = ("format_version", "generator", "average", "seed", "name")

@@ -7,7 +7,6 @@ import tensorflow as tf
 
 from keras_kgan import noise
 from keras_kgan._config import register, serialize
-from keras_kgan.layers import prior
 from keras_kgan.losses import DriftLoss
 from keras_kgan.losses.batch import Batch
 from keras_kgan.models.base import GAN
@@ -35,15 +34,10 @@ class Drifting(GAN):
         super().__init__(generator, **options)
         self.drift = loss
 
-    def _draw(self, real: tf.Tensor, seed: tf.Tensor) -> Batch:
-        found = prior.parts(self.generator)
-        if found is None or self.first_stage is None:
-            return super()._draw(real, seed)
-        (mixture, decoder), batch = found, Batch(real, real, self.encode, seed)
-        own = self.first_stage.codes(real, batch.row_seeds(0), training=False)
-        codes = mixture.beside(own, noise.normal(batch.row_seeds(1), mixture.size))
-        batch.generated = tf.cast(decoder(codes, training=True), tf.float32)
-        return batch
+    def draw(self, real: tf.Tensor, seed: tf.Tensor) -> Batch:
+        if self.first_stage is None:
+            return super().draw(real, seed)
+        return Batch(real, self.first_stage.beside(self.generator, real, seed), self.encode, seed)
 
     def generator_loss(self, batch: Batch) -> tf.Tensor:
         sides = batch.real, batch.generated

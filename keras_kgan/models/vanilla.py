@@ -31,7 +31,7 @@ class VanillaGAN(GAN):
     def __init__(self, generator: keras.Model, discriminator: keras.Model, **options: Any) -> None:
         options = {"lipschitz": None, "schedule": Alternating(), **options}
         super().__init__(generator, discriminator, **options)
-        shape = self._check_takes_examples(discriminator, "discriminator").shape
+        shape = inspection.output_for(discriminator, self.example_shape, "discriminator").shape
         if inspection.reach(discriminator)[0] == "sigmoid":
             raise ValueError("The discriminator must give a logit. Remove its last sigmoid.")
         if tuple(shape[1:]) not in ((), (1,)):

@@ -1,6 +1,7 @@
 """What a GAN needs to know of a user's own networks."""
 
 import warnings
+from typing import Any
 
 import keras
 import numpy as np
@@ -39,6 +40,17 @@ def noise_size(generator: keras.Model) -> int:
 def example_shape(generator: keras.Model) -> tuple[int, ...]:
     """The shape of one example that `generator` makes."""
     return tuple(generator(keras.KerasTensor((None, noise_size(generator)))).shape[1:])
+
+
+def output_for(network: keras.layers.Layer, shape: tuple[int, ...], role: str) -> Any:
+    """Builds `network` on examples of this shape, and returns its symbolic output."""
+    try:
+        return network(keras.KerasTensor((None, *shape)))
+    except (ValueError, TypeError) as error:
+        raise ValueError(
+            f"The {role} must be a Keras model that takes what the generator makes, examples "
+            f"of shape {shape}: {error}"
+        ) from error
 
 
 def reach(generator: keras.Model) -> tuple[str, float, float]:

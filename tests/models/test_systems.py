@@ -76,7 +76,7 @@ def test_each_update_moves_its_way(name):
     gan._update(Update.CLASSIFIER, real, seed)
 
     def losses():
-        batch = gan._draw(real, seed)
+        batch = gan.draw(real, seed)
         return float(gan.critic_loss(batch)), float(gan.generator_loss(batch))
 
     start = losses()

@@ -1,0 +1,72 @@
+"""How a model takes in data: checked, in its units, and in equal batches for each replica."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import tensorflow as tf
+
+from keras_kgan.data import intake
+from keras_kgan.sampling import generation, units
+
+if TYPE_CHECKING:
+    from keras_kgan.models.base import GAN
+
+
+class Feeding:
+    """Turns what `fit` and `evaluate` are given into what Keras's loops take."""
+
+    def __init__(self, model: "GAN") -> None:
+        self._model = model
+
+    def source(self, x: Any) -> intake.Source:
+        return intake.Source(x, self._model.example_shape, self._model.units)
+
+    def for_fit(
+        self, source: intake.Source, batch_size: int | None, shuffle: bool, steps: int | None
+    ) -> tuple[Any, int | None]:
+        """The batches from where the model stands, and how many of them make an epoch."""
+        dataset = self._batches(source, batch_size, shuffle, self._model.batches_done)
+        in_epoch = source.epoch(source.batch_size(batch_size))
+        if steps is None and in_epoch:
+            # Keras runs whole executions, so an epoch is rounded up to one.
+            steps = in_epoch + -in_epoch % self._model.steps_per_execution
+        elif steps and dataset.cardinality() == tf.data.UNKNOWN_CARDINALITY:
+            # Keras would find the end of such a data set only by an epoch without updates.
+            dataset = dataset.repeat()
+        return self._distributed(dataset), steps
+
+    def as_one_batch(self, source: intake.Source) -> Any:
+        return self._distributed(self._batches(source, source.rows, shuffle=False).take(1))
+
+    def for_evaluate(self, source: intake.Source, batch_size: int | None) -> Any:
+        """One pass over the data."""
+        batch_size = source.batch_size(batch_size)
+        if source.is_whole:
+            # Rows repeated to fill a batch would bias the estimate.
+            count, rows = self._model.distribute_strategy.num_replicas_in_sync, len(source.preview)
+            batch_size = min(batch_size, max(rows - rows % count, count))
+        dataset = self._batches(source, batch_size, shuffle=True)
+        return self._distributed(dataset.take(source.epoch(batch_size) or -1))
+
+    def _batches(
+        self, source: intake.Source, batch_size: int | None, shuffle: bool, start: int = 0
+    ) -> tf.data.Dataset:
+        """Checks the data, fixes the units if they are new, and gives equal float32 batches."""
+        model = self._model
+        if model.units is None:
+            model.adopt(self._units_of(source))
+        assert model.units is not None
+        model.units.check(source.preview)
+        seed = model.seed if shuffle else None
+        dataset = source.batches(source.batch_size(batch_size), seed, start)
+        return intake.for_networks(dataset, model.units, model.example_shape)
+
+    def _units_of(self, source: intake.Source) -> units.Units:
+        shape, examples = self._model.example_shape, source.preview
+        images = units.is_image_shape(shape) and (len(shape) == 3 or examples.dtype == np.uint8)
+        found = source.units or units.infer(examples, self._model.value_range, images)
+        generation.check_reach(self._model.generator, found, examples)
+        return found
+
+    def _distributed(self, dataset: tf.data.Dataset) -> Any:
+        return intake.distributed(dataset, self._model.distribute_strategy)
