@@ -45,7 +45,7 @@ def run(arguments: argparse.Namespace) -> int:
     started = time.monotonic()  # --minutes includes the time that TensorFlow takes to load.
     request = Request(**{k: v for k, v in vars(arguments).items() if k != "command"})
     console.start_tensorflow(request.start, request.validation)
-    from keras_kgan.training import runner
+    from keras_kgan.training import records, runner
 
     try:
         plan = runner.train(request, console.say, started)
@@ -56,7 +56,7 @@ def run(arguments: argparse.Namespace) -> int:
         console.say(stop.args[0])
         return 128 + stop.args[1]
     if request.dry_run:
-        console.print_json(plan.record())
+        console.print_json(records.record(plan))
     else:
         print(f"Trained {plan.gan.step:,} steps. See {request.out / 'samples.png'}")
     return 0

@@ -2,6 +2,7 @@
 
 import json
 import os
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -87,6 +88,19 @@ class Cluster:
             )
 
         return sent(content, int.from_bytes(sent(len(content).to_bytes(8), 8)))
+
+    def on_chief(self, action: Callable[[], Any]) -> Any:
+        """Does `action` on the chief alone. Every worker gets its JSON result or its ValueError."""
+        result, fault = None, None
+        if self.is_chief:
+            try:
+                result = action()
+            except ValueError as error:
+                fault = str(error)
+        result, fault = self.json_from_chief([result, fault])
+        if fault is not None:
+            raise ValueError(fault)
+        return result
 
     def json_from_chief(self, value: Any) -> Any:
         """The chief's JSON `value`. All must call it."""

@@ -13,10 +13,11 @@ import tqdm
 
 from keras_kgan.kernels import discrepancy
 from keras_kgan.sampling import pictures
-from keras_kgan.training import curves
+from keras_kgan.training import curves, records
 from keras_kgan.training.cluster import Cluster
 from keras_kgan.training.plan import Plan
 from keras_kgan.training.run_folder import RunFolder
+from keras_kgan.training.timing import Clock
 
 _SIGNALS = signal.SIGINT, signal.SIGTERM
 _VALIDATIONS = 20
@@ -34,13 +35,19 @@ class Monitor(keras.callbacks.Callback):
     """
 
     def __init__(
-        self, folder: RunFolder, cluster: Cluster, plan: Plan, checkpoint_seconds: float
+        self,
+        folder: RunFolder,
+        cluster: Cluster,
+        plan: Plan,
+        clock: Clock,
+        checkpoint_seconds: float,
     ) -> None:
         super().__init__()
         self._folder, self._cluster, self._plan = folder, cluster, plan
+        self._clock = clock
         self._checkpoint_seconds, self.stopped_by = checkpoint_seconds, 0
         self._kind, self._real = plan.data.kind, plan.data.some(plan.data.kind.usual_count)
-        self._held_out = plan.validation and plan.validation.some(_VALIDATION_ROWS)
+        self._held_out = plan.validation.some(_VALIDATION_ROWS) if plan.validation else None
         self._handlers: dict[int, Any] = {}
 
     def _on_signal(self, number: int, frame: Any) -> None:
@@ -53,7 +60,7 @@ class Monitor(keras.callbacks.Callback):
         self._seconds = rows[-1]["seconds"] if rows else 0.0
         self._last_call = self._last_save = time.monotonic()
         self._batches = self._saved_batches = self.model.batches_done
-        self._total = self.model.schedule.batches(self._plan.recipe.steps)
+        self._total = self.model.schedule.batches(self._clock.steps)
         self._bar = tqdm.tqdm(
             total=self._total,
             initial=self._batches,
@@ -103,7 +110,7 @@ class Monitor(keras.callbacks.Callback):
         self._seconds, self._last_call = self._seconds + now - self._last_call, now
         place = {"step": self.model.step, "batches": self._batches}
         self._folder.log(place | {"seconds": round(self._seconds, 2)} | losses)
-        steps = self._plan.recipe.steps
+        steps = self._clock.steps
         status = f"step {place['step']:,} of {steps:,}, loss {losses['loss']:.4g}"
         self._bar.total = max(self.model.schedule.batches(steps), self._batches)
         self._bar.set_postfix_str(status, refresh=False)
@@ -130,7 +137,7 @@ class Monitor(keras.callbacks.Callback):
     def _sampler(self, seconds: float) -> Any:
         sampler = self.model.live_sampler()
         place = {"step": self.model.step, "seconds": round(seconds, 2)}
-        sampler.metadata = self._plan.metadata() | place
+        sampler.metadata = records.metadata(self._plan.ending_at(self._clock.steps)) | place
         return sampler
 
     def publish(self) -> None:

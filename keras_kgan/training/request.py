@@ -12,7 +12,7 @@ from keras_kgan.recipes import schema
 from keras_kgan.training.run_folder import RunFolder
 
 
-def is_change(override: str) -> bool:
+def _is_change(override: str) -> bool:
     """Whether it makes another run. The length and the data's place may differ when one goes on."""
     return not override.startswith(("steps=", "data.source="))
 
@@ -48,7 +48,7 @@ class Request:
         if record and self.data is None and self.recipe is None:
             # With nothing else named, the run goes on as it began.
             object.__setattr__(self, "data", record["data"]["source"])
-            if not any(map(is_change, self.overrides())):
+            if not self.changes():
                 object.__setattr__(self, "settings", [*record["run"]["request"][1], *self.settings])
         elif record and self.reading()[0].source is None:
             object.__setattr__(self, "data", record["data"]["source"])
@@ -73,6 +73,13 @@ class Request:
         name = self.recipe or "mmdgan-images"
         own = [each for each in self.settings if each.startswith("threads=")]
         return schema.load(name, own).threads
+
+    def changes(self) -> list[str]:
+        """The overrides that make it another run than the recipe's own."""
+        return list(filter(_is_change, self.overrides()))
+
+    def gives_steps(self) -> bool:
+        return any(each.startswith("steps=") for each in self.overrides())
 
     def overrides(self) -> list[str]:
         """All that the request changes in its recipe, as KEY=VALUE."""

@@ -2,16 +2,13 @@
 
 import contextlib
 import errno
-import tempfile
 from collections.abc import Callable, Iterator
-from pathlib import Path
-from typing import Any
 
 import tensorflow as tf
 
 from keras_kgan.data import kinds
 from keras_kgan.models.logs import Exactly
-from keras_kgan.training import timing
+from keras_kgan.training import announcing, planning, records, resuming, timing
 from keras_kgan.training.cluster import Cluster
 from keras_kgan.training.monitor import Monitor
 from keras_kgan.training.plan import Plan
@@ -35,15 +32,15 @@ def train(request: Request, say: Say, started: float) -> Plan:
     cluster = Cluster(request.devices, request.threads(), request.exact)
     say = say if cluster.is_chief else lambda message: None
     with _explained_failures(cluster), contextlib.ExitStack() as claim:
-        stored = _from_chief(cluster, folder.stored)
+        stored = cluster.on_chief(folder.stored)
         if stored is not None and not request.dry_run:
-            _from_chief(cluster, folder.claim)
+            cluster.on_chief(folder.claim)
             claim.callback(folder.release)
-        config = stored and _from_chief(cluster, folder.units)
-        plan = Plan(request, cluster, stored, config and kinds.units_from(config))
+        config = stored and cluster.on_chief(folder.units)
+        plan = planning.plan(request, cluster, stored, config and kinds.units_from(config))
         if cluster.anyone(cluster.json_from_chief(plan.identity()) != plan.identity()):
             raise ValueError("The workers differ in their recipe or data. Give all one command.")
-        for line in plan.announcement():
+        for line in announcing.announcement(plan, cluster):
             say(line)
         if request.dry_run:
             return plan
@@ -51,47 +48,16 @@ def train(request: Request, say: Say, started: float) -> Plan:
         if stored is None:
             if request.minutes is not None:
                 steps, deadline = timing.steps_in(request, started, plan, cluster)
-                plan.fix_steps(steps)
-            _from_chief(cluster, folder.claim)
+                plan = timing.scheduled(plan, steps)
+            cluster.on_chief(folder.claim)
             claim.callback(folder.release)
-            if _from_chief(cluster, folder.stored) is not None:
+            if cluster.on_chief(folder.stored) is not None:
                 raise ValueError(f"Another process has begun a run in {folder.path}.")
         elif request.minutes is not None:
-            plan.extend(request.minutes, _from_chief(cluster, folder.stats))
-        _resume(plan, folder, cluster, say)
+            plan = timing.extended(plan, request.minutes, cluster.on_chief(folder.stats))
+        resuming.restore(plan, folder, cluster, say)
         _fit(plan, folder, cluster, request, say, deadline)
     return plan
-
-
-def _from_chief(cluster: Cluster, action: Callable[[], Any]) -> Any:
-    """Does `action` on the chief alone. Every worker gets its JSON result or its ValueError."""
-    result, fault = None, None
-    if cluster.is_chief:
-        try:
-            result = action()
-        except ValueError as error:
-            fault = str(error)
-    result, fault = cluster.json_from_chief([result, fault])
-    if fault is not None:
-        raise ValueError(fault)
-    return result
-
-
-def _resume(plan: Plan, folder: RunFolder, cluster: Cluster, say: Say) -> None:
-    newest = _from_chief(cluster, lambda: str(folder.newest_checkpoint(say) or ""))
-    if newest:
-        content = cluster.from_chief(Path(newest).read_bytes() if cluster.is_chief else b"")
-        with tempfile.TemporaryDirectory() as scratch:
-            if not cluster.is_chief:
-                newest = Path(scratch, "checkpoint.keras")
-                newest.write_bytes(content)
-            plan.gan.load_weights(newest)
-        if plan.gan.step > plan.recipe.steps:
-            raise ValueError(f"The run has made {plan.gan.step:,} steps, more than --steps asks.")
-        say(f"Going on from step {plan.gan.step:,} of {plan.recipe.steps:,}.")
-    if cluster.is_chief:
-        folder.write_recipe(plan.record())
-        folder.rewind_log(plan.gan.batches_done)
 
 
 def _fit(
@@ -102,7 +68,12 @@ def _fit(
     say: Say,
     deadline: float | None,
 ) -> None:
-    gan, monitor = plan.gan, Monitor(folder, cluster, plan, request.checkpoint_seconds)
+    def record(steps: int) -> None:
+        if cluster.is_chief:
+            folder.write_recipe(records.record(plan.ending_at(steps)))
+
+    gan, clock = plan.gan, timing.Clock(deadline, plan, cluster, record)
+    monitor = Monitor(folder, cluster, plan, clock, request.checkpoint_seconds)
     most = plan.recipe.steps if deadline is None else int(timing.MOST * plan.recipe.steps)
     done = gan.batches_done
     left = gan.schedule.batches(most) - done
@@ -114,26 +85,19 @@ def _fit(
         return
     batches = plan.data.batches(plan.recipe.batch_size, plan.recipe.seed, done).take(left)
     own = gan.callbacks_for(plan.data.examples, plan.data.labels)
-    if deadline is not None:
-
-        def record() -> None:
-            if cluster.is_chief:
-                folder.write_recipe(plan.record())
-
-        own.append(timing.ending(deadline, plan, cluster, record))
     with contextlib.closing(monitor):
         gan.fit(
             batches,
             steps_per_epoch=left,
-            callbacks=Exactly([*own, monitor]),
+            callbacks=Exactly([*own, clock, monitor]),
             verbose=0,
         )
     # Workers leave together: one that left first would look dead to a chief that is saving.
     cluster.anyone(False)
-    if monitor.stopped_by and gan.step < plan.recipe.steps:
+    if monitor.stopped_by and gan.step < clock.steps:
         message = f"Stopped and saved at step {gan.step:,}. The same command goes on from there."
         raise Stopped(message, monitor.stopped_by)
-    if gan.step < plan.recipe.steps:
+    if gan.step < clock.steps:
         say("The score on held-back rows has stopped improving. The best state is kept.")
 
 

@@ -1,9 +1,11 @@
 """How many steps fit in a given time, and ending a run when that time is up."""
 
 import bisect
+import dataclasses
 import time
 import warnings
 from collections.abc import Callable
+from typing import Any
 
 import keras
 import numpy as np
@@ -76,23 +78,48 @@ def steps_in(request: Request, started: float, plan: Plan, cluster: Cluster) -> 
     return steps, deadline
 
 
-def ending(
-    deadline: float, plan: Plan, cluster: Cluster, record: Callable[[], None]
-) -> keras.callbacks.Callback:
-    """Ends the run at `deadline`. Its schedules stay as planned, so each step is the same.
+def scheduled(plan: Plan, steps: int) -> Plan:
+    """The plan of a run that has not begun, for this length. Its schedules are set to end there."""
+    for ramp, who in plan.ramps:
+        ramp.end_at(steps if who is None else plan.gan.updates(steps, who))
+    return dataclasses.replace(plan.ending_at(steps), schedule_steps=steps)
 
-    `record` stores the plan's new length, before any checkpoint lies beyond the old one.
+
+def extended(plan: Plan, minutes: float, rows: list[dict[str, float]]) -> Plan:
+    """The plan with the steps that fit in the further time, at the pace of the log's last rows."""
+    if len(rows) < 2 or minutes <= (plan.minutes or rows[-1]["seconds"] / 60):
+        return plan
+    first, last = rows[-max(len(rows) // 5, 2)], rows[-1]
+    rate = (last["step"] - first["step"]) / max(last["seconds"] - first["seconds"], 0.01)
+    more = round(rate * (60 * minutes - (60 * plan.minutes if plan.minutes else last["seconds"])))
+    begun = last["step"] if plan.is_open_ended else plan.recipe.steps
+    longer = plan.ending_at(int(begun + max(more, 1)))
+    return dataclasses.replace(longer, minutes=minutes, is_open_ended=False)
+
+
+class Clock(keras.callbacks.Callback):
+    """Ends a run at `deadline`, if it has one. Schedules stay as planned, and so each step does.
+
+    `record` stores the run's new length, before any checkpoint lies beyond the old one.
+
+    Attributes:
+        steps: The run's length: the plan's, until the clock finds it shorter or longer.
     """
 
-    gan = plan.gan
-    first = gan.first_stage.share if gan.first_stage else 0
-    least = (first + _LEAST * (1 - first)) * plan.schedule_steps
+    def __init__(
+        self, deadline: float | None, plan: Plan, cluster: Cluster, record: Callable[[int], None]
+    ) -> None:
+        super().__init__()
+        self._deadline, self._cluster, self._record = deadline, cluster, record
+        self.steps = plan.recipe.steps
+        first = plan.gan.first_stage.share if plan.gan.first_stage else 0
+        self._least = (first + _LEAST * (1 - first)) * plan.schedule_steps
 
-    def check() -> None:
-        is_late = cluster.anyone(time.monotonic() >= deadline)
-        gan.stop_training = is_late and gan.step >= least
-        if gan.stop_training or gan.step > plan.recipe.steps:
-            plan.end_at(gan.step)
-            record()
-
-    return AfterEachCall(check)
+    def on_train_batch_end(self, batch: int, logs: Any = None) -> None:
+        if self._deadline is None:
+            return
+        is_late, step = self._cluster.anyone(time.monotonic() >= self._deadline), self.model.step
+        self.model.stop_training = is_late and step >= self._least
+        if self.model.stop_training or step > self.steps:
+            self.steps = step
+            self._record(step)

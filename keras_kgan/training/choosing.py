@@ -1,0 +1,51 @@
+"""Reads a request's data, and finds the recipes that suit it."""
+
+import contextlib
+from collections.abc import Sequence
+from typing import Any
+
+from keras_kgan.data import kinds, labelling, sources
+from keras_kgan.data.examples import Data
+from keras_kgan.recipes import parts, schema
+from keras_kgan.sampler import Sampler
+from keras_kgan.sampling.units import Units
+from keras_kgan.training.request import Request
+
+
+def data_and_recipes(
+    request: Request, units: Units | None, same: dict[str, Any] | None
+) -> tuple[Data, Sequence[str]]:
+    """The request's data, and the recipes that suit it. `units` are those of the run so far.
+
+    Images and tables are read as a pretrained generator makes them.
+    """
+    settings, start = request.reading()
+    if same is not None:
+        settings = schema.data_settings([], same["data"] | {"source": settings.source})
+        start = start or (same["model"].get("generator") or {}).get("preset")
+    source = settings.source if request.examples is None else request.examples
+    if units is not None and kinds.of(units).keeps_units:
+        return sources.load_like(source, settings, units), ()
+    sampler = None if start is None else Sampler.from_preset(start)
+    units = sampler.units if sampler else None
+    like = units and kinds.of(units).fine_tuning(settings)
+    if sampler and units and like:
+        data = sources.load_to_tune(source, like, units)
+        recipes = kinds.of(units).tuning_recipes(sampler.generator)
+    else:
+        data = sources.load(settings, request.examples)
+        recipes = data.kind.recipes
+    if request.given_labels is not None:
+        data.labels = labelling.as_texts(request.given_labels, data.count)
+    return data, recipes
+
+
+def suited(recipes: Sequence[str], overrides: list[str], count: int) -> Sequence[str]:
+    """The recipes that have all these settings. A script may be older than the default."""
+    suited = []
+    for name in recipes:
+        with contextlib.suppress(ValueError):
+            found = schema.load(name, overrides, count)
+            if parts.knows([found.model, found.generator_optimizer, found.critic_optimizer]):
+                suited.append(name)
+    return suited or recipes[:1]

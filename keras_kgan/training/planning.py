@@ -1,0 +1,117 @@
+"""From a request to a plan, with every check made and nothing written."""
+
+import dataclasses
+from collections.abc import Sequence
+from typing import Any
+
+from keras_kgan.data import intake, sources
+from keras_kgan.data.examples import Data
+from keras_kgan.layers import Packing
+from keras_kgan.layers.frozen import Unavailable
+from keras_kgan.layers.lipschitz import all_layers
+from keras_kgan.recipes import parts, schema
+from keras_kgan.sampling import generation
+from keras_kgan.sampling.units import Units
+from keras_kgan.training import choosing, resuming
+from keras_kgan.training.cluster import Cluster
+from keras_kgan.training.plan import Plan
+from keras_kgan.training.request import Request
+
+
+def plan(
+    request: Request, cluster: Cluster, stored: dict[str, Any] | None, units: Units | None
+) -> Plan:
+    """`stored` is the recipe.json of the run to go on with, if any, and `units` its preset's."""
+    is_repeat = stored is not None and resuming.repeats(request, stored)
+    data, recipes = choosing.data_and_recipes(request, units, stored if is_repeat else None)
+    if stored is not None:
+        made = _continued(request, cluster, data, stored, is_repeat)
+    elif request.recipe:
+        made = _begun(request, cluster, data, [request.recipe])
+    else:
+        suited = choosing.suited(recipes, _overrides(request), data.count)
+        made = _begun(request, cluster, data, suited)
+    if request.validation is not None:
+        validation = sources.load_like(request.validation, made.recipe.data, made.data.units)
+        if validation.fingerprint() == made.fingerprint:
+            raise ValueError("--validation is the training data. Give data that is held out.")
+        made = dataclasses.replace(made, validation=validation)
+    _check_batch_size(made, cluster.strategy.num_replicas_in_sync)
+    some = made.data.kind.packed(made.data.some(1024))
+    generation.check_reach(made.gan.generator, made.data.units, some)
+    return made
+
+
+def _overrides(request: Request) -> list[str]:
+    return [f"threads={request.threads()}", *request.overrides()]
+
+
+def _built(
+    request: Request, cluster: Cluster, data: Data, name: str, recipe: schema.Recipe, steps: int
+) -> Plan:
+    """The plan of a new run of this recipe, whose schedules end at `steps`."""
+    ramps: list[Any] = []
+    with cluster.strategy.scope():
+        gan, recipe = parts.build(recipe, data, steps, ramps)
+    data = data.in_units(gan.units or data.units)
+    return Plan(
+        name=name,
+        changes=request.changes(),
+        first_request=[name, request.changes()],
+        recipe=recipe,
+        gan=gan,
+        data=data,
+        fingerprint=data.fingerprint(),
+        ramps=ramps,
+        schedule_steps=steps,
+        minutes=request.minutes,
+        is_open_ended=not request.gives_steps() and request.minutes is None,
+    )
+
+
+def _begun(request: Request, cluster: Cluster, data: Data, names: Sequence[str]) -> Plan:
+    """Takes the first of these recipes whose pretrained networks can be had."""
+    name, *others = names
+    recipe = schema.load(name, _overrides(request), data.count)
+    try:
+        return _built(request, cluster, data, name, recipe, recipe.steps)
+    except ValueError as error:
+        if not (isinstance(error.__cause__, Unavailable) and others):
+            raise
+        remark = f"{error.__cause__} So the recipe is not {name}."
+    return dataclasses.replace(_begun(request, cluster, data, others), remarks=[remark])
+
+
+def _continued(
+    request: Request, cluster: Cluster, data: Data, stored: dict[str, Any], is_repeat: bool
+) -> Plan:
+    run = stored["run"]
+    name, schedule_steps = request.recipe or run["request"][0], run["schedule_steps"]
+    if is_repeat:
+        unchanged = [each for each in _overrides(request) if each not in request.changes()]
+        recipe = schema.stored(stored, unchanged)
+    else:
+        recipe = schema.load(name, _overrides(request), data.count)
+    steps = recipe.steps if request.gives_steps() else schema.stored(stored).steps
+    if request.gives_steps() and steps < schedule_steps:
+        raise ValueError(
+            f"The run in {request.out} is planned for {schedule_steps:,} steps. "
+            f"--steps can extend it, but not cut it to {steps:,}."
+        )
+    made = _built(request, cluster, data, name, recipe, schedule_steps)
+    resuming.check_same_run(made, stored, request.out)
+    return dataclasses.replace(
+        made.ending_at(steps),
+        first_request=run["request"],
+        minutes=run.get("minutes"),
+        is_open_ended=run.get("open_ended", False) and not request.gives_steps(),
+    )
+
+
+def _check_batch_size(made: Plan, replicas: int) -> None:
+    size = made.recipe.batch_size
+    intake.check_divides(size, replicas)
+    if made.gan.encoder is not None:
+        for layer in all_layers(made.gan.encoder):
+            if isinstance(layer, Packing):
+                layer.check_rows(size // replicas)
