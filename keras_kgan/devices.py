@@ -8,6 +8,7 @@ import shutil
 import subprocess
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import tensorflow as tf
 
@@ -38,8 +39,23 @@ def has_fast_bfloat16() -> bool:
 
 def compiled(function: Callable) -> Callable:
     """`function` under XLA where there is one. That is decided at the first call."""
-    traced = functools.cache(lambda: tf.function(function, jit_compile=has_xla(), autograph=False))
-    return lambda *arguments: traced()(*arguments)
+    # One function for each set of shapes, since TensorFlow warns of one that is traced often.
+    for_shapes = functools.cache(lambda shapes: traced(function, jit_compile=has_xla()))
+
+    def call(*arguments: Any) -> Any:
+        shapes = tuple(str(getattr(each, "shape", "")) for each in tf.nest.flatten(arguments))
+        return for_shapes(shapes)(*arguments)
+
+    return call
+
+
+def traced(function: Callable, signature: Any = None, jit_compile: bool = False) -> Any:
+    """`tf.function`, without a warning of retracing when many objects each trace their own.
+
+    TensorFlow counts traces by a function's code, and a `partial` has none.
+    """
+    own = functools.partial(function)
+    return tf.function(own, signature, autograph=False, jit_compile=jit_compile or None)
 
 
 def description(count: int) -> str:

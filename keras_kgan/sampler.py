@@ -6,8 +6,9 @@ from typing import Any
 import keras
 import tensorflow as tf
 
-from keras_kgan import _checks, noise
+from keras_kgan import _checks, devices, noise
 from keras_kgan._files import PathLike
+from keras_kgan.data import kinds
 from keras_kgan.sampling import generation, inspection
 from keras_kgan.sampling.seeded import SeededSource
 from keras_kgan.sampling.units import Scaled, Units
@@ -54,9 +55,17 @@ class Sampler(SeededSource):
 
         seeds = tf.TensorSpec([None], tf.int64)
         given = tf.TensorSpec([None, self.units.condition_size], tf.float64)
-        self._generate = tf.function(lambda s: generate(s), [seeds], autograph=False)
-        self._generate_given = tf.function(generate, [seeds, given], autograph=False)
+        self._generate = devices.traced(lambda s: generate(s), [seeds])
+        self._generate_given = devices.traced(generate, [seeds, given])
         self._between = generation.between(generator, self.units)
+
+    def __getstate__(self) -> tuple[keras.Model, dict[str, Any], dict[str, Any]]:
+        # Traced functions cannot be pickled, and the training data must not travel.
+        return self.generator, self.units.config(), self.metadata
+
+    def __setstate__(self, state: tuple[keras.Model, dict[str, Any], dict[str, Any]]) -> None:
+        generator, units, metadata = state
+        Sampler.__init__(self, generator, kinds.units_from(units), metadata)
 
     def fill(self, frame: Any, seed: int = 0) -> Any:
         """A copy of a DataFrame whose empty cells are drawn, given the rest of their rows.

@@ -1,7 +1,5 @@
 """Pretrained networks as frozen features of pictures."""
 
-import functools
-from pathlib import Path
 from typing import Any
 
 import keras
@@ -10,43 +8,11 @@ import tensorflow as tf
 
 from keras_kgan import _checks, devices
 from keras_kgan._config import register
+from keras_kgan.layers import pretrained_weights
+from keras_kgan.layers.pretrained_weights import RESNET, Weights
 
-RESNET, DINO = "timm/resnet18.a1_in1k", "facebook/dinov2-small"
-_FILE = "model.safetensors"
 _MEAN, _DEVIATION = np.array([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]], np.float32)
 _DINO_SIDE, _PATCH, _HEAD = 112, 14, 64
-Weights = dict[str, np.ndarray]
-
-
-class Unavailable(ValueError):
-    """A network that is not cached, and cannot be downloaded."""
-
-
-@functools.lru_cache(maxsize=2)
-def _weights(network: str) -> Weights:
-    import huggingface_hub
-    import safetensors.numpy
-
-    path = Path(network).expanduser() / _FILE
-    if path.parent.is_dir() or network.count("/") != 1:
-        if not path.is_file():
-            raise ValueError(f"{network} is neither a folder with a {_FILE} nor like {RESNET}.")
-    else:
-        cached = huggingface_hub.try_to_load_from_cache(network, _FILE)
-        try:
-            path = Path(
-                cached
-                if isinstance(cached, str)
-                else huggingface_hub.hf_hub_download(network, _FILE)
-            )
-        except Exception as error:  # Its errors, and its HTTP library's, have no common class.
-            raise Unavailable(
-                f"{network} could not be downloaded ({type(error).__name__})."
-            ) from error
-    try:
-        return safetensors.numpy.load_file(path)
-    except safetensors.SafetensorError as error:
-        raise ValueError(f"{path} is damaged: {error}.") from None
 
 
 def _convolved(
@@ -156,7 +122,7 @@ class FrozenFeatures(keras.layers.Layer):
 
     Args:
         network: A name on the Hugging Face hub, or a folder with its `model.safetensors`: timm's
-            ResNet-18, or a DINOv2 from `transformers`.
+            ResNet-18, or a DINOv2 without registers from `transformers`.
         stages: How many of a ResNet's four stages to run.
         rough: Whether a ResNet may run in bfloat16, on a CPU that is faster at it.
 
@@ -170,7 +136,9 @@ class FrozenFeatures(keras.layers.Layer):
     ) -> None:
         super().__init__(**{**kwargs, "dtype": "float32"})
         self.network, self.stages = str(network), _checks.whole("stages", stages, 0, 4)
-        self.rough, weights = rough, _weights(self.network)
+        self.rough, weights = rough, pretrained_weights.load(self.network)
+        if "embeddings.register_tokens" in weights:
+            raise ValueError(f"{network} is a DINOv2 with registers. Use one without them.")
         if "embeddings.cls_token" in weights:
             self._run = lambda x: _dino(x, weights)
         elif "layer4.1.conv2.weight" in weights and "layer1.2.conv1.weight" not in weights:

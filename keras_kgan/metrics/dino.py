@@ -6,7 +6,8 @@ import numpy as np
 import tensorflow as tf
 
 from keras_kgan.kernels import Gaussian
-from keras_kgan.layers.frozen import DINO, FrozenFeatures
+from keras_kgan.layers.frozen import FrozenFeatures
+from keras_kgan.layers.pretrained_weights import DINO
 from keras_kgan.metrics import features, mmd
 
 COUNT, _BATCH = 1000, 25

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from keras_kgan.layers.frozen import DINO, Unavailable
+from keras_kgan.layers.pretrained_weights import DINO, Unavailable
 from keras_kgan.metrics import dino
 from keras_kgan.metrics.images import image_scores
 from keras_kgan.sampling.exhibits import Finding

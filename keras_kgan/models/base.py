@@ -30,6 +30,15 @@ from keras_kgan.sampling import generation, inspection, units
 FORMAT_VERSION = 1
 _NOISE, _LOSSES = 0, 1
 _AUGMENT_REAL, _AUGMENT_GENERATED = -1, -2
+_INSTEAD = dict.fromkeys(
+    ("loss", "loss_weights"),
+    "Its loss is part of the model: give one to the constructor, as in MMDGAN(generator, "
+    "kgan.losses.MMDLoss(kernel, encoder)), or subclass kgan.models.GAN.",
+) | dict.fromkeys(
+    ("metrics", "weighted_metrics"),
+    "It predicts no targets. Give `fit` its `validation_data` for a `val_loss`, or score "
+    "samples with `kgan.evaluate(gan.sampler(), held_out)`.",
+)
 
 
 class GAN(Composite, keras.Model):
@@ -281,6 +290,8 @@ class GAN(Composite, keras.Model):
         steps_per_execution: int = 1,
         jit_compile: bool | str = "auto",
         run_eagerly: bool = False,
+        optimizer: keras.Optimizer | str | None = None,
+        **others: Any,
     ) -> None:
         """Sets the optimisers. With no arguments it gives settings that learn.
 
@@ -292,11 +303,16 @@ class GAN(Composite, keras.Model):
             jit_compile: Whether XLA compiles the whole step. `"auto"` does so on one device,
                 except for convolutions on a CPU. Kernels are compiled either way.
             run_eagerly: Runs the step as plain Python, for debugging.
+            optimizer: Keras's name for `generator_optimizer`.
+            **others: Keras's `loss` and `metrics` are refused, with what to do instead.
         """
+        _refuse_keras_arguments(others)
+        if optimizer is not None and generator_optimizer is not None:
+            raise ValueError("`optimizer` is another name for `generator_optimizer`. Give one.")
         with self.distribute_strategy.scope():
             generator, critic = optimizers.pair(
                 self,
-                generator_optimizer or keras.optimizers.Adam(*self._default_adam),
+                generator_optimizer or optimizer or keras.optimizers.Adam(*self._default_adam),
                 critic_optimizer,
             )
             self._execution = {"jit_compile": jit_compile, "run_eagerly": run_eagerly}
@@ -311,15 +327,8 @@ class GAN(Composite, keras.Model):
             # Keras's tracker is summed over replicas when saved; `_generator_log` is in its place.
             self._loss_tracker = None
             self.critic_optimizer = critic
-            for optimizer, weights in (
-                (generator, self.generator.trainable_weights),
-                (critic, self._critic_weights()),
-            ):
-                if weights and not optimizer.built:
-                    optimizer.exclude_from_weight_decay(
-                        [w for w in weights if w.name in self._undecayed]
-                    )
-                    optimizer.build(weights)
+            optimizers.build(generator, self.generator.trainable_weights, self._undecayed)
+            optimizers.build(critic, self._critic_weights(), self._undecayed)
             if self.first_stage is not None:
                 self.stage_optimizer = self.first_stage.optimizer_for(self.generator)
         self._shares_learning_rate = critic_optimizer is None
@@ -536,6 +545,14 @@ class GAN(Composite, keras.Model):
         config = dict(config)
         _checks.format_version("This model", config.pop("format_version", None), FORMAT_VERSION)
         return super().from_config(config)
+
+
+def _refuse_keras_arguments(arguments: dict[str, Any]) -> None:
+    for name, value in arguments.items():
+        if name not in _INSTEAD:
+            raise TypeError(f"`compile` has no argument `{name}`.")
+        if value:
+            raise ValueError(f"A GAN's `compile` takes no `{name}`. {_INSTEAD[name]}")
 
 
 def _checked_range(value_range: Any) -> tuple[float, float] | None:

@@ -23,6 +23,15 @@ def pair(model: keras.Model, generator: Any, critic: Any) -> list[keras.Optimize
     ]
 
 
+def build(
+    optimizer: keras.Optimizer, weights: list[keras.Variable], undecayed: tuple[str, ...]
+) -> None:
+    """Makes the optimiser's state, unless it has some. `undecayed` are names of weights."""
+    if weights and not optimizer.built:
+        optimizer.exclude_from_weight_decay([each for each in weights if each.name in undecayed])
+        optimizer.build(weights)
+
+
 def unscaled(optimizer: keras.Optimizer) -> keras.Optimizer:
     return getattr(optimizer, "inner_optimizer", optimizer)
 

@@ -9,7 +9,7 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from keras_kgan import noise
+from keras_kgan import devices, noise
 from keras_kgan.layers import prior
 from keras_kgan.layers.lipschitz import all_layers
 from keras_kgan.sampling import inspection
@@ -77,7 +77,7 @@ class Recalibration:
         size = inspection.noise_size(generator)
         rows = rows_at_once(inspection.example_shape(generator))
 
-        @tf.function(autograph=False)
+        @devices.traced
         def measure(seed: tf.Tensor) -> list[tf.Tensor]:
             momenta = [norm.momentum for norm in norms]
             for norm in norms:
@@ -115,7 +115,7 @@ def between(generator: keras.Model, units: Units, generate: Callable | None = No
         tf.TensorSpec([None], tf.int64),
         tf.TensorSpec([None, units.condition_size], tf.float64),
     )
-    return tf.function(made, [seeds, seeds, tf.TensorSpec([None]), given], autograph=False)
+    return devices.traced(made, [seeds, seeds, tf.TensorSpec([None]), given])
 
 
 def on_the_arc(one: tf.Tensor, other: tf.Tensor, share: tf.Tensor) -> tf.Tensor:

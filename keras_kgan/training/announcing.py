@@ -5,7 +5,7 @@ from keras_kgan.data import labelling
 from keras_kgan.training.cluster import Cluster
 from keras_kgan.training.plan import Plan
 
-_EXACT = "Runs repeat exactly, without XLA."
+_EXACT = "Runs repeat exactly. XLA compiles the kernels, but not the whole step."
 _FAST = "Speed comes first, so a resumed run differs in its last digits. --exact changes that."
 
 

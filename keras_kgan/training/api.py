@@ -27,6 +27,7 @@ def train(
     labels: Any = None,
     rules: Sequence[str] | None = None,
     settings: Mapping[str, Any] | None = None,
+    start: PathLike | None = None,
 ) -> Sampler:
     """Trains a generator as `kgan train` does, and returns it. Progress goes to standard error.
 
@@ -40,6 +41,7 @@ def train(
         labels: For pictures, a label each, or a file of them.
         rules: What must hold in every row, such as `["end > start"]`.
         settings: What `--set` takes, such as `{"data.size": 32}`.
+        start: A preset or run folder whose generator is trained further, as with `--from`.
 
     Example:
     >>> import pandas as pd
@@ -60,6 +62,7 @@ def train(
             examples=None if named else data,
             labels=os.fspath(labels) if isinstance(labels, str | os.PathLike) else None,
             given_labels=None if isinstance(labels, str | os.PathLike) else labels,
+            start=None if start is None else os.fspath(start),
             steps=steps,
             minutes=minutes,
             seed=seed or None,

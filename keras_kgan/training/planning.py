@@ -7,8 +7,8 @@ from typing import Any
 from keras_kgan.data import intake, sources
 from keras_kgan.data.examples import Data
 from keras_kgan.layers import Packing
-from keras_kgan.layers.frozen import Unavailable
 from keras_kgan.layers.lipschitz import all_layers
+from keras_kgan.layers.pretrained_weights import Unavailable
 from keras_kgan.recipes import parts, schema
 from keras_kgan.sampling import generation
 from keras_kgan.sampling.units import Units

@@ -16,7 +16,7 @@ from PIL import Image
 
 import keras_kgan as kgan
 from keras_kgan.cli.main import run
-from keras_kgan.layers import frozen
+from keras_kgan.layers import pretrained_weights
 from keras_kgan.serving import rest
 from keras_kgan.serving.exported import ExportedSampler
 from keras_kgan.training import runner
@@ -222,9 +222,9 @@ def test_without_a_download_the_run_takes_and_records_another_recipe(monkeypatch
     def refuse(*arguments, **options):
         raise ConnectionError
 
-    frozen._weights.cache_clear()
+    pretrained_weights.load.cache_clear()
     monkeypatch.setattr(huggingface_hub, "hf_hub_download", refuse)
-    monkeypatch.setattr(huggingface_hub, "try_to_load_from_cache", lambda *arguments: None)
+    monkeypatch.setattr(huggingface_hub, "try_to_load_from_cache", lambda *_, **__: None)
     np.save("bars.npy", bars()[0])
     assert run(["train", "--data", "bars.npy", "--out", "run", "--dry-run"]) == 0
     plan, said = capsys.readouterr()

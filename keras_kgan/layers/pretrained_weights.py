@@ -1,0 +1,99 @@
+"""The weights of pretrained networks, from a folder, the Hugging Face cache or the hub."""
+
+import functools
+import hashlib
+import math
+import threading
+import time
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+RESNET, DINO = "timm/resnet18.a1_in1k", "facebook/dinov2-small"
+Weights = dict[str, np.ndarray]
+_FILE = "model.safetensors"
+_WAIT_SECONDS, _RETRY_AFTER_SECONDS = 8, 60
+_last_silence = -math.inf
+
+
+class _Pin(NamedTuple):
+    revision: str
+    sha256: str
+
+
+# Both are under the Apache 2.0 licence.
+_PINS = {
+    RESNET: _Pin(
+        "491b427b45c94c7fb0e78b5474cc919aff584bbf",
+        "80c49dee3da4822c009c5a7fe591e9223c5a2cfcf95a4067ca4dfb5a7b89c612",
+    ),
+    DINO: _Pin(
+        "ed25f3a31f01632728cabb09d1542f84ab7b0056",
+        "ae1e99fcefd534ed978cdeb8326f08030c96e28b7a81ffcbc98a857c84d14be1",
+    ),
+}
+
+
+class Unavailable(ValueError):
+    """A network that is not cached, and cannot be downloaded."""
+
+
+@functools.lru_cache(maxsize=2)
+def load(network: str) -> Weights:
+    """The arrays of a network that is named by its folder, or as on the hub."""
+    import safetensors.numpy
+
+    path, pin = Path(network).expanduser() / _FILE, None
+    if not path.parent.is_dir() and network.count("/") == 1:
+        pin = _PINS.get(network)
+        path = _fetched(network, pin.revision if pin else None)
+    elif not path.is_file():
+        raise ValueError(f"{network} is neither a folder with a {_FILE} nor like {RESNET}.")
+    content = path.read_bytes()
+    if pin and hashlib.sha256(content).hexdigest() != pin.sha256:
+        raise ValueError(f"{path.resolve()} is not {network}: its SHA-256 differs. Delete it.")
+    try:
+        return safetensors.numpy.load(content)
+    except safetensors.SafetensorError as error:
+        raise ValueError(f"{path} is damaged: {error}.") from None
+
+
+def _fetched(network: str, revision: str | None) -> Path:
+    import huggingface_hub
+
+    cached = huggingface_hub.try_to_load_from_cache(network, _FILE, revision=revision)
+    if isinstance(cached, str):
+        return Path(cached)
+    if not _hub_answers():
+        raise Unavailable(f"{network} could not be downloaded (the hub is out of reach).")
+    try:
+        return Path(huggingface_hub.hf_hub_download(network, _FILE, revision=revision))
+    except Exception as error:  # Its errors, and its HTTP library's, have no common class.
+        raise Unavailable(f"{network} could not be downloaded ({type(error).__name__}).") from error
+
+
+def _hub_answers() -> bool:
+    """Asks once, since a download would try again for minutes. Silence is remembered a while."""
+    import huggingface_hub
+
+    global _last_silence
+    if time.monotonic() < _last_silence + _RETRY_AFTER_SECONDS:
+        return False
+    statuses: list[int] = []
+
+    def ask() -> None:
+        try:
+            session, address = huggingface_hub.get_session(), huggingface_hub.constants.ENDPOINT
+            statuses.append(session.head(address, timeout=_WAIT_SECONDS).status_code)
+        except Exception:  # As above.
+            return
+
+    # A request's own timeout does not cover looking up the host's name.
+    thread = threading.Thread(target=ask, daemon=True)
+    thread.start()
+    thread.join(_WAIT_SECONDS)
+    if statuses and statuses[0] < 500:
+        return True
+    _last_silence = time.monotonic()
+    return False
