@@ -9,7 +9,9 @@ import tensorflow as tf
 from keras_kgan import _checks, devices, noise
 from keras_kgan._files import PathLike
 from keras_kgan.data import kinds
+from keras_kgan.layers import label_inputs
 from keras_kgan.sampling import generation, inspection
+from keras_kgan.sampling.labelled import Conditional
 from keras_kgan.sampling.seeded import SeededSource
 from keras_kgan.sampling.units import Scaled, Units
 from keras_kgan.serving import export, portable
@@ -43,7 +45,12 @@ class Sampler(SeededSource):
     ) -> None:
         self.generator = generator
         self.units = units or Scaled(inspection.example_shape(generator))
-        self.noise_size = inspection.noise_size(generator) - self.units.condition_size
+        self.noise_size = generation.latent_size(generator, self.units)
+        if label_inputs.takes_label(generator) and not isinstance(self.units, Conditional):
+            raise ValueError(
+                "A generator of [noise, label] gets its labels from the data. Train it with "
+                "`gan.fit(x, y)`, and then take `gan.sampler()`."
+            )
         self.metadata = dict(metadata or {})
         # `kgan.train` leaves its data here, for `kgan.evaluate` to look for copies. It
         # is not saved.

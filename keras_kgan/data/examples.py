@@ -40,8 +40,10 @@ class Data:
     def summary(self) -> str:
         return self.kind.summary(self.count)
 
-    def batches(self, size: int, seed: int, start: int) -> tf.data.Dataset:
-        return stream.batches(self.kind.packed(self.examples), size, seed, start)
+    def batches(self, size: int, seed: int, start: int, run: int | None = None) -> tf.data.Dataset:
+        """Endless batches. With a `run`, they are `(examples, labels)` in runs of one label."""
+        labels = self.labels if run else None
+        return stream.batches(self.kind.packed(self.examples), size, seed, start, labels, run or 1)
 
     def at(self, rows: np.ndarray) -> Any:
         """The examples with these numbers."""
@@ -76,8 +78,9 @@ class Streamed(Data):
 
     _digested_parts = 1
 
-    def batches(self, size: int, seed: int, start: int) -> tf.data.Dataset:
-        return stream.shuffled_batches(self.examples, size, seed, start)
+    def batches(self, size: int, seed: int, start: int, run: int | None = None) -> tf.data.Dataset:
+        labels = self.labels if run else None
+        return stream.shuffled_batches(self.examples, size, seed, start, labels, run or 1)
 
     def at(self, rows: np.ndarray) -> Any:
         wanted = self.examples.enumerate().filter(lambda i, _: tf.reduce_any(i == rows))

@@ -18,14 +18,25 @@ from keras_kgan.reading import DataSettings
 from keras_kgan.sampling import exhibits, pictures
 from keras_kgan.sampling.exhibits import Exhibit, Finding
 from keras_kgan.sampling.kind import Kind, Scoring
-from keras_kgan.sampling.units import Labelled, Ranged, Scaled, Units, is_image_shape
+from keras_kgan.sampling.labelled import ConditionalRanged, ConditionalScaled, Labelled
+from keras_kgan.sampling.units import Ranged, Scaled, Units, is_image_shape
 from keras_kgan.tables import rows
 
 _SHEET_PIXELS = 2**26
 _PICTURE_RECIPES = ("drift-images", "mmdgan-staged", "mmdgan-images")
 
 
-class Points(Kind):
+class _Arrays(Kind):
+    """What points and pictures share: the one thing that can be asked for is a label."""
+
+    def description(self) -> dict[str, Any]:
+        return {"labels": self.units.labels} if self.units.ways else {}
+
+    def controls(self) -> list[dict[str, Any]]:
+        return [{"name": "label", "choices": self.units.choices()}] if self.units.ways else []
+
+
+class Points(_Arrays):
     name, recipes, suffixes = "points", ("okgan-points",), (".png", ".npy", ".csv")
 
     def read_like(self, source: Any, settings: DataSettings) -> tuple[Any, Units] | None:
@@ -80,7 +91,7 @@ def _columns(points: np.ndarray) -> pd.DataFrame:
     return pd.DataFrame(points.reshape(len(points), -1)[:, :24]).add_prefix("x")
 
 
-class Pictures(Kind):
+class Pictures(_Arrays):
     name, recipes, usual_count, suffixes = (
         "images",
         _PICTURE_RECIPES,
@@ -107,9 +118,6 @@ class Pictures(Kind):
     def tuning_recipes(self, generator: Any) -> Sequence[str]:
         return self.recipes[:2] if prior.parts(generator) else self.recipes[2:]
 
-    def description(self) -> dict[str, Any]:
-        return {"labels": self.units.labels} if self.units.ways else {}
-
     def _pixels(self, images: np.ndarray) -> np.ndarray:
         return pictures.as_pixels(images, self.units)
 
@@ -123,9 +131,6 @@ class Pictures(Kind):
 
     def shown(self, samples: np.ndarray) -> Any:
         return [pictures.as_address(pictures.as_image(each)) for each in self._pixels(samples)]
-
-    def controls(self) -> list[dict[str, Any]]:
-        return [{"name": "label", "choices": self.units.labels}] if self.units.ways else []
 
     def picture(self, samples: np.ndarray, real: Any = None) -> Any:
         return pictures.sheet(self._pixels(samples))
@@ -164,6 +169,8 @@ class Pictures(Kind):
 _KINDS: dict[type[Units], type[Kind]] = {
     Ranged: Points,
     Labelled: Points,
+    ConditionalRanged: Points,
+    ConditionalScaled: Points,
     Scaled: Points,
     **rows.KINDS,
 }

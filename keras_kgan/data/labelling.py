@@ -1,6 +1,6 @@
-"""Pictures' labels: from a file, or from what `fit` is given."""
+"""Examples' labels: from a file, or from what `fit` is given."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +12,7 @@ import tensorflow as tf
 from keras_kgan.data import arrays
 
 _MOST_EXAMPLES, _MOST_VALUES = 12_000, 2**27
+MISSING = "The generator has labels, and the data none. Give `y`, or (example, label) pairs."
 
 
 def as_texts(labels: Any, count: int) -> np.ndarray:
@@ -53,6 +54,18 @@ def names(labels: np.ndarray | None) -> list[str]:
     return sorted(distinct, key=lambda each: (len(each) * each.isdigit(), each)) * (
         len(distinct) > 1
     )
+
+
+def numbers(texts: Iterable[str], known: Sequence[str]) -> np.ndarray:
+    """Each label's place among these names. A label may be a name's number too."""
+    numbered = {str(number): number for number in range(len(known))}
+    numbered |= {name: number for number, name in enumerate(known)}
+    try:
+        return np.array([numbered[text] for text in texts])
+    except KeyError as error:
+        raise ValueError(
+            f"The generator has no label {error.args[0]!r}. It has {', '.join(known[:20])}."
+        ) from None
 
 
 def pair_of(element: Any) -> tuple[Any, Any]:
@@ -115,25 +128,16 @@ def some_of_each(
         return examples[np.sort(order[:most])], None, None
     labels = labels if y is None else y
     if labels is None:
-        raise ValueError(
-            "The generator has labels, and the data none. Give `y`, or (image, label) pairs."
-        )
+        raise ValueError(MISSING)
     # A stream's labels may go on past the examples that were taken.
     texts = as_texts(
         labels[: len(examples)] if isinstance(x, tf.data.Dataset) else labels, len(examples)
     )
-    numbered = {str(number): number for number in range(len(known))} | {
-        n: i for i, n in enumerate(known)
-    }
-    if unknown := set(texts.tolist()) - set(numbered):
-        raise ValueError(
-            f"The generator has no label {min(unknown)!r}. It has {', '.join(known[:20])}."
-        )
-    numbers = pd.Series(texts[order]).map(numbered)
+    found = pd.Series(numbers(texts[order].tolist(), known))
     # A rare label keeps all its examples.
-    rows = numbers.groupby(numbers).cumcount().sort_values(kind="stable").index[:most].sort_values()
+    rows = found.groupby(found).cumcount().sort_values(kind="stable").index[:most].sort_values()
     return (
         examples[order[rows]],
-        numbers[rows].to_numpy(),
-        np.bincount(numbers, minlength=len(known)) / len(numbers),
+        found[rows].to_numpy(),
+        np.bincount(found, minlength=len(known)) / len(found),
     )

@@ -7,12 +7,21 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
+from keras_kgan.data import label_batches
+
 # Python hands over many batches at a time, since each handover costs as much as a small step.
 _BLOCK_BYTES = 2**21
 _WINDOW = 20_000
 
 
-def batches(examples: Any, size: int, seed: int | None, start: int = 0) -> tf.data.Dataset:
+def batches(
+    examples: Any,
+    size: int,
+    seed: int | None,
+    start: int = 0,
+    labels: np.ndarray | None = None,
+    run: int = 1,
+) -> tf.data.Dataset:
     """Endless batches from number `start` on. Each pass has an order of its own.
 
     Args:
@@ -20,37 +29,49 @@ def batches(examples: Any, size: int, seed: int | None, start: int = 0) -> tf.da
         size: Rows in a batch. A batch may span two passes, so none is short and no row is left out.
         seed: Fixes the orders. `None` keeps the order of `examples`.
         start: The number of the first batch.
+        labels: A text for each example. With them a batch is `(examples, texts)`.
+        run: With labels and a seed, how many rows in turn have one label.
     """
-    count, *shape = examples.shape
+    shape = examples.shape[1:]
+    names, numbers = np.unique([] if labels is None else labels, return_inverse=True)
     in_block = min(max(_BLOCK_BYTES // (size * examples[0].nbytes), 1), 256)
 
     @functools.lru_cache(maxsize=1)
     def order(lap: int) -> np.ndarray:
         if seed is None:
-            return np.arange(count)
-        return np.random.default_rng([seed % 2**64, lap]).permutation(count)
+            return np.arange(len(examples))
+        rows = np.random.default_rng([seed % 2**64, lap]).permutation(len(examples))
+        return rows if labels is None else label_batches.in_runs(rows, numbers, run)
 
-    def block(first_batch: int) -> np.ndarray:
+    count = len(order(0))
+
+    def block(first_batch: int) -> list[np.ndarray]:
         low, high = first_batch * size, (first_batch + in_block) * size
         laps = range(low // count, (high - 1) // count + 1)
-        rows = [order(lap)[max(low - lap * count, 0) : high - lap * count] for lap in laps]
-        return examples[np.concatenate(rows)]
+        rows = np.concatenate(
+            [order(lap)[max(low - lap * count, 0) : high - lap * count] for lap in laps]
+        )
+        return [examples[rows]] if labels is None else [examples[rows], numbers[rows]]
 
     reader = ThreadPoolExecutor(1)
 
     @functools.lru_cache(maxsize=2)
-    def ordered(first_batch: int) -> Future[np.ndarray]:
+    def ordered(first_batch: int) -> Future[list[np.ndarray]]:
         return reader.submit(block, first_batch)
 
-    def fetched(first_batch: np.int64) -> np.ndarray:
+    def fetched(first_batch: np.int64) -> list[np.ndarray]:
         """This block. The next is read while the device works on it."""
         present = ordered(int(first_batch))
         ordered(int(first_batch) + in_block)
         return present.result()
 
-    def read(first_batch: tf.Tensor) -> tf.Tensor:
-        rows = tf.numpy_function(fetched, [first_batch], examples.dtype)
-        return tf.reshape(rows, [in_block, size, *shape])
+    def read(first_batch: tf.Tensor) -> Any:
+        types = [examples.dtype] if labels is None else [examples.dtype, numbers.dtype]
+        found = tf.numpy_function(fetched, [first_batch], types)
+        rows = tf.reshape(found[0], [in_block, size, *shape])
+        if labels is None:
+            return rows
+        return rows, tf.gather(names.tolist(), tf.reshape(found[1], [in_block, size]))
 
     dataset = tf.data.Dataset.counter(start, in_block).map(read).unbatch()
     # TensorFlow may free an iterator while it holds Python's lock, and then waits for ever on any
@@ -64,11 +85,21 @@ def batches(examples: Any, size: int, seed: int | None, start: int = 0) -> tf.da
 
 
 def shuffled_batches(
-    examples: tf.data.Dataset, size: int, seed: int, start: int
+    examples: tf.data.Dataset,
+    size: int,
+    seed: int,
+    start: int,
+    labels: np.ndarray | None = None,
+    run: int = 1,
 ) -> tf.data.Dataset:
     """The same for a data set too large for memory, shuffled within a window.
 
     All passes have one order, so that starting late reads at most one pass to get there.
     """
-    mixed = examples.shuffle(_WINDOW, seed, reshuffle_each_iteration=False).repeat()
-    return mixed.skip(start * size % len(examples)).batch(size, drop_remainder=True).prefetch(2)
+    if labels is not None:
+        examples = tf.data.Dataset.zip(examples, tf.data.Dataset.from_tensor_slices(labels))
+    mixed = examples.shuffle(_WINDOW, seed, reshuffle_each_iteration=False)
+    if labels is not None:
+        mixed = label_batches.whole_runs(mixed, run)
+    count = len(examples) if labels is None else sum(np.unique_counts(labels).counts // run * run)
+    return mixed.repeat().skip(start * size % count).batch(size, drop_remainder=True).prefetch(2)

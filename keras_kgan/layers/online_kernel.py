@@ -9,7 +9,9 @@ from keras.optimizers.schedules import LearningRateSchedule
 
 from keras_kgan import _checks, replicas
 from keras_kgan._config import Composite, register, serialize
+from keras_kgan.kernels import discrepancy
 from keras_kgan.kernels.base import Kernel, as_rows, checked
+from keras_kgan.layers import label_inputs
 
 _MAX_BUDGET = 2**24
 # An update sums over its rows, so a fixed step would saturate the loss on a large batch.
@@ -24,6 +26,7 @@ class _Ring(NamedTuple):
     offset: tf.Tensor
     position: tf.Tensor
     sources: tf.Tensor
+    classes: tf.Tensor
 
 
 def _overwritten(buffer: tf.Tensor, rows: tf.Tensor, sources: tf.Tensor) -> tf.Tensor:
@@ -98,7 +101,10 @@ class OnlineKernelDiscriminator(Composite, keras.layers.Layer):
             else _checks.positive("bandwidth", bandwidth)
         )
 
-    def build(self, input_shape: tuple[int | None, ...]) -> None:
+    def build(self, input_shape: Any) -> None:
+        """Two shapes, the examples' and their classes', make a conditional classifier."""
+        self.is_conditional = isinstance(input_shape[0], list | tuple)
+
         def state(name: str, shape: tuple, dtype: str = "float32", value: float = 0) -> Any:
             return self.add_weight(
                 name=name,
@@ -110,10 +116,10 @@ class OnlineKernelDiscriminator(Composite, keras.layers.Layer):
                 aggregation="only_first_replica",
             )
 
-        example = tuple(input_shape[1:])
+        example = tuple((input_shape[0] if self.is_conditional else input_shape)[1:])
         features = keras.KerasTensor((None, *example))
         if self.encoder is not None:
-            features = self.encoder(features)
+            features = self.encoder(self._inputs(features, keras.KerasTensor((None,), "int32")))
         self.keys = state("keys", (self.budget, int(np.prod(features.shape[1:]))))
         self.coefficients = state("coefficients", (self.budget,))
         self.offset = state("offset", ())
@@ -127,6 +133,17 @@ class OnlineKernelDiscriminator(Composite, keras.layers.Layer):
         self.bandwidth = state("bandwidth", (), value=float(first))
         if self.keeps_examples:
             self.examples = state("examples", (self.budget, *example))
+        if self.is_conditional:
+            self.classes = state("classes", (self.budget,), "int64")
+
+    def load_own_variables(self, store: Any) -> None:
+        arrays = {name: store[name] for name in store}
+        if self.is_conditional:
+            # A run that began before classes were kept has none.
+            arrays.setdefault(
+                str(len(self._non_trainable_variables) - 1), np.zeros(self.budget, int)
+            )
+        super().load_own_variables(arrays)
 
     def compute_output_shape(self, input_shape: tuple[int | None, ...]) -> tuple[int | None]:
         return (input_shape[0],)
@@ -152,18 +169,44 @@ class OnlineKernelDiscriminator(Composite, keras.layers.Layer):
         examples = replicas.gather(x) if self.keeps_examples else None
         self.learn(examples, features, replicas.gather(labels))
 
-    def _encode(self, x: tf.Tensor, training: bool) -> tf.Tensor:
-        return as_rows(x if self.encoder is None else self.encoder(x, training=training))
+    def _inputs(self, x: Any, classes: Any) -> Any:
+        return label_inputs.with_label(self.encoder, x, classes)
+
+    def _encode(self, x: tf.Tensor, training: bool, classes: tf.Tensor | None = None) -> tf.Tensor:
+        if self.encoder is None:
+            return as_rows(x)
+        return as_rows(self.encoder(self._inputs(x, classes), training=training))
+
+    def _key_classes(self) -> tf.Tensor:
+        return (
+            tf.cast(self.classes, tf.int32)
+            if self.is_conditional
+            else tf.zeros(self.budget, tf.int32)
+        )
 
     def _encode_budget(self, training: bool) -> tf.Tensor:
-        examples = tf.convert_to_tensor(self.examples)
+        examples, classes = tf.convert_to_tensor(self.examples), self._key_classes()
         if self.budget % replicas.count():
-            return self._encode(examples, training)
-        return replicas.gather(self._encode(replicas.share(examples), training))
+            return self._encode(examples, training, classes)
+        return replicas.gather(
+            self._encode(replicas.share(examples), training, replicas.share(classes))
+        )
 
-    def _expansion(self, features: tf.Tensor, keys: tf.Tensor, weights: tf.Tensor) -> tf.Tensor:
+    def _expansion(
+        self, features: tf.Tensor, keys: tf.Tensor, weights: tf.Tensor, same: tf.Tensor | None
+    ) -> tf.Tensor:
+        """Σⱼ weightsⱼ k(featuresᵢ, keysⱼ), over all pairs or those of the `same` class."""
         scale = 1 / self.bandwidth.value
-        return self.kernel.sums.by_row(features * scale, keys * scale, weights)
+        if same is None:
+            return self.kernel.sums.by_row(features * scale, keys * scale, weights)
+        return tf.linalg.matvec(
+            tf.where(same, self.kernel(features * scale, keys * scale), 0.0), weights
+        )
+
+    def is_dead(self, x: tf.Tensor, y: tf.Tensor) -> bool:
+        """Whether the kernel is 0 between these features, so that nothing draws them together."""
+        scale = 1 / float(self.bandwidth.numpy())
+        return self.kernel.radial and bool(discrepancy.is_dead(self.kernel, x * scale, y * scale))
 
     def keys_through(self, features: tf.Tensor, sources: tf.Tensor | None) -> tf.Tensor:
         """The keys, with a gradient to the encoder for each one whose example is still at hand.
@@ -175,22 +218,34 @@ class OnlineKernelDiscriminator(Composite, keras.layers.Layer):
         keys = tf.convert_to_tensor(self.keys)
         return keys if sources is None else _overwritten(keys, features, sources)
 
-    def score(self, features: tf.Tensor, keys: tf.Tensor | None = None) -> tf.Tensor:
-        """f, for examples that are already encoded."""
+    def score(
+        self, features: tf.Tensor, keys: tf.Tensor | None = None, classes: tf.Tensor | None = None
+    ) -> tf.Tensor:
+        """f, for examples that are already encoded. With `classes`, each meets only its own."""
         keys = self.keys.value if keys is None else keys
-        return self._expansion(features, keys, self.coefficients.value) + self.offset.value
+        same = None if classes is None else classes[:, None] == self._key_classes()
+        return self._expansion(features, keys, self.coefficients.value, same) + self.offset.value
 
     def margin_loss(self, margins: tf.Tensor) -> tf.Tensor:
         """ℓ, element by element."""
         return tf.nn.relu(1 - margins) if self.loss == "hinge" else tf.nn.softplus(-margins)
 
-    def _step(self, ring: _Ring, features: tf.Tensor, labels: tf.Tensor, rows: tf.Tensor) -> _Ring:
+    def _step(
+        self,
+        ring: _Ring,
+        features: tf.Tensor,
+        labels: tf.Tensor,
+        classes: tf.Tensor | None,
+        rows: tf.Tensor,
+    ) -> _Ring:
         """The paper's update on the given rows, of which trailing negative ones are padding."""
         present = rows >= 0
         count = tf.reduce_sum(tf.cast(present, tf.int32))
         x, y = (tf.gather(part, tf.maximum(rows, 0)) for part in (features, labels))
 
-        margins = y * (self._expansion(x, ring.keys, ring.coefficients) + ring.offset)
+        own = None if classes is None else tf.gather(classes, tf.maximum(rows, 0))
+        same = None if own is None else own[:, None] == ring.classes
+        margins = y * (self._expansion(x, ring.keys, ring.coefficients, same) + ring.offset)
         slopes = tf.cast(margins <= 1, tf.float32) if self.loss == "hinge" else tf.sigmoid(-margins)
         if self.step_size is None or self.regularization is None:
             step_size, kept = _STEP / tf.cast(count, tf.float32), _KEPT
@@ -208,6 +263,7 @@ class OnlineKernelDiscriminator(Composite, keras.layers.Layer):
             offset=ring.offset + tf.reduce_sum(new) / tf.cast(count, tf.float32),
             position=(ring.position + count) % self.budget,
             sources=_overwritten(ring.sources, rows, last),
+            classes=ring.classes if own is None else _overwritten(ring.classes, own, last),
         )
 
     def learn(
@@ -217,10 +273,12 @@ class OnlineKernelDiscriminator(Composite, keras.layers.Layer):
         labels: tf.Tensor,
         chunks: tf.Tensor | None = None,
         training: bool = False,
+        classes: tf.Tensor | None = None,
     ) -> tf.Tensor:
         """Steps through `chunks`, a matrix of row numbers, or else once over all rows.
 
         The arguments are the global batch. Returns, for each slot, the row that it now holds or −1.
+        `labels` are ±1, and `classes` the numbers of the data's own labels.
         """
         if self.keeps_examples:
             # Once is enough, since the encoder stands still until these steps are done.
@@ -235,13 +293,17 @@ class OnlineKernelDiscriminator(Composite, keras.layers.Layer):
             offset=tf.convert_to_tensor(self.offset),
             position=tf.cast(self.position, tf.int32),
             sources=tf.fill([self.budget], -1),
+            classes=self._key_classes(),
         )
         if chunks is None:
-            ring = self._step(ring, features, labels, tf.range(tf.shape(labels)[0]))
+            ring = self._step(ring, features, labels, classes, tf.range(tf.shape(labels)[0]))
         else:
             _, ring = tf.while_loop(
                 lambda index, _: index < chunks.shape[0],
-                lambda index, ring: (index + 1, self._step(ring, features, labels, chunks[index])),
+                lambda index, ring: (
+                    index + 1,
+                    self._step(ring, features, labels, classes, chunks[index]),
+                ),
                 (0, ring),
                 maximum_iterations=chunks.shape[0],
             )
@@ -251,6 +313,8 @@ class OnlineKernelDiscriminator(Composite, keras.layers.Layer):
         self.position.assign(tf.cast(ring.position, tf.int64))
         if self.keeps_examples:
             self.examples.assign(_overwritten(self.examples.value, examples, ring.sources))
+        if self.is_conditional:
+            self.classes.assign(tf.cast(ring.classes, tf.int64))
         return ring.sources
 
     def get_config(self) -> dict[str, Any]:

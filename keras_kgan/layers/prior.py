@@ -15,6 +15,8 @@ from keras_kgan._config import register
 MAX_LABELS = 1000
 # A Gaussian that is fitted to fewer codes than this would copy them.
 _LEAST_CODES = 95
+# How far apart the labels' Gaussians are set, in their own deviations along each axis.
+_SEPARATION = 2.0
 
 
 @register
@@ -74,16 +76,18 @@ class MixturePrior(keras.layers.Layer):
         spread = tf.reduce_sum(tf.gather(self.factors, chosen) * normal[:, None], axis=2)
         return tf.gather(self.means, chosen) + normal + spread
 
-    def beside(self, codes: tf.Tensor, normal: tf.Tensor) -> tf.Tensor:
-        """For each code, a draw from the Gaussian that most likely gave it."""
+    def beside(
+        self, codes: tf.Tensor, normal: tf.Tensor, labels: tf.Tensor | None = None
+    ) -> tf.Tensor:
+        """For each code, a draw from the Gaussian that most likely gave it, among its label's."""
         factors = self.factors + tf.eye(self.size)
         gaps = tf.transpose(codes) - self.means[:, :, None]
         squares = tf.reduce_sum(tf.linalg.triangular_solve(factors, gaps) ** 2, axis=1)
-        below = tf.pad(tf.math.erfc(-self.ends[0] / 2**0.5) / 2, [[1, 0]])
-        heights = tf.math.log(tf.nn.relu(below[1:] - below[:-1])) - tf.reduce_sum(
-            tf.math.log(tf.linalg.diag_part(factors)), axis=1
-        )
-        return self._drawn(tf.argmax(heights[:, None] - squares / 2), normal)
+        ends = self.ends[:1] if labels is None else tf.gather(self.ends, labels + 1)
+        below = tf.pad(tf.math.erfc(-tf.transpose(ends) / 2**0.5) / 2, [[1, 0], [0, 0]])
+        widths = tf.reduce_sum(tf.math.log(tf.linalg.diag_part(factors)), axis=1, keepdims=True)
+        heights = tf.math.log(tf.nn.relu(below[1:] - below[:-1])) - widths
+        return self._drawn(tf.argmax(heights - squares / 2), normal)
 
     def fit(
         self,
@@ -118,6 +122,22 @@ class MixturePrior(keras.layers.Layer):
             places, used = slice(used, used + count), used + count
             means[places], weights[label, places] = mixture.means_, mixture.weights_
             factors[places] = np.linalg.cholesky(mixture.covariances_) - np.eye(self.size)
+        self._set(means, factors, weights, shares)
+
+    def is_fitted(self) -> bool:
+        return bool(self.means.numpy().any())
+
+    def separate(self, shares: np.ndarray) -> None:
+        """Gives each label one Gaussian, far from the others, for a decoder that has no codes."""
+        count = len(self.labels)
+        means = np.zeros(self.means.shape)
+        means[:count] = _SEPARATION * np.random.default_rng(0).normal(size=(count, self.size))
+        self._set(means, np.zeros(self.factors.shape), np.eye(count, len(means)), shares)
+
+    def _set(
+        self, means: np.ndarray, factors: np.ndarray, weights: np.ndarray, shares: np.ndarray
+    ) -> None:
+        """`weights` has a row for each label, with the Gaussians' shares in it."""
         every = shares @ weights
         rows = [every, *(row if row.any() else every for row in weights[: len(self.labels)])]
         ends = np.cumsum(rows, axis=1) / np.sum(rows, axis=1, keepdims=True)

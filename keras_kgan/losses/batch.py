@@ -6,6 +6,9 @@ from collections.abc import Callable
 import tensorflow as tf
 
 from keras_kgan import noise, replicas
+from keras_kgan.kernels import discrepancy
+from keras_kgan.kernels.base import as_rows
+from keras_kgan.kernels.maps import Features
 
 
 @dataclasses.dataclass
@@ -15,35 +18,48 @@ class Batch:
     Attributes:
         real: This replica's real examples, in the networks' units.
         generated: This replica's generated examples, or `None` for a method that needs none.
-        encode: The critic's network, from examples to a float32 matrix.
+        encode: The critic's network, from examples to a float32 matrix or a list of maps.
         seed: A seed for what else the update draws. It is the same on all replicas.
         key_sources: Set by an online classifier that has learned from this batch: the row that
             each of its keys came from, or −1.
+        labels: The labels' numbers in all replicas' rows, if they are learned. A generated example
+            has the label of the real one in its row.
     """
 
     real: tf.Tensor
     generated: tf.Tensor | None
-    encode: Callable[[tf.Tensor], tf.Tensor]
+    encode: Callable[[tf.Tensor], Features]
     seed: tf.Tensor
     key_sources: tf.Tensor | None = None
-    _encoded: dict[str, tf.Tensor] = dataclasses.field(default_factory=dict)
+    labels: tf.Tensor | None = None
+    _encoded: dict[str, Features] = dataclasses.field(default_factory=dict)
 
-    def _features(self, side: str) -> tf.Tensor:
+    def _features(self, side: str) -> Features:
         # Python 3.11's `cached_property` holds one lock for all instances, on which the replicas'
         # threads would deadlock in the gather.
         if side not in self._encoded:
-            self._encoded[side] = replicas.gather(self.encode(getattr(self, side)))
+            own = self.encode(getattr(self, side))
+            self._encoded[side] = tf.nest.map_structure(replicas.gather, own)
         return self._encoded[side]
 
     @property
-    def real_features(self) -> tf.Tensor:
+    def real_features(self) -> Features:
         """The encoded real examples of all replicas."""
         return self._features("real")
 
     @property
-    def generated_features(self) -> tf.Tensor:
+    def generated_features(self) -> Features:
         """The encoded generated examples of all replicas."""
         return self._features("generated")
+
+    def label_energy(self) -> tf.Tensor:
+        """The energy distance between the examples themselves, within each label.
+
+        A critic soon sets a label's real examples so far from its generated ones that its kernel
+        is 0 between them, and that label is never learned. This term reaches any distance.
+        """
+        real, generated = (replicas.gather(as_rows(side)) for side in (self.real, self.generated))
+        return discrepancy.conditional_energy(real, generated, self.labels)
 
     def row_seeds(self, stream: int) -> tf.Tensor:
         """A seed for each of this replica's rows, the same however the batch is divided."""

@@ -14,6 +14,7 @@ from keras_kgan import _checks, replicas
 from keras_kgan._config import Composite, register, serialize
 from keras_kgan.kernels import discrepancy, gram
 from keras_kgan.kernels.base import Kernel, as_rows, checked
+from keras_kgan.kernels.maps import Features
 
 
 @register
@@ -83,18 +84,22 @@ class MMDLoss(Composite, keras.losses.Loss):
         return self.between(x, y) / replicas.count()
 
     def _warn_if_dead(self, x: tf.Tensor, y: tf.Tensor) -> None:
-        def check(share: np.ndarray) -> None:
-            if share < 1e-8:
+        def check(is_dead: np.ndarray) -> None:
+            if is_dead:
                 warnings.warn(
                     f"{self.kernel} is 0 between the two batches, so nothing draws them together. "
                     'Give MMDLoss bandwidth="median", or a wider kernel.',
                     stacklevel=1,
                 )
 
-        x, y = tf.stop_gradient(x[:64]), tf.stop_gradient(y[:64])
-        tf.numpy_function(
-            check, [tf.reduce_max(self.kernel(x, y)) / self.kernel.diagonal(x)[0]], []
-        )
+        x, y = tf.stop_gradient(x), tf.stop_gradient(y)
+        tf.numpy_function(check, [discrepancy.is_dead(self.kernel, x, y)], [])
+
+    def is_dead(self, x: Features, y: Features) -> bool:
+        """Whether the kernel is 0 between these features, so that nothing draws them together."""
+        if isinstance(x, list) or self.bandwidth or not self.kernel.radial:
+            return False
+        return bool(discrepancy.is_dead(self.kernel, x, y))
 
     def _scaled(self, x: tf.Tensor, y: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         if not self.bandwidth:
@@ -109,10 +114,13 @@ class MMDLoss(Composite, keras.losses.Loss):
         unit = tf.sqrt(tf.where(median > 1e-12 * squared[-1], median, squared[-1]) + 1e-30)
         return x / unit, y / unit
 
-    def between(self, x: tf.Tensor, y: tf.Tensor) -> tf.Tensor:
-        """The loss between two matrices of features."""
+    def between(self, x: tf.Tensor, y: tf.Tensor, labels: tf.Tensor | None = None) -> tf.Tensor:
+        """The loss between two matrices of features, within each label if their rows have some."""
         x, y = self._scaled(x, y)
-        squared = discrepancy.squared_mmd(self.kernel, x, y, self.estimator)
+        if labels is None:
+            squared = discrepancy.squared_mmd(self.kernel, x, y, self.estimator)
+        else:
+            squared = discrepancy.conditional_squared_mmd(self.kernel, x, y, labels, self.estimator)
         if not self.root:
             return squared
         # The root is infinitely steep at 0. Only its value is held above that: `maximum` would
@@ -121,7 +129,9 @@ class MMDLoss(Composite, keras.losses.Loss):
             tf.stop_gradient(tf.maximum(squared, 1e-10)) + (squared - tf.stop_gradient(squared))
         )
 
-    def repulsion(self, real: tf.Tensor, generated: tf.Tensor) -> tf.Tensor:
+    def repulsion(
+        self, real: tf.Tensor, generated: tf.Tensor, labels: tf.Tensor | None = None
+    ) -> tf.Tensor:
         """The bounded repulsive loss of Wang, Sun and Halgamuge (2019), for a radial kernel.
 
         Their bounds on d², 4 and 1/4 at σ = 1, are applied to the kernel's values, so that they
@@ -131,6 +141,8 @@ class MMDLoss(Composite, keras.losses.Loss):
         peak = self.kernel.diagonal(real)[0]
         among_real = tf.maximum(self.kernel(real, real), peak * math.exp(-2))
         among_generated = tf.minimum(self.kernel(generated, generated), peak * math.exp(-1 / 8))
+        if labels is not None:
+            return tf.reduce_sum(discrepancy.pair_weights(labels) * (among_real - among_generated))
         return _mean_off_diagonal(among_real) - _mean_off_diagonal(among_generated)
 
     def _arguments(self) -> dict[str, Any]:

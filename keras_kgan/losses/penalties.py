@@ -97,7 +97,9 @@ def check_decoder(
     encoder: keras.layers.Layer, decoder: keras.Model, shape: tuple[int, ...]
 ) -> None:
     """Builds `decoder`, and refuses one that does not lead from the features back to `shape`."""
-    features = math.prod(encoder(keras.KerasTensor((None, *shape))).shape[1:])
+    takes_label = len(getattr(encoder, "inputs", None) or ()) == 2
+    output = encoder.output if takes_label else encoder(keras.KerasTensor((None, *shape)))
+    features = math.prod(output.shape[1:])
     try:
         decoded = tuple(decoder(keras.KerasTensor((None, features))).shape[1:])
     except ValueError as error:

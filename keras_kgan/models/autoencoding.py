@@ -45,6 +45,8 @@ class Autoencoding(Composite, keras.layers.Layer):
         share: The part of those steps that this stage takes. It ends with an execution.
         learning_rate: Muon's first rate, which falls to a tenth.
         blur: The deviation of the noise on the codes, which are standardised over the batch.
+        paired: Whether, after this stage, each sample is drawn from the Gaussian of a real example
+            in the batch. Both sides then have the same mix of kinds, and the loss is less noisy.
 
     Example:
     >>> shape = (16, 16, 3)
@@ -60,6 +62,7 @@ class Autoencoding(Composite, keras.layers.Layer):
         share: float = 0.5,
         learning_rate: float = 0.005,
         blur: float = 0.15,
+        paired: bool = False,
         **kwargs: Any,
     ) -> None:
         super().__init__(**{**kwargs, "dtype": "float32"})
@@ -68,6 +71,7 @@ class Autoencoding(Composite, keras.layers.Layer):
             _checks.positive("learning_rate", learning_rate),
             _checks.positive("blur", blur),
         )
+        self.paired = paired
         self.rate = Ramp(learning_rate, learning_rate / 10, steps, share=self.share)
         self.is_over = self.add_weight((), "zeros", "int64", trainable=False, name="is_over")
         # The codes' mean and variance over the data, once the stage is over.
@@ -127,11 +131,19 @@ class Autoencoding(Composite, keras.layers.Layer):
 
         return [AfterEachCall(finish_if_due)]
 
-    def beside(self, generator: keras.Model, real: tf.Tensor, seed: tf.Tensor) -> tf.Tensor:
+    def beside(
+        self,
+        generator: keras.Model,
+        real: tf.Tensor,
+        seed: tf.Tensor,
+        labels: tf.Tensor | None = None,
+    ) -> tf.Tensor:
         """For each real example, a sample from the prior's Gaussian that most likely gave it."""
         prior, decoder = _parts(generator)
         own = self.codes(real, row_seeds(seed, _CODE_NOISE, real), training=False)
-        codes = prior.beside(own, noise.normal(row_seeds(seed, _PRIOR_NOISE, real), prior.size))
+        codes = prior.beside(
+            own, noise.normal(row_seeds(seed, _PRIOR_NOISE, real), prior.size), labels
+        )
         return tf.cast(decoder(codes, training=True), tf.float32)
 
     def codes(self, real: tf.Tensor, seeds: tf.Tensor, training: bool) -> tf.Tensor:
@@ -184,4 +196,5 @@ class Autoencoding(Composite, keras.layers.Layer):
 
     def get_config(self) -> dict[str, Any]:
         names = ("encoder", "steps", "share", "learning_rate", "blur")
-        return super().get_config() | serialize({name: getattr(self, name) for name in names})
+        config = super().get_config() | serialize({name: getattr(self, name) for name in names})
+        return config | {"paired": True} if self.paired else config

@@ -37,13 +37,15 @@ class Average:
                 kept = tf.cast(decay, weight.dtype)
                 average.assign(weight.value + kept * (average.value - weight.value))
 
-    def refresh(self, trained: bool, kept: list[keras.Variable] | None = None) -> keras.Model:
+    def refresh(
+        self, trained: bool, units: Units | None, kept: list[keras.Variable] | None = None
+    ) -> keras.Model:
         """`copy`, with the averaged weights, or an earlier copy of them, and batch norm
         statistics that fit them.
         """
         if self.copy is None:
             self.copy = inspection.copy(self._generator)
-            self._recalibrate = Recalibration(self.copy)
+            self._recalibrate = Recalibration(self.copy, units)
         weights = zip(
             self.copy.weights, self._generator.weights, kept or self._variables, strict=True
         )

@@ -2,7 +2,7 @@
 
 import functools
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any, Self
 
@@ -13,23 +13,25 @@ import tensorflow as tf
 from keras_kgan import _checks, _files, noise, replicas
 from keras_kgan._config import Composite, serialize
 from keras_kgan.data import intake
-from keras_kgan.kernels import discrepancy
+from keras_kgan.kernels import discrepancy, maps
 from keras_kgan.kernels.base import as_rows
-from keras_kgan.layers import Augmentation, InstanceNoise, SpectralNorm, prior
+from keras_kgan.kernels.maps import Features
+from keras_kgan.layers import Augmentation, InstanceNoise, SpectralNorm, label_inputs, prior, views
 from keras_kgan.layers.lipschitz import Lipschitz
 from keras_kgan.losses.batch import Batch
-from keras_kgan.models import execution, optimizers, storing
+from keras_kgan.models import execution, health, optimizers, storing
 from keras_kgan.models.autoencoding import Autoencoding
 from keras_kgan.models.average import Average
 from keras_kgan.models.feeding import Feeding
 from keras_kgan.models.logs import ReplicatedMean, with_nan_check
 from keras_kgan.models.schedules import Schedule, Simultaneous, Turn, Update
 from keras_kgan.sampler import Sampler
-from keras_kgan.sampling import generation, inspection, units
+from keras_kgan.sampling import generation, inspection, labelled, units
 
 FORMAT_VERSION = 1
+_LABELS_PER_BATCH = 8
 _NOISE, _LOSSES = 0, 1
-_AUGMENT_REAL, _AUGMENT_GENERATED = -1, -2
+_AUGMENT_REAL, _AUGMENT_GENERATED, _VIEW = -1, -2, -3
 _INSTEAD = dict.fromkeys(
     ("loss", "loss_weights"),
     "Its loss is part of the model: give one to the constructor, as in MMDGAN(generator, "
@@ -48,8 +50,10 @@ class GAN(Composite, keras.Model):
     for the global batch. If part of its critic learns without gradients, it gives `observe` too.
 
     Args:
-        generator: A Keras model from a vector of noise to an example. It is trained in place.
-        encoder: The critic's network, if it has one. It is trained in place.
+        generator: A Keras model from a vector of noise, or from `[noise, label]`, to an example.
+            It is trained in place. A label is an int32 number, of shape ().
+        encoder: The critic's network, if it has one, of an example or of `[example, label]`. It is
+            trained in place.
         lipschitz: The constraint on that network: a `SpectralNorm`, a `WeightClipping` or `None`.
             `"spectral"` stands for `SpectralNorm()`.
         schedule: The order of updates in a step. The default is `Simultaneous()`.
@@ -60,6 +64,8 @@ class GAN(Composite, keras.Model):
             it is worked out for images, and other data is left as it is.
         seed: Fixes the noise, and the order in which arrays are read.
         first_stage: An `Autoencoding`, with which a `residual_generator` first learns to draw.
+        labels_per_batch: If labels are learned, a batch is made of this many runs of one label, so
+            that a rare label has others of its kind to be compared with.
 
     Example, a least-squares GAN:
     >>> class LeastSquaresGAN(kgan.models.GAN):
@@ -73,6 +79,8 @@ class GAN(Composite, keras.Model):
     ['critic_loss', 'loss']
     """
 
+    # Whether the losses are a kernel's, which compares each example within its label.
+    compares_by_kernel = False
     _default_adam = (1e-3, 0.5, 0.99)
     _undecayed: tuple[str, ...] = ()
     train_function: Any
@@ -90,6 +98,7 @@ class GAN(Composite, keras.Model):
         value_range: Sequence[float] | None = None,
         seed: int = 0,
         first_stage: Autoencoding | None = None,
+        labels_per_batch: int = _LABELS_PER_BATCH,
         **kwargs: Any,
     ) -> None:
         # Batches stay float32 under a mixed policy; each network casts for itself.
@@ -124,19 +133,47 @@ class GAN(Composite, keras.Model):
             _checks.one_of("lipschitz", lipschitz, ["spectral"])
             lipschitz = SpectralNorm()
         self.lipschitz = None if encoder is None else lipschitz
-        if encoder is not None:
-            inspection.output_for(encoder, self.example_shape, "encoder")
+        output = encoder and inspection.output_for(encoder, self.example_shape, "encoder")
+        self.gives_maps = isinstance(output, list | tuple)
         if self.lipschitz is not None:
             self.lipschitz.attach(encoder)
         self.first_stage, found = first_stage, prior.parts(generator)
         self._labels = found[0].labels if found else ()
         if first_stage is not None:
             first_stage.check(generator, self.schedule)
+        self.labels_per_batch = _checks.whole("labels_per_batch", labels_per_batch)
         self._feeding = Feeding(self)
+        self._check_labels_are_learned()
         self.built = True
 
     def _state(self, name: str, shape: tuple[int, ...], dtype: str) -> keras.Variable:
         return self.add_weight(shape, "zeros", dtype, trainable=False, name=name)
+
+    def _check_labels_are_learned(self) -> None:
+        is_conditional = label_inputs.takes_label(self.generator)
+        if label_inputs.takes_label(self.encoder) and not (is_conditional or self._labels):
+            raise ValueError(
+                "The encoder takes a label, so the generator must take [noise, label]."
+            )
+        if is_conditional and not self.reads_labels:
+            raise ValueError(
+                f"The generator takes a label, but nothing in this {type(self).__name__} would "
+                "teach it one. Use MMDGAN or OKGAN, or a critic of [example, label]."
+            )
+
+    @property
+    def reads_labels(self) -> bool:
+        """Whether a batch's labels reach the generator and the critic."""
+        if label_inputs.takes_label(self.encoder):
+            return True
+        if self.first_stage is not None and not self.first_stage.paired:
+            return False  # The prior alone learns them.
+        has_labels = bool(self._labels) or label_inputs.takes_label(self.generator)
+        return has_labels and self.compares_by_kernel
+
+    def label_run(self, batch_size: int) -> int:
+        """How many rows in turn have one label, in batches of this size."""
+        return max(batch_size // self.labels_per_batch, 2)
 
     # What a method says.
 
@@ -155,37 +192,61 @@ class GAN(Composite, keras.Model):
         """What the method itself does between executions, when it is fitted to `x` and `y`."""
         return self.first_stage.callbacks_for(self, x, y) if self.first_stage else []
 
-    def draw(self, real: tf.Tensor, seed: tf.Tensor) -> Batch:
-        """The batch of one update: these real examples, and as many generated ones."""
-        latents = self._latents(noise.derive(seed, _NOISE), real.shape[0])
-        generated = tf.cast(self.generator(latents, training=True), tf.float32)
-        batch = Batch(real, generated, self.encode, noise.derive(seed, _LOSSES))
+    def draw(self, real: tf.Tensor, seed: tf.Tensor, labels: tf.Tensor | None = None) -> Batch:
+        """The batch of one update: these real examples, and a generated one for each."""
+        if self.first_stage is not None and self.first_stage.paired:
+            generated = self.first_stage.beside(self.generator, real, seed, labels)
+        else:
+            inputs = self._inputs(noise.derive(seed, _NOISE), real.shape[0], labels)
+            generated = tf.cast(generation.called(self.generator, inputs, True), tf.float32)
+        batch = Batch(real, generated, self._encoding(labels), noise.derive(seed, _LOSSES))
+        batch.labels = None if labels is None else replicas.gather(labels)
         if self.augmentation is not None:
             batch.real = self.augmentation(real, batch.row_seeds(_AUGMENT_REAL))
             batch.generated = self.augmentation(generated, batch.row_seeds(_AUGMENT_GENERATED))
+        if self.gives_maps and len(self.example_shape) == 3:
+            view = noise.derive(batch.seed, _VIEW)
+            batch.real, batch.generated = (
+                views.viewed(side, view) for side in (batch.real, batch.generated)
+            )
         return batch
 
     def averaged_generator(self) -> keras.Model:
         """The copy of the generator that samples come from, brought up to date."""
-        return self._average.refresh(self.step > 0)
+        if self.units is None and label_inputs.takes_label(self.generator):
+            raise ValueError("The generator's labels come from the data. Call `fit(x, y)` first.")
+        return self._average.refresh(self.step > 0, self.units)
 
     @property
     def has_stalled(self) -> bool:
         """Whether the method's own score says that further training will not help."""
         return False
 
-    def encode(self, examples: tf.Tensor) -> tf.Tensor:
-        """The features of examples during training, as a float32 matrix."""
-        return as_rows(examples if self.encoder is None else self.encoder(examples, training=True))
+    def encode(self, examples: tf.Tensor, labels: tf.Tensor | None = None) -> Features:
+        """The features of examples during training: a float32 matrix, or a list of maps."""
+        if self.encoder is None:
+            return as_rows(examples)
+        inputs = label_inputs.with_label(self.encoder, examples, labels)
+        return maps.as_features(self.encoder(inputs, training=True))
+
+    def is_blind(self, real: Features, generated: Features) -> bool:
+        """Whether the method's kernel is 0 between all of these real and generated features."""
+        return False
+
+    def _encoding(self, labels: tf.Tensor | None) -> Callable[[tf.Tensor], Features]:
+        if label_inputs.takes_label(self.encoder):
+            return functools.partial(self.encode, labels=labels)
+        return self.encode
 
     # The step.
 
-    def train_step(self, data: tf.Tensor) -> execution.Logs:
+    def train_step(self, data: Any) -> execution.Logs:
         """Learns from one batch, which a saved counter gives to the critic or the generator."""
-        execution.across_replicas(self._take_turn, data)
+        real, labels = data if isinstance(data, tuple) else (data, None)
+        execution.across_replicas(self._take_turn, real, labels)
         return self.get_metrics_result()
 
-    def _take_turn(self, strategy: tf.distribute.Strategy, real: Any) -> None:
+    def _take_turn(self, strategy: tf.distribute.Strategy, real: Any, labels: Any) -> None:
         step, batches = (tf.identity(count.value) for count in (self._steps, self._batches))
         seed = noise.derive(self.seed, batches)
         if self._shares_learning_rate:
@@ -198,7 +259,9 @@ class GAN(Composite, keras.Model):
 
                 def once(index: Any, update: Update = update, place: int = place) -> Any:
                     stream = noise.derive(noise.derive(seed, place), index)
-                    strategy.run(functools.partial(self._update, update), args=(real, stream))
+                    strategy.run(
+                        functools.partial(self._update, update), args=(real, stream, labels)
+                    )
                     return (index + 1,)
 
                 if repeats == 1:
@@ -227,12 +290,12 @@ class GAN(Composite, keras.Model):
             finish_step()
         self._batches.assign(batches + 1)
 
-    def _update(self, update: Update, real: tf.Tensor, seed: tf.Tensor) -> None:
+    def _update(self, update: Update, real: tf.Tensor, seed: tf.Tensor, labels: Any = None) -> None:
         critic_weights = self._critic_weights() if Update.CRITIC in update else []
         generator_weights = self.generator.trainable_weights if Update.GENERATOR in update else []
         with tf.GradientTape(persistent=True, watch_accessed_variables=False) as tape:
             tape.watch([weight.value for weight in critic_weights + generator_weights])
-            batch = self.draw(real, seed)
+            batch = self.draw(real, seed, labels)
             if Update.CLASSIFIER in update:
                 self.observe(batch)
             if critic_weights:
@@ -242,6 +305,8 @@ class GAN(Composite, keras.Model):
             # It is logged on the critic's batches too, so that even a short epoch has a `loss`.
             if generator_weights or update == Update.CLASSIFIER | Update.CRITIC:
                 loss = self.generator_loss(batch)
+                if labels is not None and self.compares_by_kernel and not self.gives_maps:
+                    loss += batch.label_energy()
                 self._generator_log.update_state(loss)
                 generator_goal = optimizers.goal(loss, self.generator, self.optimizer)
 
@@ -263,11 +328,12 @@ class GAN(Composite, keras.Model):
         loss = self.first_stage.update(self.generator, self.stage_optimizer, real, seed)
         self._generator_log.update_state(loss)
 
-    def _latents(self, seed: tf.Tensor, rows: int) -> tf.Tensor:
-        """This replica's rows of the global batch's noise."""
-        seeds = noise.split(seed, rows * replicas.count())
-        latents = noise.normal(replicas.share(seeds), self.noise_size - bool(self._labels))
-        return tf.pad(latents, [[0, 0], [0, 1]], constant_values=-1) if self._labels else latents
+    def _inputs(self, seed: tf.Tensor, rows: int, labels: tf.Tensor | None = None) -> Any:
+        """What the generator takes for this replica's rows. Labels that are not given are drawn."""
+        own = self.units if isinstance(self.units, labelled.WithLabels) else units.Units()
+        seeds = replicas.share(noise.split(seed, rows * replicas.count()))
+        latents = noise.normal(seeds, own.latent_size(self.noise_size))
+        return own.inputs(latents, None if labels is None else labels[:, None])
 
     # Keras's training API.
 
@@ -353,9 +419,10 @@ class GAN(Composite, keras.Model):
         """Trains as `keras.Model.fit` does. `loss` is the generator's; `val_loss` is `evaluate`'s.
 
         `x` is an array, a table, what `read_images` gives, a `tf.data.Dataset`, a `PyDataset` or an
-        iterator, batched or not. Of `(example, label)` pairs and dicts only the examples are used,
-        and `y` is ignored, unless the generator has `labels`. Then each label is one of their
-        names, or a name's number.
+        iterator, batched or not. Labels are `y`, or come in `(example, label)` pairs or dicts. A
+        generator of `[noise, label]` gets whole labels below 1,000 as they are, and others numbered
+        in sorted order. For a `residual_generator`, each is one of its names or a name's number.
+        A generator that takes no label leaves them aside.
         `batch_size` defaults to the data set's own, or else to 64.
 
         Raises:
@@ -365,7 +432,7 @@ class GAN(Composite, keras.Model):
         for name in ("sample_weight", "class_weight"):
             if kwargs.get(name) is not None:
                 raise ValueError(f"A GAN takes no `{name}`: its loss is not a sum over examples.")
-        source = self._feeding.source(x)
+        source = self._feeding.labelled_source(x, y)
         if validation_split and validation_data is None:
             source, validation_data = source.split(validation_split)
         batches, kwargs["steps_per_epoch"] = self._feeding.for_fit(
@@ -377,7 +444,8 @@ class GAN(Composite, keras.Model):
                 self._feeding.source(validation_data), size
             )
         with intake.plain_errors():
-            return super().fit(
+            health.warn_if_blind(self, source)
+            history = super().fit(
                 batches,
                 epochs=epochs,
                 verbose=verbose,
@@ -386,6 +454,8 @@ class GAN(Composite, keras.Model):
                 shuffle=False,
                 **kwargs,
             )
+        health.warn_if_blind(self, source)
+        return history
 
     def evaluate(
         self, x: Any = None, y: Any = None, batch_size: int | None = None, *args: Any, **kwargs: Any
@@ -404,7 +474,7 @@ class GAN(Composite, keras.Model):
     def train_on_batch(self, x: Any, y: Any = None, return_dict: bool = False) -> Any:
         """Learns from one batch, and returns the logs."""
         self._check_compiled("train_on_batch")
-        batches = self._feeding.as_one_batch(self._feeding.source(x))
+        batches = self._feeding.as_one_batch(self._feeding.labelled_source(x, y))
         self.make_train_function()
         self.reset_metrics()
         found = self.train_function(iter(batches))
@@ -420,7 +490,7 @@ class GAN(Composite, keras.Model):
 
     def test_step(self, data: tf.Tensor) -> execution.Logs:
         seed = noise.derive(~self.seed, tf.cast(self._generator_log.count, tf.int64))
-        made = generation.outputs(self._average.copy, self._latents(seed, data.shape[0]))
+        made = generation.outputs(self._average.copy, self._inputs(seed, data.shape[0]))
         real, made = (replicas.gather(as_rows(side)) for side in (data, made))
         self._generator_log.update_state(discrepancy.spread_scaled(real, made))
         return {"loss": self._generator_log.result()}
@@ -441,9 +511,12 @@ class GAN(Composite, keras.Model):
     def _maybe_symbolic_build(self, **kwargs: Any) -> None:
         """Does nothing: all is built, and Keras's way would call the generator on real data."""
 
-    def adopt(self, found: units.Units) -> None:
-        """Takes the data's units, with the generator's labels, unless the model has its own."""
-        self.units = self.units or units.with_labels(found, self._labels)
+    def adopt(self, found: units.Units, labels: Iterable[str] | None = None) -> None:
+        """Takes the data's units, with the generator's labels, unless the model has its own.
+
+        A generator of `[noise, label]` needs the data's `labels`, unless the units have them.
+        """
+        self.units = self.units or self._feeding.with_labels(found, labels, self._labels)
 
     # Samples.
 
@@ -532,6 +605,8 @@ class GAN(Composite, keras.Model):
         ends = self.value_range and list(self.value_range)
         own = {"format_version": FORMAT_VERSION, "value_range": ends}
         own |= serialize({"first_stage": self.first_stage} if self.first_stage else {})
+        if self.labels_per_batch != _LABELS_PER_BATCH:
+            own["labels_per_batch"] = self.labels_per_batch
         return (
             own | serialize({name: getattr(self, name) for name in names}) | self._method_config()
         )

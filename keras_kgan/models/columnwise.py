@@ -77,7 +77,7 @@ class Columnwise(GAN):
         """Each field's place in the order."""
         return np.argsort(self._drawer(self.generator).units.layout.order).astype(np.int32)
 
-    def draw(self, real: tf.Tensor, seed: tf.Tensor) -> Batch:
+    def draw(self, real: tf.Tensor, seed: tf.Tensor, labels: tf.Tensor | None = None) -> Batch:
         return Batch(real, None, self.encode, seed)
 
     def generator_loss(self, batch: Batch) -> tf.Tensor:
@@ -165,7 +165,7 @@ class Columnwise(GAN):
             best, best_step, kept_step, checked = self._record.numpy()
             if self.step < math.ceil(checked * _CHECK_EVERY):
                 return
-            copy = self._average.refresh(True)
+            copy = self._average.refresh(True, self.units)
             score = measure()
             if not checked or score < best:
                 best, best_step = score, self.step
@@ -185,7 +185,9 @@ class Columnwise(GAN):
     def averaged_generator(self) -> keras.Model:
         _, _, kept_step, checked = self._record.numpy()
         # While the score holds, the latest average is better than the last one checked.
-        copy = self._average.refresh(self.step > 0, self._best if kept_step < checked else None)
+        copy = self._average.refresh(
+            self.step > 0, self.units, self._best if kept_step < checked else None
+        )
         drawer = self._drawer(copy)
         drawer.predictor.calibrate(drawer.units.layout.order)
         return copy

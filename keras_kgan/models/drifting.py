@@ -7,6 +7,7 @@ import tensorflow as tf
 
 from keras_kgan import noise
 from keras_kgan._config import register, serialize
+from keras_kgan.layers import views
 from keras_kgan.losses import DriftLoss
 from keras_kgan.losses.batch import Batch
 from keras_kgan.models.base import GAN
@@ -34,30 +35,16 @@ class Drifting(GAN):
         super().__init__(generator, **options)
         self.drift = loss
 
-    def draw(self, real: tf.Tensor, seed: tf.Tensor) -> Batch:
+    def draw(self, real: tf.Tensor, seed: tf.Tensor, labels: tf.Tensor | None = None) -> Batch:
         if self.first_stage is None:
-            return super().draw(real, seed)
+            return super().draw(real, seed, labels)
         return Batch(real, self.first_stage.beside(self.generator, real, seed), self.encode, seed)
 
     def generator_loss(self, batch: Batch) -> tf.Tensor:
         sides = batch.real, batch.generated
         if len(self.example_shape) == 3:
-            sides = tuple(_viewed(side, noise.derive(batch.seed, 2)) for side in sides)
+            sides = tuple(views.viewed(side, noise.derive(batch.seed, 2)) for side in sides)
         return self.drift.between(*map(self.drift.maps, sides))
 
     def _method_config(self) -> dict[str, Any]:
         return serialize({"loss": self.drift})
-
-
-def _viewed(images: tf.Tensor, seed: tf.Tensor) -> tf.Tensor:
-    """All the pictures under one random shift and mirroring.
-
-    A fixed network with strides is blind to some patterns, such as a checkerboard, and a generator
-    learns to draw them. No pattern hides from every view.
-    """
-    draws = noise.uniform(seed[None], 4)[0]
-    images = tf.roll(images, tf.cast(4 * draws[:2], tf.int32) - 2, [1, 2])
-    images = tf.where(draws[2] < 0.5, images[:, :, ::-1], images)
-    if images.shape[1] == images.shape[2]:
-        images = tf.where(draws[3] < 0.5, tf.transpose(images, [0, 2, 1, 3]), images)
-    return images

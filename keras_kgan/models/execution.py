@@ -78,8 +78,12 @@ def over_batches(
         return repeat(next_logs, model.steps_per_execution)
 
     @tf.function(jit_compile=True, autograph=False)
-    def compiled_loop(batches: tf.Tensor, count: tf.Tensor) -> tuple[tf.Tensor, Logs]:
-        return repeat(lambda index, _: (tf.constant(True), one(tf.gather(batches, index))), count)
+    def compiled_loop(batches: Any, count: tf.Tensor) -> tuple[tf.Tensor, Logs]:
+        def next_logs(index: tf.Tensor, _: Logs) -> Any:
+            batch = tf.nest.map_structure(lambda stack: tf.gather(stack, index), batches)
+            return tf.constant(True), one(batch)
+
+        return repeat(next_logs, count)
 
     def several_compiled(iterator: Any) -> tuple[tf.Tensor, Logs]:
         # XLA cannot read an iterator, and entering it for each batch costs as much as a small step.
@@ -108,25 +112,24 @@ def over_batches(
     return function
 
 
-def _stacked(iterator: Any, most: int) -> tuple[tf.Tensor, tf.Tensor]:
-    """Up to `most` batches in a stack of that height, and how many there were."""
-    spec = iterator.element_spec
+def _stacked(iterator: Any, most: int) -> tuple[Any, tf.Tensor]:
+    """Up to `most` batches in stacks of that height, and how many there were."""
+    specs, for_each = iterator.element_spec, tf.nest.map_structure
 
-    def add(count: tf.Tensor, _: tf.Tensor, stack: tf.TensorArray) -> Any:
+    def zeros() -> Any:
+        return for_each(lambda spec: tf.zeros(spec.shape, spec.dtype), specs)
+
+    def add(count: tf.Tensor, _: tf.Tensor, stacks: Any) -> Any:
         batch = iterator.get_next_as_optional()
-        value = tf.cond(
-            batch.has_value(), batch.get_value, lambda: tf.zeros(spec.shape, spec.dtype)
-        )
         added = batch.has_value()
-        return count + tf.cast(added, tf.int32), added, stack.write(count, value)
+        values = tf.cond(added, batch.get_value, zeros)
+        stacks = for_each(lambda stack, value: stack.write(count, value), stacks, values)
+        return count + tf.cast(added, tf.int32), added, stacks
 
-    count, _, stack = tf.while_loop(
+    empty = for_each(lambda spec: tf.TensorArray(spec.dtype, most, element_shape=spec.shape), specs)
+    count, _, stacks = tf.while_loop(
         lambda count, more, _: more & (count < most),
         add,
-        (
-            tf.constant(0),
-            tf.constant(True),
-            tf.TensorArray(spec.dtype, most, element_shape=spec.shape),
-        ),
+        (tf.constant(0), tf.constant(True), empty),
     )
-    return stack.stack(), count
+    return for_each(lambda stack: stack.stack(), stacks), count

@@ -1,12 +1,14 @@
 """How a model takes in data: checked, in its units, and in equal batches for each replica."""
 
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import tensorflow as tf
 
-from keras_kgan.data import intake
-from keras_kgan.sampling import generation, units
+from keras_kgan.data import intake, label_batches, labelling
+from keras_kgan.layers import label_inputs, prior
+from keras_kgan.sampling import generation, inspection, labelled, units
 
 if TYPE_CHECKING:
     from keras_kgan.models.base import GAN
@@ -20,6 +22,41 @@ class Feeding:
 
     def source(self, x: Any) -> intake.Source:
         return intake.Source(x, self._model.example_shape, self._model.units)
+
+    def labelled_source(self, x: Any, y: Any) -> intake.Source:
+        """The data to learn from, with its labels if the model reads them."""
+        model = self._model
+        source = intake.Source(x, model.example_shape, model.units, y, model.reads_labels)
+        mixture = (prior.parts(model.generator) or [None])[0]
+        # Without a first stage, nothing else would give each label a Gaussian of its own.
+        is_blank = mixture and mixture.labels and not (model.first_stage or mixture.is_fitted())
+        if is_blank and not model.reads_labels:
+            raise ValueError(
+                f"A {type(model).__name__} learns a `residual_generator`'s labels only with a "
+                "`first_stage`. Give it one, or use MMDGAN or OKGAN."
+            )
+        takes_label = any(map(label_inputs.takes_label, (model.generator, model.encoder)))
+        if source.labels is None and (is_blank or takes_label):
+            raise ValueError(labelling.MISSING)
+        if mixture and is_blank:
+            numbers = labelling.numbers(source.every_label(), mixture.labels)
+            mixture.separate(np.bincount(numbers, minlength=len(mixture.labels)) / len(numbers))
+        return source
+
+    def with_labels(
+        self, found: units.Units, labels: Iterable[str] | None, of_prior: Sequence[str]
+    ) -> units.Units:
+        """The data's units as the model's generator needs them."""
+        model = self._model
+        if not label_inputs.takes_label(model.generator):
+            return labelled.for_prior(found, of_prior)
+        if not isinstance(found, labelled.Conditional):
+            if labels is None:
+                raise ValueError(labelling.MISSING)
+            found = labelled.conditional(found, *label_batches.numbering(labels))
+        inspection.check_label_count(model.generator, len(found.labels), "generator")
+        inspection.check_label_count(model.encoder, len(found.labels), "encoder")
+        return found
 
     def for_fit(
         self, source: intake.Source, batch_size: int | None, shuffle: bool, steps: int | None
@@ -54,11 +91,13 @@ class Feeding:
         """Checks the data, fixes the units if they are new, and gives equal float32 batches."""
         model = self._model
         if model.units is None:
-            model.adopt(self._units_of(source))
+            is_counted = source.labels is not None and label_inputs.takes_label(model.generator)
+            model.adopt(self._units_of(source), source.every_label() if is_counted else None)
         assert model.units is not None
         model.units.check(source.preview)
         seed = model.seed if shuffle else None
-        dataset = source.batches(source.batch_size(batch_size), seed, start)
+        size = source.batch_size(batch_size)
+        dataset = source.batches(size, seed, start, model.label_run(size))
         return intake.for_networks(dataset, model.units, model.example_shape)
 
     def _units_of(self, source: intake.Source) -> units.Units:

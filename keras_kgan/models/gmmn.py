@@ -8,6 +8,8 @@ import tensorflow as tf
 from keras_kgan import replicas
 from keras_kgan._config import register, serialize
 from keras_kgan.kernels.base import as_rows
+from keras_kgan.kernels.maps import Features
+from keras_kgan.layers import label_inputs
 from keras_kgan.losses import MMDLoss
 from keras_kgan.losses.batch import Batch
 from keras_kgan.losses.penalties import check_decoder, reconstruction_error
@@ -31,6 +33,8 @@ class GMMN(GAN):
     >>> gan = kgan.models.GMMN(kgan.networks.mlp_generator((2,)), loss)
     """
 
+    compares_by_kernel = True
+
     def __init__(
         self,
         generator: keras.Model,
@@ -50,19 +54,28 @@ class GMMN(GAN):
         options.setdefault("lipschitz", None)
         super().__init__(generator, loss.encoder, **options)
         self.mmd, self.decoder, self.pretraining = loss, decoder, pretraining
+        if self.gives_maps:
+            raise ValueError("GMMN-C needs codes, but the encoder gives maps. Use MMDGAN.")
         if decoder is not None:
             check_decoder(self.encoder, decoder, self.example_shape)
 
-    def encode(self, examples: tf.Tensor) -> tf.Tensor:
+    def encode(self, examples: tf.Tensor, labels: tf.Tensor | None = None) -> tf.Tensor:
         # Frozen means in inference mode too.
-        return as_rows(examples if self.encoder is None else self.encoder(examples, training=False))
+        if self.encoder is None:
+            return as_rows(examples)
+        inputs = label_inputs.with_label(self.encoder, examples, labels)
+        return as_rows(self.encoder(inputs, training=False))
 
     def generator_loss(self, batch: Batch) -> tf.Tensor:
-        return self.mmd.between(batch.real_features, batch.generated_features)
+        return self.mmd.between(batch.real_features, batch.generated_features, batch.labels)
 
     def critic_loss(self, batch: Batch) -> tf.Tensor:
-        codes = replicas.gather(super().encode(batch.real))
+        labels = None if batch.labels is None else replicas.share(batch.labels)
+        codes = replicas.gather(super().encode(batch.real, labels))
         return reconstruction_error(self.decoder, batch.real, codes)
+
+    def is_blind(self, real: Features, generated: Features) -> bool:
+        return self.mmd.is_dead(real, generated)
 
     def _method_config(self) -> dict[str, Any]:
         parts = {"decoder": self.decoder, "pretraining": self.pretraining}

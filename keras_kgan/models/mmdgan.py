@@ -9,6 +9,7 @@ import tensorflow as tf
 from keras_kgan import _checks
 from keras_kgan._config import register, serialize
 from keras_kgan.kernels import Gaussian
+from keras_kgan.kernels.maps import Features
 from keras_kgan.losses import MMDLoss, Penalty
 from keras_kgan.losses.batch import Batch
 from keras_kgan.models.base import GAN
@@ -45,6 +46,8 @@ class MMDGAN(GAN):
     >>> gan.compile(keras.optimizers.RMSprop(5e-5, rho=0.99, epsilon=1e-16))
     """
 
+    compares_by_kernel = True
+
     def __init__(
         self,
         generator: keras.Model,
@@ -74,16 +77,21 @@ class MMDGAN(GAN):
             raise ValueError(f"The repulsive objective needs a radial kernel, not {loss.kernel}.")
 
     def generator_loss(self, batch: Batch) -> tf.Tensor:
-        distance = self.mmd.between(batch.real_features, batch.generated_features)
+        distance = self.mmd.between(batch.real_features, batch.generated_features, batch.labels)
         return self._adjusted(distance, batch)
 
     def critic_loss(self, batch: Batch) -> tf.Tensor:
         if self.objective == "repulsive":
-            repulsion = self.mmd.repulsion(batch.real_features, batch.generated_features)
+            repulsion = self.mmd.repulsion(
+                batch.real_features, batch.generated_features, batch.labels
+            )
             gain = self._adjusted(-repulsion, batch)
         else:
             gain = self.generator_loss(batch)
         return sum(penalty.cost(self.mmd.kernel, batch) for penalty in self.penalties) - gain
+
+    def is_blind(self, real: Features, generated: Features) -> bool:
+        return self.mmd.is_dead(real, generated)
 
     def _adjusted(self, distance: tf.Tensor, batch: Batch) -> tf.Tensor:
         for penalty in self.penalties:

@@ -7,6 +7,8 @@ import tensorflow as tf
 
 from keras_kgan import _checks, noise, replicas
 from keras_kgan._config import register, serialize
+from keras_kgan.kernels.maps import Features
+from keras_kgan.layers import label_inputs
 from keras_kgan.layers.online_kernel import OnlineKernelDiscriminator
 from keras_kgan.losses.batch import Batch
 from keras_kgan.models.base import GAN
@@ -37,6 +39,8 @@ class OKGAN(GAN):
     (10, 2)
     """
 
+    compares_by_kernel = True
+
     def __init__(
         self,
         generator: keras.Model,
@@ -51,7 +55,10 @@ class OKGAN(GAN):
         super().__init__(generator, critic.encoder, **options)
         self.critic = critic
         if not critic.built:
-            critic.build((None, *self.example_shape))
+            shape = (None, *self.example_shape)
+            critic.build([shape, (None,)] if self.reads_labels else shape)
+        if label_inputs.takes_label(generator) and not critic.is_conditional:
+            raise ValueError("This classifier has been used without labels. Make a new one.")
         self.passes = _checks.whole("passes", passes, high=100)
         self.chunk_size = None if chunk_size is None else _checks.whole("chunk_size", chunk_size)
 
@@ -62,17 +69,30 @@ class OKGAN(GAN):
         if self.critic.keeps_examples:
             examples = _in_turns(replicas.gather(batch.real), replicas.gather(batch.generated))
         chunks = self._chunks(features.shape[0], batch.seed)
-        batch.key_sources = self.critic.learn(examples, features, labels, chunks, training=True)
+        batch.key_sources = self.critic.learn(
+            examples, features, labels, chunks, True, self._classes(batch, 2)
+        )
 
     def generator_loss(self, batch: Batch) -> tf.Tensor:
         f, loss = self.critic.score, self.critic.margin_loss
-        return tf.reduce_mean(loss(f(batch.generated_features)))
+        return tf.reduce_mean(loss(f(batch.generated_features, classes=self._classes(batch, 1))))
 
     def critic_loss(self, batch: Batch) -> tf.Tensor:
         f, loss = self.critic.score, self.critic.margin_loss
         features = _in_turns(batch.real_features, batch.generated_features)
-        scores = f(features, self.critic.keys_through(features, batch.key_sources))
+        scores = f(
+            features, self.critic.keys_through(features, batch.key_sources), self._classes(batch, 2)
+        )
         return tf.reduce_mean(loss(scores[0::2])) + tf.reduce_mean(loss(-scores[1::2]))
+
+    def is_blind(self, real: Features, generated: Features) -> bool:
+        return self.critic.is_dead(real, generated)
+
+    def _classes(self, batch: Batch, times: int) -> tf.Tensor | None:
+        """The batch's labels, each so many times in turn, if the classifier tells them apart."""
+        if batch.labels is None or not self.critic.is_conditional:
+            return None
+        return tf.repeat(batch.labels, times)
 
     def _chunks(self, rows: int, seed: tf.Tensor) -> tf.Tensor | None:
         """Row numbers for each of the classifier's updates, padded with −1."""

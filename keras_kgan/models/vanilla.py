@@ -31,6 +31,8 @@ class VanillaGAN(GAN):
     def __init__(self, generator: keras.Model, discriminator: keras.Model, **options: Any) -> None:
         options = {"lipschitz": None, "schedule": Alternating(), **options}
         super().__init__(generator, discriminator, **options)
+        if self.gives_maps:
+            raise ValueError("The discriminator must give one logit, but gives a list.")
         shape = inspection.output_for(discriminator, self.example_shape, "discriminator").shape
         if inspection.reach(discriminator)[0] == "sigmoid":
             raise ValueError("The discriminator must give a logit. Remove its last sigmoid.")

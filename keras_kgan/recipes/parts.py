@@ -176,7 +176,7 @@ def build(
         keras.config.set_dtype_policy(policy)
     if not isinstance(gan, models.GAN):
         raise ValueError(f"`model.type` must be a GAN, such as MMDGAN, but is {model['type']}.")
-    gan.adopt(data.units)
+    gan.adopt(data.units, None if data.labels is None else data.labels.tolist())
     if gan.example_shape != kinds.of(gan.units or data.units).shape:
         raise ValueError(
             f"The recipe makes the shape {gan.example_shape}, but the data has {shape}."

@@ -10,9 +10,10 @@ import numpy as np
 import tensorflow as tf
 
 from keras_kgan import devices, noise
-from keras_kgan.layers import prior
+from keras_kgan.layers import label_inputs, prior
 from keras_kgan.layers.lipschitz import all_layers
 from keras_kgan.sampling import inspection
+from keras_kgan.sampling.labelled import Conditional
 from keras_kgan.sampling.units import SLACK, Units
 
 
@@ -21,10 +22,22 @@ def rows_at_once(shape: tuple[int, ...]) -> int:
     return min(max(2**17 // math.prod(shape), 8), 4096)
 
 
-def outputs(generator: keras.Model, latents: tf.Tensor) -> tf.Tensor:
+def latent_size(generator: keras.Model, units: Units) -> int:
+    """How many standard normal values make one sample."""
+    return units.latent_size(inspection.noise_size(generator))
+
+
+def called(generator: keras.Model, inputs: Any, training: bool) -> tf.Tensor:
+    """The generator's outputs for what `Units.inputs` gives."""
+    if isinstance(inputs, list):
+        inputs = label_inputs.with_label(generator, *inputs)
+    return generator(inputs, training=training)
+
+
+def outputs(generator: keras.Model, inputs: Any) -> tf.Tensor:
     """The generator's outputs in float32 or finer, each a function of its own input alone."""
-    made = generator(latents, training=False)
-    return made if made.dtype == tf.float64 == latents.dtype else tf.cast(made, tf.float32)
+    made, given = called(generator, inputs, training=False), keras.tree.flatten(inputs)[0]
+    return made if made.dtype == tf.float64 == given.dtype else tf.cast(made, tf.float32)
 
 
 def samples(
@@ -67,14 +80,15 @@ class Recalibration:
 
     _PASSES = 16
 
-    def __init__(self, generator: keras.Model) -> None:
+    def __init__(self, generator: keras.Model, units: Units | None) -> None:
         norms = [
             layer
             for layer in all_layers(generator)
             if isinstance(layer, keras.layers.BatchNormalization) and layer.trainable
         ]
         self._statistics = [v for norm in norms for v in (norm.moving_mean, norm.moving_variance)]
-        size = inspection.noise_size(generator)
+        plain = units if isinstance(units, Conditional) else Units()
+        size = latent_size(generator, plain)
         rows = rows_at_once(inspection.example_shape(generator))
 
         @devices.traced
@@ -83,7 +97,8 @@ class Recalibration:
             for norm in norms:
                 norm.momentum = 0.0
             with keras.StatelessScope() as scope:
-                generator(noise.normal(noise.split(seed, rows), size), training=True)
+                latents = noise.normal(noise.split(seed, rows), size)
+                called(generator, plain.inputs(latents, None), training=True)
             for norm, momentum in zip(norms, momenta, strict=True):
                 norm.momentum = momentum
             return [scope.get_current_value(statistic) for statistic in self._statistics]
@@ -99,7 +114,7 @@ class Recalibration:
 
 def between(generator: keras.Model, units: Units, generate: Callable | None = None) -> Callable:
     """The function from two seeds, a share of the way and conditions to what an export returns."""
-    size = inspection.noise_size(generator) - units.condition_size
+    size = latent_size(generator, units)
 
     def made(first: tf.Tensor, second: tf.Tensor, share: tf.Tensor, given: tf.Tensor) -> Any:
         one, other, share = noise.normal(first, size), noise.normal(second, size), share[:, None]

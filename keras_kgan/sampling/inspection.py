@@ -6,6 +6,7 @@ from typing import Any
 import keras
 import numpy as np
 
+from keras_kgan.layers.label_inputs import input_shapes, takes_label, with_label
 from keras_kgan.layers.lipschitz import all_layers
 
 _REACH = {
@@ -22,35 +23,53 @@ def noise_size(generator: keras.Model) -> int:
     """The length of the vector that `generator` takes."""
     if not isinstance(generator, keras.Model):
         raise ValueError(f"The generator must be a Keras model, but is {generator!r}.")
-    shape = getattr(generator, "input_shape", None)
-    shape = shape or (generator.get_build_config() or {}).get("input_shape")
-    if shape is None:
+    shapes = input_shapes(generator)
+    if not shapes:
         raise ValueError(
             "The size of the noise is read from the generator, which has no input yet. Start it "
             "with keras.Input((noise_size,)), or call it once on a batch of noise."
         )
-    if len(shape) != 2 or not isinstance(shape[1], int):
+    shape = shapes[0]
+    if len(shapes) > 2 or isinstance(shape, dict) or len(shape) != 2 or shape[1] is None:
         raise ValueError(
-            f"The generator must take one vector of noise, of shape (None, noise_size), but takes "
-            f"{shape}. Start it with keras.Input((noise_size,)) and a Reshape."
+            "The generator must take one vector of noise, of shape (None, noise_size), or the list "
+            f"[noise, label], but takes {', '.join(map(str, shapes))}. Start it with "
+            "keras.Input((noise_size,)) and a Reshape."
         )
     return shape[1]
 
 
+def _symbolic_output(network: keras.layers.Layer, shape: tuple[int, ...]) -> Any:
+    x, label = keras.KerasTensor((None, *shape)), keras.KerasTensor((None,), "int32")
+    return network(with_label(network, x, label))
+
+
 def example_shape(generator: keras.Model) -> tuple[int, ...]:
     """The shape of one example that `generator` makes."""
-    return tuple(generator(keras.KerasTensor((None, noise_size(generator)))).shape[1:])
+    return tuple(_symbolic_output(generator, (noise_size(generator),)).shape[1:])
 
 
 def output_for(network: keras.layers.Layer, shape: tuple[int, ...], role: str) -> Any:
     """Builds `network` on examples of this shape, and returns its symbolic output."""
     try:
-        return network(keras.KerasTensor((None, *shape)))
+        return _symbolic_output(network, shape)
     except (ValueError, TypeError) as error:
         raise ValueError(
             f"The {role} must be a Keras model that takes what the generator makes, examples "
             f"of shape {shape}: {error}"
         ) from error
+
+
+def check_label_count(network: keras.layers.Layer, count: int, role: str) -> None:
+    """Refuses a network whose table of labels is too short for the numbers below `count`."""
+    for layer in all_layers(network) if takes_label(network) else ():
+        if isinstance(layer, keras.layers.Embedding | keras.layers.CategoryEncoding):
+            size = getattr(layer, "input_dim", None) or layer.num_tokens
+            if size < count:
+                raise ValueError(
+                    f"The labels' numbers run from 0 to {count - 1}, but the {role}'s "
+                    f"{layer.name} has room for {size}. Give it {count}."
+                )
 
 
 def reach(generator: keras.Model) -> tuple[str, float, float]:
@@ -80,7 +99,8 @@ def copy(network: keras.Model) -> keras.Model:
     else:
         twin = copy_layer(network)
     if not twin.built or not hasattr(network, "input_shape"):
-        twin(np.zeros((1, noise_size(network)), np.float32))
+        noise, label = np.zeros((1, noise_size(network)), np.float32), np.zeros(1, np.int32)
+        twin(with_label(network, keras.ops.convert_to_tensor(noise), label))
     return twin
 
 

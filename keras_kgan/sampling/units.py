@@ -6,9 +6,6 @@ from typing import Any, ClassVar
 import numpy as np
 import tensorflow as tf
 
-from keras_kgan import _checks
-from keras_kgan.sampling import where as asking
-
 # Resizing and rescaling leave values a rounding error outside their range.
 SLACK = 1e-3
 
@@ -42,8 +39,8 @@ class Units:
     def conditions(self, where: Any) -> np.ndarray:
         """The float64 vector for what a user asks for."""
         raise ValueError(
-            "This generator takes no conditions. They need a table's default recipe, or pictures "
-            "that were learned with labels."
+            "This generator takes no conditions. They need a table's default recipe, or a "
+            "generator that learned labels."
         )
 
     def unasked(self) -> np.ndarray:
@@ -54,7 +51,11 @@ class Units:
         """A vector for each text, in operations that an export can run."""
         raise NotImplementedError
 
-    def inputs(self, latents: tf.Tensor, given: tf.Tensor | None) -> tf.Tensor:
+    def latent_size(self, noise_size: int) -> int:
+        """How many normal values make a sample, if the generator's first input is so wide."""
+        return noise_size - self.condition_size
+
+    def inputs(self, latents: tf.Tensor, given: tf.Tensor | None) -> Any:
         """What the generator takes, for noise and for any conditions."""
         return latents
 
@@ -112,54 +113,6 @@ class Ranged(Units):
         values = (tf.clip_by_value(outputs, -1, 1) + 1) * ((self.high - self.low) / 2) + self.low
         rounded = tf.round(values) if tf.as_dtype(self.dtype).is_integer else values
         return {"samples": tf.cast(rounded, self.dtype)}
-
-
-class Labelled(Ranged):
-    """Pictures whose generator takes a label's number after its noise, or −1 for any."""
-
-    kind, condition_size, ways, format_version = "labelled", 1, ("where",), 2
-
-    def __init__(
-        self, shape: Sequence[int], low: float, high: float, dtype: str, labels: Sequence[str]
-    ) -> None:
-        super().__init__(shape, low, high, dtype)
-        self.labels = list(labels)
-
-    def conditions(self, where: Any) -> np.ndarray:
-        asked = {(sign, str(value)) for _, sign, value in asking.terms(where, ["label"])}
-        if len(asked) != 1 or min(asked)[0] != "=":
-            raise ValueError("A picture has one label, which is asked for as label=NAME.")
-        name = _checks.own_spelling(min(asked)[1], self.labels)
-        return np.array([self.labels.index(_checks.one_of("label", name, self.labels))], float)
-
-    def conditions_in_graph(self, texts: tf.Tensor, way: str) -> tf.Tensor:
-        rows, terms, _, signs, values = asking.terms_in_graph(texts, ["label"])
-        same = values[:, None] == self.labels
-        asking.refuse(
-            (signs != "=") | ~tf.reduce_any(same, 1), terms, "There is no such label as in "
-        )
-        numbers = tf.cast(tf.argmax(tf.cast(same, tf.int32), 1), tf.float64)
-        return tf.tensor_scatter_nd_max(-tf.ones_like(texts, tf.float64), rows[:, None], numbers)[
-            :, None
-        ]
-
-    def inputs(self, latents: tf.Tensor, given: tf.Tensor | None) -> tf.Tensor:
-        label = -tf.ones_like(latents[:, :1]) if given is None else tf.cast(given, tf.float32)
-        return tf.concat([latents, label], axis=1)
-
-
-def with_labels(units: Units, labels: Sequence[str]) -> Units:
-    """The units of a generator that has these labels, or none."""
-    if not isinstance(units, Ranged):
-        return units
-    plain = units.shape, units.low, units.high, units.dtype
-    return (
-        Labelled(*plain, labels)
-        if labels
-        else Ranged(*plain)
-        if isinstance(units, Labelled)
-        else units
-    )
 
 
 class Scaled(Units):

@@ -11,7 +11,7 @@ import tensorflow as tf
 
 from keras_kgan import _files, noise
 from keras_kgan.data import kinds
-from keras_kgan.sampling import generation, inspection
+from keras_kgan.sampling import generation
 from keras_kgan.sampling.units import Units
 from keras_kgan.serving import warmup
 from keras_kgan.serving.versions import versions
@@ -21,7 +21,7 @@ DESCRIPTION = "assets.extra/kgan.json"
 
 
 def _signatures(generator: keras.Model, units: Units, module: tf.Module) -> dict[str, Callable]:
-    size = inspection.noise_size(generator) - units.condition_size
+    size = generation.latent_size(generator, units)
     seeds = tf.TensorSpec([None], tf.int64, "seeds")
     latents = tf.TensorSpec([None, size], tf.float32, "latents")
     texts = tf.TensorSpec([None], tf.string, "where")

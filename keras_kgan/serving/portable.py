@@ -6,13 +6,15 @@ import contextlib
 import importlib.util
 import io
 from pathlib import Path
+from typing import Any
 
 import keras
 import tensorflow as tf
 
 from keras_kgan import _files
 from keras_kgan.data import kinds
-from keras_kgan.sampling import generation, inspection
+from keras_kgan.sampling import generation
+from keras_kgan.sampling.labelled import ANY
 from keras_kgan.sampling.units import Units
 
 FILES = {"onnx": "model.onnx", "litert": "model.tflite"}
@@ -21,19 +23,26 @@ FILES = {"onnx": "model.onnx", "litert": "model.tflite"}
 def _function(
     generator: keras.Model, units: Units
 ) -> tuple[tf.types.experimental.PolymorphicFunction, list[tf.TensorSpec]]:
-    specs = [
-        tf.TensorSpec(
-            [None, inspection.noise_size(generator) - units.condition_size], tf.float32, "latents"
-        )
-    ]
-    specs += [tf.TensorSpec([None], tf.int32, "label")] * bool(units.condition_size)
+    specs = [tf.TensorSpec([None, generation.latent_size(generator, units)], tf.float32, "latents")]
+    if units.condition_size:
+        specs.append(tf.TensorSpec([None], tf.int32, "label"))
 
     def samples(latents: tf.Tensor, label: tf.Tensor | None = None) -> dict[str, tf.Tensor]:
-        return generation.samples(
-            generator, units, latents, None if label is None else label[:, None]
-        )
+        given = None if label is None else _checked(label, units)[:, None]
+        return generation.samples(generator, units, latents, given)
 
     return tf.function(samples, specs, autograph=False), specs
+
+
+def _checked(label: tf.Tensor, units: Any) -> tf.Tensor:
+    """These labels' numbers. One that the generator lacks makes the runtime fail.
+
+    Neither format can assert, but both refuse an index past the end of a table.
+    """
+    allowed = tf.constant([ANY, *map(units.labels.index, units.choices())])
+    same = tf.cast(label[:, None] == allowed, tf.int32)
+    places = tf.reduce_sum(same * tf.range(allowed.shape[0]), axis=1)
+    return tf.gather(allowed, places + allowed.shape[0] * (1 - tf.reduce_sum(same, axis=1)))
 
 
 def write(folder: Path, generator: keras.Model, units: Units, form: str) -> Path:

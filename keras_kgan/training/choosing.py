@@ -37,6 +37,10 @@ def data_and_recipes(
         recipes = data.kind.recipes
     if request.given_labels is not None:
         data.labels = labelling.as_texts(request.given_labels, data.count)
+    if data.labels is not None and data.kind.name == "table":
+        raise ValueError(
+            "A table takes no `labels`. Make them one of its columns, and ask for one with `where`."
+        )
     return data, recipes
 
 

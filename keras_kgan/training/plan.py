@@ -4,6 +4,8 @@ import dataclasses
 from collections.abc import Sequence
 from typing import Any, Self
 
+import tensorflow as tf
+
 from keras_kgan.data.examples import Data
 from keras_kgan.models import GAN
 from keras_kgan.models.schedules import Update
@@ -47,6 +49,12 @@ class Plan:
     def ending_at(self, steps: int) -> Self:
         """This plan with another length, and the same schedules."""
         return dataclasses.replace(self, recipe=self.recipe.model_copy(update={"steps": steps}))
+
+    def batches(self, start: int) -> tf.data.Dataset:
+        """The run's batches from this one on, with labels if the model learns from them."""
+        size = self.recipe.batch_size
+        run = self.gan.label_run(size) if self.gan.reads_labels else None
+        return self.data.batches(size, self.recipe.seed, start, run)
 
     def identity(self) -> str:
         """A text that is the same for workers that would train the same model."""

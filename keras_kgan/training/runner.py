@@ -83,7 +83,7 @@ def _fit(
         if cluster.is_chief:
             monitor.publish()
         return
-    batches = plan.data.batches(plan.recipe.batch_size, plan.recipe.seed, done).take(left)
+    batches = plan.batches(done).take(left)
     own = gan.callbacks_for(plan.data.examples, plan.data.labels)
     with contextlib.closing(monitor):
         gan.fit(

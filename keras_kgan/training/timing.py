@@ -45,7 +45,7 @@ def steps_in(request: Request, started: float, plan: Plan, cluster: Cluster) -> 
             enough = len(times) > 2 and times[-1] - times[0] > min(seconds / 40, 10)
             gan.stop_training = cluster.anyone(enough)
 
-        batches = plan.data.batches(plan.recipe.batch_size, plan.recipe.seed, 0)
+        batches = plan.batches(0)
         gan.fit(batches, steps_per_epoch=10**9, callbacks=Exactly([AfterEachCall(tick)]), verbose=0)
         return float(np.median(np.diff(times))) / plan.recipe.batches_per_call
 

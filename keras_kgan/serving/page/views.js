@@ -69,7 +69,7 @@ function points() {
   const placed = (samples) => samples.map((sample, row) => [...sample, row]);
   return {
     count: 2000,
-    signature: () => "",
+    signature: (where) => where && "where",
     draw: (samples) => scatter(placed(samples), (frame ??= frameOf(placed(samples))), 520),
     drawOne: ([sample], samples) => scatter(placed(samples), frame, 300, [...sample, samples.length / 2]),
   };

@@ -1,0 +1,98 @@
+"""Kernels on maps of features, which compare examples place by place.
+
+A map has the shape (rows, ..., channels). Here it is a stack of matrices, (places, rows, channels).
+Maps differ in size by orders of magnitude, so each is measured in units of its own mean distance,
+and each gradient is brought to a fixed size.
+"""
+
+import math
+from collections.abc import Sequence
+from typing import Any, NamedTuple, TypeAlias
+
+import tensorflow as tf
+
+from keras_kgan.kernels import gram
+from keras_kgan.kernels.base import as_rows
+
+Features: TypeAlias = Any  # A float32 matrix, or a list of maps.
+# Plain backgrounds give equal features, at which a Laplacian has a cusp. So this share of the mean
+# distance is added to every distance, in quadrature.
+_SMOOTHING = 0.02
+_TINY = 1e-30
+
+
+def as_features(output: Any) -> Features:
+    """An encoder's output in float32. A list is of maps; anything else is flattened."""
+    if isinstance(output, list | tuple):
+        return [tf.cast(each, tf.float32) for each in output]
+    return as_rows(output)
+
+
+def by_place(features: tf.Tensor) -> tf.Tensor:
+    """A map as (places, rows, channels). A matrix is a map with one place."""
+    places = math.prod(features.shape[1:-1])
+    return tf.transpose(tf.reshape(features, [-1, places, features.shape[-1]]), [1, 0, 2])
+
+
+class Roles(NamedTuple):
+    """How much each of an encoder's maps counts for the generator, and whether it is learned."""
+
+    weights: Sequence[float]
+    learned: Sequence[bool]
+
+    @classmethod
+    def of(cls, encoder: Any, count: int) -> "Roles":
+        """The encoder's own `map_roles`, or else equal weights and all learned."""
+        return cls(*getattr(encoder, "map_roles", ([1.0] * count, [True] * count)))
+
+    def mean(self, terms: Sequence[tf.Tensor]) -> tf.Tensor:
+        weighted = [weight * term for weight, term in zip(self.weights, terms, strict=True)]
+        return tf.add_n(weighted) / sum(self.weights)
+
+
+class Distances(NamedTuple):
+    """Rows x and y, centred and in their `unit`, and their smoothed squared distances."""
+
+    x: tf.Tensor
+    y: tf.Tensor
+    squared: tf.Tensor
+    unit: tf.Tensor
+
+    @classmethod
+    def between(cls, x: tf.Tensor, y: tf.Tensor, counted: tf.Tensor) -> "Distances":
+        """The unit is the mean distance, over all places, of the pairs that `counted` marks."""
+        centre = tf.reduce_mean(x, axis=1, keepdims=True)
+        x, y = x - centre, y - centre
+        squared = gram.centred_squared_distances(x, y)
+        total = tf.reduce_sum(tf.sqrt(squared + _TINY) * counted)
+        unit = total / (x.shape[0] * tf.maximum(tf.reduce_sum(counted), 1)) + 1e-12
+        return cls(x / unit, y / unit, squared / unit**2 + _SMOOTHING**2, unit)
+
+    def kernel(self, term: gram.Term) -> tuple[tf.Tensor, tf.Tensor]:
+        """A term's values, and their slopes in the squared distance."""
+        with tf.GradientTape(watch_accessed_variables=False) as tape:
+            tape.watch(self.squared)
+            values = term.formula(self.squared)
+        return values, tape.gradient(values, self.squared)
+
+    def direction(self, slopes: tf.Tensor) -> tf.Tensor:
+        """The gradient in x of a loss with these slopes in the squared distances, scaled.
+
+        Its root mean square is 1 over the size of one feature, so that the network's own scale
+        drops out, and over the number of features, as a mean's is.
+        """
+        gradient = tf.reduce_sum(slopes, axis=2, keepdims=True) * self.x - tf.matmul(slopes, self.y)
+        gradient *= tf.math.rsqrt(tf.reduce_mean(gradient**2) + _TINY)
+        return gradient * (math.sqrt(self.x.shape[2]) / self.x.shape.num_elements() / self.unit)
+
+
+def with_gradients(
+    value: tf.Tensor, inputs: Sequence[tf.Tensor], gradients: Sequence[tf.Tensor]
+) -> tf.Tensor:
+    """`value`, whose gradients in `inputs` are these."""
+
+    @tf.custom_gradient
+    def attached(*inputs: tf.Tensor) -> Any:
+        return tf.identity(value), lambda upstream: [upstream * each for each in gradients]
+
+    return attached(*inputs)
