@@ -69,3 +69,7 @@ def normal(seed, index):
     bits = splitmix(seed, index)
     u, v = ((bits >> shift) % 2**23 / 2**23 + 2**-24 for shift in (41, 18))
     return np.sqrt(-2 * np.log(u)) * np.cos(2 * np.pi * v)
+
+
+def laplacian(*sigmas):
+    return lambda a, b: sum(np.exp(-np.sqrt(((a - b) ** 2).sum()) / sigma) for sigma in sigmas)

@@ -1,6 +1,6 @@
 """Kernels: formulas over squared distances or inner products."""
 
 from keras_kgan.kernels.base import Kernel, Sum
-from keras_kgan.kernels.formulas import Gaussian, Linear, Polynomial, RationalQuadratic
+from keras_kgan.kernels.formulas import Gaussian, Laplacian, Linear, Polynomial, RationalQuadratic
 
-__all__ = ["Gaussian", "Kernel", "Linear", "Polynomial", "RationalQuadratic", "Sum"]
+__all__ = ["Gaussian", "Kernel", "Laplacian", "Linear", "Polynomial", "RationalQuadratic", "Sum"]

@@ -63,7 +63,8 @@ class Kernel(Composite):
         """The formulas whose sum it is."""
         return [gram.Term(self.formula, self.radial)]
 
-    def _compiled(self, function: Callable[..., Any]) -> Callable[..., Any]:
+    def compiled(self, function: Callable[..., Any]) -> Callable[..., Any]:
+        """`function` under XLA, with this kernel's terms as its first argument."""
         plain = functools.partial(function, self.terms())
         compiled = devices.compiled(lambda *arguments: plain(*arguments))
 
@@ -77,12 +78,12 @@ class Kernel(Composite):
 
     @functools.cached_property
     def _matrix(self) -> Callable[..., Any]:
-        return self._compiled(gram.matrix)
+        return self.compiled(gram.matrix)
 
     @functools.cached_property
     def sums(self) -> Sums:
         """Sums over its Gram matrix, which never hold all of it."""
-        return Sums(self.terms(), self._compiled(gram.tiled_sums))
+        return Sums(self.terms(), self.compiled(gram.tiled_sums))
 
 
 @register

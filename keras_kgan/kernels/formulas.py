@@ -1,5 +1,6 @@
 """One formula a class. Throughout, d = ‖x − y‖."""
 
+import functools
 import math
 from collections.abc import Sequence
 from typing import Any
@@ -9,7 +10,7 @@ import tensorflow as tf
 
 from keras_kgan import _checks
 from keras_kgan._config import register
-from keras_kgan.kernels import shortcuts
+from keras_kgan.kernels import gram, shortcuts
 from keras_kgan.kernels.base import Kernel
 
 
@@ -56,6 +57,40 @@ class Gaussian(Kernel):
 
     def get_config(self) -> dict[str, Any]:
         return dict(self._config)
+
+
+@register
+class Laplacian(Kernel):
+    """exp(−d / σ), summed over the bandwidths. It tells near rows apart better than a Gaussian.
+
+    Args:
+        sigma: The bandwidth σ, or a list of them.
+
+    Example:
+    >>> round(float(kgan.kernels.Laplacian(sigma=5)([[0.0, 0.0]], [[3.0, 4.0]])[0, 0]), 4)
+    0.3679
+    """
+
+    radial = True
+
+    def __init__(self, *, sigma: float | Sequence[float] = 1.0) -> None:
+        self._sigmas = _positives("sigma", sigma)
+
+    def formula(self, argument: tf.Tensor) -> tf.Tensor:
+        return sum(term.formula(argument) for term in self.terms())
+
+    def terms(self) -> list[gram.Term]:
+        return [gram.Term(functools.partial(self._one, sigma), True) for sigma in self._sigmas]
+
+    @staticmethod
+    def _one(sigma: float, squared: tf.Tensor) -> tf.Tensor:
+        # At its cusp, d = 0, the kernel is given the slope 0.
+        is_apart = squared > 0
+        distance = tf.where(is_apart, tf.sqrt(tf.where(is_apart, squared, 1.0)), 0.0)
+        return tf.exp(distance * (-1 / sigma))
+
+    def get_config(self) -> dict[str, Any]:
+        return {"sigma": self._sigmas}
 
 
 @register
@@ -131,3 +166,8 @@ class Linear(Kernel):
 
     def get_config(self) -> dict[str, Any]:
         return {}
+
+
+def default_kernel(for_maps: bool) -> Kernel:
+    """The kernel of a critic that was given none. A map's unit is its mean distance."""
+    return Laplacian(sigma=[0.1, 0.4]) if for_maps else Gaussian(sigma=1)

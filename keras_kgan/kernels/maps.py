@@ -30,6 +30,8 @@ def as_features(output: Any) -> Features:
 
 def by_place(features: tf.Tensor) -> tf.Tensor:
     """A map as (places, rows, channels). A matrix is a map with one place."""
+    if features.shape[0] is None:
+        raise ValueError("Maps need batches of a fixed size: use `drop_remainder=True`.")
     places = math.prod(features.shape[1:-1])
     return tf.transpose(tf.reshape(features, [-1, places, features.shape[-1]]), [1, 0, 2])
 
@@ -64,9 +66,13 @@ class Distances(NamedTuple):
         centre = tf.reduce_mean(x, axis=1, keepdims=True)
         x, y = x - centre, y - centre
         squared = gram.centred_squared_distances(x, y)
-        total = tf.reduce_sum(tf.sqrt(squared + _TINY) * counted)
+        total = tf.reduce_sum(tf.sqrt(squared + 1e-12) * counted)
         unit = total / (x.shape[0] * tf.maximum(tf.reduce_sum(counted), 1)) + 1e-12
         return cls(x / unit, y / unit, squared / unit**2 + _SMOOTHING**2, unit)
+
+    def among(self, rows: tf.Tensor) -> tf.Tensor:
+        """The smoothed squared distances between some rows of `y`."""
+        return gram.centred_squared_distances(rows, rows) + _SMOOTHING**2
 
     def kernel(self, term: gram.Term) -> tuple[tf.Tensor, tf.Tensor]:
         """A term's values, and their slopes in the squared distance."""

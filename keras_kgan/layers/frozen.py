@@ -15,26 +15,50 @@ _MEAN, _DEVIATION = np.array([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]], np.
 _DINO_SIDE, _PATCH, _HEAD = 112, 14, 64
 
 
+def _folded(weights: Weights, convolution: str, norm: str) -> tuple[np.ndarray, np.ndarray]:
+    """A convolution's kernel and bias, with its batch norm folded in."""
+    gain = weights[f"{norm}.weight"] / np.sqrt(weights[f"{norm}.running_var"] + 1e-5)
+    kernel = weights[f"{convolution}.weight"].transpose(2, 3, 1, 0) * gain
+    return kernel, weights[f"{norm}.bias"] - gain * weights[f"{norm}.running_mean"]
+
+
+def _padded(x: tf.Tensor, before: int, after: int) -> tf.Tensor:
+    return tf.pad(x, [[0, 0], [before, after], [before, after], [0, 0]])
+
+
 def _convolved(
     x: tf.Tensor, weights: Weights, convolution: str, norm: str, stride: int
 ) -> tf.Tensor:
-    """A convolution with its batch norm folded in, padded as PyTorch pads."""
-    gain = weights[f"{norm}.weight"] / np.sqrt(weights[f"{norm}.running_var"] + 1e-5)
-    kernel = weights[f"{convolution}.weight"].transpose(2, 3, 1, 0) * gain
-    edge = [len(kernel) // 2] * 2
-    x = tf.nn.conv2d(
-        x if stride == 1 else tf.pad(x, [[0, 0], edge, edge, [0, 0]]),
-        tf.cast(kernel, x.dtype),
-        stride,
-        "SAME" if stride == 1 else "VALID",
-    )
-    bias = weights[f"{norm}.bias"] - gain * weights[f"{norm}.running_mean"]
-    return tf.nn.bias_add(x, tf.cast(bias, x.dtype))
+    """A convolution and its batch norm, padded as PyTorch pads."""
+    kernel, bias = (tf.cast(each, x.dtype) for each in _folded(weights, convolution, norm))
+    edge = kernel.shape[0] // 2
+    if stride == 1 or not edge:
+        return tf.nn.bias_add(tf.nn.conv2d(x, kernel, stride, "SAME"), bias)
+    return tf.nn.bias_add(tf.nn.conv2d(_padded(x, edge, edge), kernel, stride, "VALID"), bias)
+
+
+def _stem(x: tf.Tensor, weights: Weights) -> tf.Tensor:
+    """The first convolution, 7×7 with a stride of 2, and its pooling."""
+    kernel, bias = _folded(weights, "conv1", "bn1")
+    # TensorFlow's gradient toward three channels takes seven times as long as the convolution. It
+    # is itself a 4×4 convolution, to the twelve values of each 2×2 block of pixels.
+    blocks = np.pad(kernel, [[1, 0], [1, 0], [0, 0], [0, 0]]).reshape(4, 2, 4, 2, 3, -1)
+    backward = blocks[::-1, :, ::-1].transpose(0, 2, 5, 1, 3, 4).reshape(4, 4, -1, 12)
+
+    @tf.custom_gradient
+    def convolved(x: tf.Tensor) -> Any:
+        def gradient(upstream: tf.Tensor) -> tf.Tensor:
+            found = tf.nn.conv2d(upstream, tf.cast(backward, x.dtype), 1, "SAME")
+            return tf.nn.depth_to_space(found, 2)[:, : x.shape[1], : x.shape[2]]
+
+        return tf.nn.conv2d(_padded(x, 3, 3), tf.cast(kernel, x.dtype), 2, "VALID"), gradient
+
+    x = tf.nn.relu(tf.nn.bias_add(convolved(x), tf.cast(bias, x.dtype)))
+    return tf.nn.max_pool2d(_padded(x, 1, 1), 3, 2, "VALID")
 
 
 def _resnet(x: tf.Tensor, weights: Weights, stages: int) -> list[tf.Tensor]:
-    x = tf.nn.relu(_convolved(x, weights, "conv1", "bn1", 2))
-    maps = [x := tf.nn.max_pool2d(tf.pad(x, [[0, 0], [1, 1], [1, 1], [0, 0]]), 3, 2, "VALID")]
+    maps = [x := _stem(x, weights)]
     for stage in range(1, stages + 1):
         for block in (f"layer{stage}.0", f"layer{stage}.1"):
             stride = 2 if f"{block}.downsample.0.weight" in weights else 1

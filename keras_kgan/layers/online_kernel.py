@@ -1,5 +1,6 @@
 """OKGAN's critic: a kernel classifier that learns online, within a budget."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import keras
@@ -9,13 +10,17 @@ from keras.optimizers.schedules import LearningRateSchedule
 
 from keras_kgan import _checks, replicas
 from keras_kgan._config import Composite, register, serialize
-from keras_kgan.kernels import discrepancy
+from keras_kgan.kernels import discrepancy, map_classifier, maps
 from keras_kgan.kernels.base import Kernel, as_rows, checked
+from keras_kgan.kernels.formulas import default_kernel
 from keras_kgan.layers import label_inputs
+from keras_kgan.layers.frozen import FrozenFeatures
+from keras_kgan.layers.map_rings import MapRings, last_rows
 
-_MAX_BUDGET = 2**24
+_BUDGET, _MAP_BUDGET, _MAX_BUDGET = 4096, 256, 2**24
 # An update sums over its rows, so a fixed step would saturate the loss on a large batch.
 _STEP, _KEPT = 6.4, 0.5
+_MAP_STEP, _MAP_KEPT = 1.0, 0.7
 
 
 class _Ring(NamedTuple):
@@ -43,14 +48,19 @@ class OnlineKernelDiscriminator(Composite, keras.layers.Layer):
     `coefficients` (the αᵢ), `offset` (ρ) and `position`, the slot that is written next. A slot
     that was never written has a coefficient of 0.
 
+    An encoder that gives a list gives maps. There is then a classifier at each place of each map,
+    whose state is in `rings`, and f is their mean. Each divides its sum by Σᵢ k(E(wᵢ), E(x)) and
+    has no offset. Its kernel is radial, and sees a map in units of its mean distance.
+
     Args:
-        kernel: The kernel k.
-        budget: How many examples are kept (B).
+        kernel: The kernel k: by default a Gaussian of σ = 1, or for maps a Laplacian.
+        budget: How many examples are kept (B): by default 4,096, or 256 for maps.
         step_size: The size of an online step (η).
         regularization: λ. Each update multiplies the coefficients by 1 − ηλ. If only one of the
             two is given, the other is the paper's: η = 0.05, λ = 0.1. With neither, η is 6.4 over
             an update's rows, and each update halves the coefficients. The paper's values remember
             dozens of small batches, so the generator chases a stale critic from mode to mode.
+            For maps, η is 1 and an update keeps 0.7 of the coefficients.
         loss: `"hinge"` or `"logistic"`.
         encoder: The Keras model E, or `None` for the identity.
         store: What the budget holds when there is an encoder. `"features"` keeps E(wᵢ) as it was
@@ -69,8 +79,8 @@ class OnlineKernelDiscriminator(Composite, keras.layers.Layer):
 
     def __init__(
         self,
-        kernel: Kernel,
-        budget: int = 4096,
+        kernel: Kernel | None = None,
+        budget: int | None = None,
         step_size: float | None = None,
         regularization: float | None = None,
         loss: str = "hinge",
@@ -80,7 +90,10 @@ class OnlineKernelDiscriminator(Composite, keras.layers.Layer):
         **kwargs: Any,
     ) -> None:
         super().__init__(**{**kwargs, "dtype": "float32"})
-        self.kernel = checked(kernel)
+        for_maps = _is_known_to_give_maps(encoder)
+        self.kernel = default_kernel(for_maps) if kernel is None else checked(kernel)
+        if budget is None:
+            budget = _MAP_BUDGET if for_maps else _BUDGET
         self.budget = _checks.whole("budget", budget, high=_MAX_BUDGET)
         self.step_size, self.regularization = step_size, regularization
         if (step_size, regularization) != (None, None):
@@ -120,6 +133,9 @@ class OnlineKernelDiscriminator(Composite, keras.layers.Layer):
         features = keras.KerasTensor((None, *example))
         if self.encoder is not None:
             features = self.encoder(self._inputs(features, keras.KerasTensor((None,), "int32")))
+        self.rings = self._rings(features) if isinstance(features, list | tuple) else None
+        if self.rings is not None:
+            return
         self.keys = state("keys", (self.budget, int(np.prod(features.shape[1:]))))
         self.coefficients = state("coefficients", (self.budget,))
         self.offset = state("offset", ())
@@ -136,9 +152,22 @@ class OnlineKernelDiscriminator(Composite, keras.layers.Layer):
         if self.is_conditional:
             self.classes = state("classes", (self.budget,), "int64")
 
+    def _rings(self, features: Sequence[keras.KerasTensor]) -> MapRings:
+        if self.keeps_examples or self._bandwidth != 1 or not self.kernel.radial:
+            raise ValueError('Maps need a radial kernel, store="features" and no `bandwidth`.')
+        roles = maps.Roles.of(self.encoder, len(features))
+        step = (
+            (_MAP_STEP, _MAP_KEPT)
+            if self.step_size is None or self.regularization is None
+            else (self.step_size, 1 - self.step_size * self.regularization)
+        )
+        return MapRings(
+            [each.shape for each in features], roles, self.kernel, self.budget, self.loss, *step
+        )
+
     def load_own_variables(self, store: Any) -> None:
-        arrays = {name: store[name] for name in store}
-        if self.is_conditional:
+        arrays = {name: store[name] for name in set(store.keys())}
+        if self.is_conditional and self.rings is None:
             # A run that began before classes were kept has none.
             arrays.setdefault(
                 str(len(self._non_trainable_variables) - 1), np.zeros(self.budget, int)
@@ -149,7 +178,7 @@ class OnlineKernelDiscriminator(Composite, keras.layers.Layer):
         return (input_shape[0],)
 
     def call(self, x: tf.Tensor, training: bool = False) -> tf.Tensor:
-        keys = self._encode_budget(training) if self.keeps_examples else self.keys.value
+        keys = self._encode_budget(training) if self.keeps_examples else None
         return self.score(self._encode(x, training), keys)
 
     def update(self, x: Any, labels: Any) -> None:
@@ -165,7 +194,7 @@ class OnlineKernelDiscriminator(Composite, keras.layers.Layer):
         if not self.built:
             with tf.init_scope():
                 self.build(tuple(x.shape))
-        features = replicas.gather(self._encode(x, training=False))
+        features = tf.nest.map_structure(replicas.gather, self._encode(x, training=False))
         examples = replicas.gather(x) if self.keeps_examples else None
         self.learn(examples, features, replicas.gather(labels))
 
@@ -175,7 +204,7 @@ class OnlineKernelDiscriminator(Composite, keras.layers.Layer):
     def _encode(self, x: tf.Tensor, training: bool, classes: tf.Tensor | None = None) -> tf.Tensor:
         if self.encoder is None:
             return as_rows(x)
-        return as_rows(self.encoder(self._inputs(x, classes), training=training))
+        return maps.as_features(self.encoder(self._inputs(x, classes), training=training))
 
     def _key_classes(self) -> tf.Tensor:
         return (
@@ -222,13 +251,15 @@ class OnlineKernelDiscriminator(Composite, keras.layers.Layer):
         self, features: tf.Tensor, keys: tf.Tensor | None = None, classes: tf.Tensor | None = None
     ) -> tf.Tensor:
         """f, for examples that are already encoded. With `classes`, each meets only its own."""
+        if self.rings is not None:
+            return self.rings.score(features, classes)
         keys = self.keys.value if keys is None else keys
         same = None if classes is None else classes[:, None] == self._key_classes()
         return self._expansion(features, keys, self.coefficients.value, same) + self.offset.value
 
     def margin_loss(self, margins: tf.Tensor) -> tf.Tensor:
         """ℓ, element by element."""
-        return tf.nn.relu(1 - margins) if self.loss == "hinge" else tf.nn.softplus(-margins)
+        return map_classifier.margin_loss(margins, self.loss)
 
     def _step(
         self,
@@ -246,7 +277,7 @@ class OnlineKernelDiscriminator(Composite, keras.layers.Layer):
         own = None if classes is None else tf.gather(classes, tf.maximum(rows, 0))
         same = None if own is None else own[:, None] == ring.classes
         margins = y * (self._expansion(x, ring.keys, ring.coefficients, same) + ring.offset)
-        slopes = tf.cast(margins <= 1, tf.float32) if self.loss == "hinge" else tf.sigmoid(-margins)
+        slopes = map_classifier.margin_slope(margins, self.loss)
         if self.step_size is None or self.regularization is None:
             step_size, kept = _STEP / tf.cast(count, tf.float32), _KEPT
         else:
@@ -254,9 +285,7 @@ class OnlineKernelDiscriminator(Composite, keras.layers.Layer):
         new = tf.where(present, step_size * y * slopes, 0.0)
         decayed = kept * ring.coefficients
 
-        # Each slot takes the last row that lands on it, so a batch may exceed the budget.
-        first = (tf.range(self.budget) - ring.position) % self.budget
-        last = tf.where(first < count, count - 1 - (count - 1 - first) % self.budget, -1)
+        last = last_rows(self.budget, ring.position, count)
         return _Ring(
             keys=_overwritten(ring.keys, x, last),
             coefficients=_overwritten(decayed, new, last),
@@ -280,6 +309,8 @@ class OnlineKernelDiscriminator(Composite, keras.layers.Layer):
         The arguments are the global batch. Returns, for each slot, the row that it now holds or −1.
         `labels` are ±1, and `classes` the numbers of the data's own labels.
         """
+        if self.rings is not None:
+            return self.rings.learn(features, labels, classes)
         if self.keeps_examples:
             # Once is enough, since the encoder stands still until these steps are done.
             self.keys.assign(self._encode_budget(training))
@@ -321,6 +352,12 @@ class OnlineKernelDiscriminator(Composite, keras.layers.Layer):
         names = ("kernel", "budget", "step_size", "regularization", "loss", "encoder", "store")
         parts = {name: getattr(self, name) for name in names}
         return super().get_config() | serialize(parts | {"bandwidth": self._bandwidth})
+
+
+def _is_known_to_give_maps(encoder: keras.layers.Layer | None) -> bool:
+    """Before `build`, only a model with declared outputs and this package's own encoders tell."""
+    is_own = isinstance(encoder, FrozenFeatures) or hasattr(encoder, "map_roles")
+    return is_own or isinstance(getattr(encoder, "output", None), list | tuple)
 
 
 def _check_batch(x: np.ndarray, labels: np.ndarray) -> None:

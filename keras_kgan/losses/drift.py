@@ -11,9 +11,8 @@ from keras_kgan import _checks, devices, replicas
 from keras_kgan._config import Composite, register, serialize
 from keras_kgan.kernels import gram
 from keras_kgan.kernels.base import as_rows
-
-# A patch's side, and about the difference of one pixel level.
-_PATCH, _FAINTEST = 4, 0.01
+from keras_kgan.kernels.maps import by_place
+from keras_kgan.layers import edges as picture_edges
 
 
 @devices.compiled
@@ -43,21 +42,6 @@ def _drift(
         move = tf.matmul(weights, y / scale)
         moves += move * tf.math.rsqrt(tf.reduce_mean(move * move) + 1e-20)
     return scale / math.sqrt(x.shape[2]), moves
-
-
-def _by_place(features: tf.Tensor) -> tf.Tensor:
-    places = tf.reshape(features, [features.shape[0], -1, features.shape[-1]])
-    return tf.transpose(places, [1, 0, 2])
-
-
-def _edges(images: tf.Tensor) -> tf.Tensor:
-    """The log of neighbours' squared differences, in patches."""
-    if images.shape.rank != 4 or min(images.shape[1:3]) < _PATCH:
-        raise ValueError(f"`edges` needs a batch of pictures, but the shape is {images.shape}.")
-    gaps = [tf.reduce_mean((images - tf.roll(images, 1, axis)) ** 2, 3) for axis in (1, 2)]
-    rows, columns = (side - side % _PATCH for side in images.shape[1:3])
-    logs = tf.math.log(tf.stack(gaps, axis=3)[:, :rows, :columns] + _FAINTEST**2)
-    return tf.nn.space_to_depth(logs, _PATCH)
 
 
 @register
@@ -105,7 +89,7 @@ class DriftLoss(Composite, keras.losses.Loss):
 
     def maps(self, examples: tf.Tensor) -> list[tf.Tensor]:
         own = keras.tree.flatten(examples if self.features is None else self.features(examples))
-        return [_edges(examples), *own] if self.edges else own
+        return [picture_edges.log_differences(examples), *own] if self.edges else own
 
     def between(self, real: list[tf.Tensor], generated: list[tf.Tensor]) -> tf.Tensor:
         """The loss between two lists of maps, each of this replica's rows."""
@@ -114,7 +98,7 @@ class DriftLoss(Composite, keras.losses.Loss):
             raise ValueError("DriftLoss needs batches of a fixed size: use `drop_remainder=True`.")
         if pairs[-1][0].shape.rank > 2:
             pairs.append([as_rows(side) for side in pairs[-1]])
-        terms = [self._term(*map(_by_place, pair)) for pair in pairs]
+        terms = [self._term(*map(by_place, pair)) for pair in pairs]
         weights = [self.edges or 1.0] + [1.0] * (len(terms) - 1)
         return tf.tensordot(weights, terms, 1) / sum(weights)
 

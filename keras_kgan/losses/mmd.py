@@ -2,6 +2,7 @@
 
 import base64
 import io
+import itertools
 import math
 import warnings
 from typing import Any, Self
@@ -12,8 +13,8 @@ import tensorflow as tf
 
 from keras_kgan import _checks, replicas
 from keras_kgan._config import Composite, register, serialize
-from keras_kgan.kernels import discrepancy, gram
-from keras_kgan.kernels.base import Kernel, as_rows, checked
+from keras_kgan.kernels import discrepancy, gram, map_mmd, maps
+from keras_kgan.kernels.base import Kernel, checked
 from keras_kgan.kernels.maps import Features
 
 
@@ -27,9 +28,14 @@ class MMDLoss(Composite, keras.losses.Loss):
     The unbiased estimate leaves out each example's likeness to itself. Its mean is 0 when the
     distributions agree, so it is then often negative.
 
+    An encoder that gives a list gives maps, of the shape (rows, ..., channels). The loss is then
+    the mean of the squared MMDs at all their places, under a radial kernel, with each map in units
+    of its mean distance. Only the generated side gets a gradient, which has one size for each map
+    and each term of the kernel. Both sides need the same fixed number of rows.
+
     Args:
         kernel: The kernel.
-        encoder: A Keras model from examples to features, or `None` to compare the examples.
+        encoder: A Keras model from examples to features or maps, or `None` to compare the examples.
         estimator: `"unbiased"`, which needs two rows a side, or `"biased"`.
         root: Whether to return the square root of the biased estimate, as MMD GAN's authors do.
         bandwidth: With `"median"`, the kernel sees each pair of batches in units of their median
@@ -58,6 +64,8 @@ class MMDLoss(Composite, keras.losses.Loss):
             raise ValueError('`root` needs estimator="biased": the unbiased one can be negative.')
         self.root = root
         self.bandwidth = bandwidth and _checks.one_of("bandwidth", bandwidth, ["median"])
+        self._for_generator = self.kernel.compiled(map_mmd.for_generator)
+        self._for_critic = self.kernel.compiled(map_mmd.for_critic)
 
     def __call__(self, y_true: Any, y_pred: Any, sample_weight: Any = None) -> tf.Tensor:
         if sample_weight is not None:
@@ -65,7 +73,9 @@ class MMDLoss(Composite, keras.losses.Loss):
         sides = [tf.cast(side, tf.float32) for side in (y_true, y_pred)]
         if self.encoder is not None:
             sides = [self.encoder(side, training=False) for side in sides]
-        x, y = (replicas.gather(as_rows(side)) for side in sides)
+        x, y = tf.nest.map_structure(replicas.gather, [maps.as_features(side) for side in sides])
+        if isinstance(x, list):
+            return self.between(x, y) / replicas.count()
         if x.shape[1] != y.shape[1]:
             raise ValueError(f"The sides differ in width: {x.shape[1]} and {y.shape[1]} values.")
         least = 2 if self.estimator == "unbiased" else 1
@@ -114,8 +124,10 @@ class MMDLoss(Composite, keras.losses.Loss):
         unit = tf.sqrt(tf.where(median > 1e-12 * squared[-1], median, squared[-1]) + 1e-30)
         return x / unit, y / unit
 
-    def between(self, x: tf.Tensor, y: tf.Tensor, labels: tf.Tensor | None = None) -> tf.Tensor:
-        """The loss between two matrices of features, within each label if their rows have some."""
+    def between(self, x: Features, y: Features, labels: tf.Tensor | None = None) -> tf.Tensor:
+        """The loss between real and generated features, within each label if there are labels."""
+        if isinstance(x, list):
+            return self._between_maps(x, y, labels)
         x, y = self._scaled(x, y)
         if labels is None:
             squared = discrepancy.squared_mmd(self.kernel, x, y, self.estimator)
@@ -128,6 +140,44 @@ class MMDLoss(Composite, keras.losses.Loss):
         return tf.sqrt(
             tf.stop_gradient(tf.maximum(squared, 1e-10)) + (squared - tf.stop_gradient(squared))
         )
+
+    def check_for_maps(self) -> None:
+        if self.root or not self.kernel.radial:
+            raise ValueError("Maps are compared under a radial kernel, and without `root`.")
+
+    def _pairs(self, real: tf.Tensor, generated: tf.Tensor, labels: tf.Tensor | None) -> tf.Tensor:
+        """The weight of each pair of rows, for two maps by place."""
+        self.check_for_maps()
+        if real.shape != generated.shape or real.shape[1] < 2:
+            raise ValueError(
+                f"Maps need two or more rows, and as many on each side, but have {real.shape[1]} "
+                f"and {generated.shape[1]}."
+            )
+        labels = tf.zeros(real.shape[1], tf.int32) if labels is None else labels
+        return discrepancy.pair_weights(labels, with_diagonal=self.estimator == "biased")
+
+    def _between_maps(self, real: list, generated: list, labels: tf.Tensor | None) -> tf.Tensor:
+        terms = []
+        for sides in zip(map(maps.by_place, real), map(maps.by_place, generated), strict=True):
+            pairs = self._pairs(*sides, labels)
+            value, gradient = self._for_generator(*map(tf.stop_gradient, sides), pairs)
+            terms.append(maps.with_gradients(value, [sides[1]], [gradient]))
+        return maps.Roles.of(self.encoder, len(terms)).mean(terms)
+
+    def for_learned_maps(
+        self, real: list, generated: list, labels: tf.Tensor | None, is_repulsive: bool
+    ) -> tf.Tensor:
+        """What an encoder of maps minimises: the repulsive loss, or else the negative MMD.
+
+        The repulsive loss needs no bounds here, since the mean distance is fixed.
+        """
+        terms, roles = [], maps.Roles.of(self.encoder, len(real))
+        for pair in itertools.compress(zip(real, generated, strict=True), roles.learned):
+            sides = [maps.by_place(side) for side in pair]
+            pairs = self._pairs(sides[0], sides[1], labels)
+            value, gradients = self._for_critic(*map(tf.stop_gradient, sides), pairs, is_repulsive)
+            terms.append(maps.with_gradients(value, sides, gradients))
+        return tf.add_n(terms) / len(terms)
 
     def repulsion(
         self, real: tf.Tensor, generated: tf.Tensor, labels: tf.Tensor | None = None

@@ -43,7 +43,9 @@ class Drifting(GAN):
     def generator_loss(self, batch: Batch) -> tf.Tensor:
         sides = batch.real, batch.generated
         if len(self.example_shape) == 3:
-            sides = tuple(views.viewed(side, noise.derive(batch.seed, 2)) for side in sides)
+            sides = tuple(
+                views.viewed(side, noise.derive(batch.seed, 2), transposes=True) for side in sides
+            )
         return self.drift.between(*map(self.drift.maps, sides))
 
     def _method_config(self) -> dict[str, Any]:

@@ -8,7 +8,7 @@ import tensorflow as tf
 
 from keras_kgan import _checks
 from keras_kgan._config import register, serialize
-from keras_kgan.kernels import Gaussian
+from keras_kgan.kernels.formulas import default_kernel
 from keras_kgan.kernels.maps import Features
 from keras_kgan.losses import MMDLoss, Penalty
 from keras_kgan.losses.batch import Batch
@@ -23,7 +23,8 @@ class MMDGAN(GAN):
 
     Args:
         generator: A Keras model from a vector of noise to an example.
-        loss: An `MMDLoss` with its encoder, or just an encoder, for a Gaussian kernel of σ = 1.
+        loss: An `MMDLoss` with its encoder, or just an encoder. The kernel is then a Gaussian of
+            σ = 1, or for maps a Laplacian of σ = 0.1 and 0.4.
         objective: What the critic minimises: `"attractive"` is the negative MMD, as in the paper;
             `"repulsive"` is the bounded loss of Wang, Sun and Halgamuge (2019). The default is
             repulsive if the kernel is radial and there are no penalties.
@@ -57,12 +58,17 @@ class MMDGAN(GAN):
         penalties: Sequence[Penalty] = (),
         **options: Any,
     ) -> None:
-        if not isinstance(loss, MMDLoss):
-            loss = MMDLoss(Gaussian(sigma=1), encoder=loss)
-        if loss.encoder is None:
+        encoder = loss.encoder if isinstance(loss, MMDLoss) else loss
+        if encoder is None:
             raise ValueError("MMDGAN needs an MMDLoss with an `encoder`. Without one, use GMMN.")
-        super().__init__(generator, loss.encoder, **options)
+        super().__init__(generator, encoder, **options)
+        if not isinstance(loss, MMDLoss):
+            loss = MMDLoss(default_kernel(self.gives_maps), encoder)
         self.mmd = loss
+        if self.gives_maps:
+            loss.check_for_maps()
+            if penalties:
+                raise ValueError("`penalties` need an encoder that gives a vector, not maps.")
         if not isinstance(penalties, Sequence) or not all(
             isinstance(p, Penalty) for p in penalties
         ):
@@ -81,6 +87,9 @@ class MMDGAN(GAN):
         return self._adjusted(distance, batch)
 
     def critic_loss(self, batch: Batch) -> tf.Tensor:
+        if self.gives_maps:
+            sides = batch.real_features, batch.generated_features
+            return self.mmd.for_learned_maps(*sides, batch.labels, self.objective == "repulsive")
         if self.objective == "repulsive":
             repulsion = self.mmd.repulsion(
                 batch.real_features, batch.generated_features, batch.labels

@@ -9,8 +9,7 @@ from keras_kgan import devices
 from keras_kgan._config import register
 
 
-@devices.compiled
-def _orthogonal(step: tf.Tensor) -> tf.Tensor:
+def newton_schulz(step: tf.Tensor) -> tf.Tensor:
     """Four Newton–Schulz steps, scaled to the size of Adam's update."""
     x = tf.reshape(step, [-1, step.shape[-1]])
     turned = x.shape[0] > x.shape[1]
@@ -19,6 +18,9 @@ def _orthogonal(step: tf.Tensor) -> tf.Tensor:
         gram = tf.matmul(x, x, transpose_b=True)
         x = 3.4445 * x + tf.matmul(-4.775 * gram + 2.0315 * tf.matmul(gram, gram), x)
     return 0.2 * x.shape[1] ** 0.5 * tf.reshape(tf.transpose(x) if turned else x, step.shape)
+
+
+_orthogonal = devices.compiled(newton_schulz)
 
 
 @register

@@ -61,28 +61,31 @@ class OKGAN(GAN):
             raise ValueError("This classifier has been used without labels. Make a new one.")
         self.passes = _checks.whole("passes", passes, high=100)
         self.chunk_size = None if chunk_size is None else _checks.whole("chunk_size", chunk_size)
+        if self.gives_maps and (passes, chunk_size) != (1, None):
+            raise ValueError("On maps a batch is one update, with no `passes` or `chunk_size`.")
 
     def observe(self, batch: Batch) -> None:
-        features = _in_turns(batch.real_features, batch.generated_features)
-        labels = tf.tile([1.0, -1.0], [features.shape[0] // 2])
+        features, signs = _signed_features(batch)
         examples = None
         if self.critic.keeps_examples:
             examples = _in_turns(replicas.gather(batch.real), replicas.gather(batch.generated))
-        chunks = self._chunks(features.shape[0], batch.seed)
-        batch.key_sources = self.critic.learn(
-            examples, features, labels, chunks, True, self._classes(batch, 2)
-        )
+        chunks, classes = self._chunks(signs.shape[0], batch.seed), self._classes(batch, 2)
+        batch.key_sources = self.critic.learn(examples, features, signs, chunks, True, classes)
 
     def generator_loss(self, batch: Batch) -> tf.Tensor:
+        features, classes = batch.generated_features, self._classes(batch, 1)
+        if self.critic.rings is not None:
+            rows = 2 * tf.range(features[0].shape[0]) + 1
+            return self.critic.rings.generator_loss(features, rows, classes, batch.key_sources)
         f, loss = self.critic.score, self.critic.margin_loss
-        return tf.reduce_mean(loss(f(batch.generated_features, classes=self._classes(batch, 1))))
+        return tf.reduce_mean(loss(f(features, classes=classes)))
 
     def critic_loss(self, batch: Batch) -> tf.Tensor:
+        (features, signs), classes = _signed_features(batch), self._classes(batch, 2)
+        if self.critic.rings is not None:
+            return self.critic.rings.encoder_loss(features, signs, classes, batch.key_sources)
         f, loss = self.critic.score, self.critic.margin_loss
-        features = _in_turns(batch.real_features, batch.generated_features)
-        scores = f(
-            features, self.critic.keys_through(features, batch.key_sources), self._classes(batch, 2)
-        )
+        scores = f(features, self.critic.keys_through(features, batch.key_sources), classes)
         return tf.reduce_mean(loss(scores[0::2])) + tf.reduce_mean(loss(-scores[1::2]))
 
     def is_blind(self, real: Features, generated: Features) -> bool:
@@ -106,6 +109,12 @@ class OKGAN(GAN):
     def _method_config(self) -> dict[str, Any]:
         names = ("critic", "passes", "chunk_size")
         return serialize({name: getattr(self, name) for name in names})
+
+
+def _signed_features(batch: Batch) -> tuple[Features, tf.Tensor]:
+    """Both sides' features in turns, and +1 for each real row and −1 for each generated one."""
+    features = tf.nest.map_structure(_in_turns, batch.real_features, batch.generated_features)
+    return features, tf.constant([1.0, -1.0] * (batch.real.shape[0] * replicas.count()))
 
 
 def _in_turns(real: tf.Tensor, generated: tf.Tensor) -> tf.Tensor:

@@ -2,6 +2,7 @@
 
 from keras_kgan.networks.dcgan import dcgan_encoder, dcgan_generator
 from keras_kgan.networks.mlp import mlp_encoder, mlp_generator
+from keras_kgan.networks.pretrained import pretrained_encoder
 from keras_kgan.networks.residual import residual_generator
 from keras_kgan.tables.columnwise.generator import column_generator
 from keras_kgan.tables.one_shot import table_generator
@@ -12,6 +13,7 @@ __all__ = [
     "dcgan_generator",
     "mlp_encoder",
     "mlp_generator",
+    "pretrained_encoder",
     "residual_generator",
     "table_generator",
 ]

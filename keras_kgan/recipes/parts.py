@@ -136,7 +136,8 @@ def _build(node: Any, path: str, given: dict[str, Any]) -> tuple[Any, Any]:
         if name not in arguments:
             default = parameters[name].default
             decides = isinstance(built, models.GAN) or (
-                default is None and isinstance(getattr(built, name, None), float)
+                default is None
+                and (name == "budget" or isinstance(getattr(built, name, None), float))
             )
             chosen = getattr(built, name, default) if decides else default
             resolved[name] = list(chosen) if isinstance(default, tuple) else _described(chosen)

@@ -13,6 +13,7 @@ CASES = [
         reference.rational_quadratic(0.5, 1, 3, sigma=2),
     ),
     (kernels.Polynomial(gamma=0.5, offset=1, degree=3), lambda a, b: (0.5 * a @ b + 1) ** 3),
+    (kernels.Laplacian(sigma=[1, 3]), reference.laplacian(1, 3)),
     (kernels.Linear(), lambda a, b: a @ b),
     (
         kernels.Gaussian(gamma=0.125) + kernels.Linear(),

@@ -1,0 +1,57 @@
+"""The squared MMD between two maps, at each of their places.
+
+Each function takes maps of the shape (places, rows, channels) with equally many rows, and `pairs`,
+the weight of each pair of rows in a mean. It returns a value, and gradients from the same pass.
+"""
+
+from collections.abc import Sequence
+
+import tensorflow as tf
+
+from keras_kgan.kernels import gram
+from keras_kgan.kernels.maps import Distances
+
+
+def _signed(pairs: tf.Tensor, generated: float, across: float, real: float) -> tf.Tensor:
+    """Weights for the Gram matrix of the generated rows and then the real ones."""
+    first = tf.concat([generated * pairs, across * pairs], axis=1)
+    return tf.concat([first, tf.concat([across * pairs, real * pairs], axis=1)], axis=0)
+
+
+def _mean_over_places(values: tf.Tensor) -> tf.Tensor:
+    return tf.reduce_sum(values) / values.shape[0]
+
+
+def for_generator(
+    terms: Sequence[gram.Term], real: tf.Tensor, generated: tf.Tensor, pairs: tf.Tensor
+) -> tuple[tf.Tensor, tf.Tensor]:
+    """The squared MMD, and the sum over the terms of their scaled gradients in `generated`."""
+    counted = tf.cast(tf.tile(pairs, [1, 2]) > 0, tf.float32)
+    distances = Distances.between(generated, tf.concat([generated, real], axis=1), counted)
+    among_real = distances.among(distances.y[:, generated.shape[1] :])
+    value, gradient = 0.0, tf.zeros_like(generated)
+    for term in terms:
+        values, slopes = distances.kernel(term)
+        value += _mean_over_places(values * tf.concat([pairs, -2 * pairs], axis=1))
+        value += _mean_over_places(term.formula(among_real) * pairs)
+        gradient += distances.direction(slopes * tf.concat([pairs, -pairs], axis=1))
+    return value, gradient
+
+
+def for_critic(
+    terms: Sequence[gram.Term],
+    real: tf.Tensor,
+    generated: tf.Tensor,
+    pairs: tf.Tensor,
+    is_repulsive: bool,
+) -> tuple[tf.Tensor, list[tf.Tensor]]:
+    """The repulsive loss or else the negative squared MMD, and its gradients in both sides."""
+    weights = _signed(pairs, -1, 0, 1) if is_repulsive else _signed(pairs, -1, 1, -1)
+    with tf.GradientTape(watch_accessed_variables=False) as tape:
+        tape.watch([real, generated])
+        both = tf.concat([generated, real], axis=1)
+        squared = Distances.between(
+            both, both, tf.cast(tf.tile(pairs, [2, 2]) > 0, tf.float32)
+        ).squared
+        value = _mean_over_places(sum(term.formula(squared) for term in terms) * weights)
+    return value, tape.gradient(value, [real, generated])

@@ -1,0 +1,197 @@
+"""Critics on maps of features."""
+
+import keras
+import numpy as np
+import pytest
+import reference
+import scipy.spatial
+import scipy.special
+import small
+import tensorflow as tf
+
+import keras_kgan as kgan
+from keras_kgan.layers import frozen, pretrained_weights
+
+SIGMAS, SMOOTHING = (0.3, 1.0), 0.02
+KERNEL = kgan.kernels.Laplacian(sigma=SIGMAS)
+
+
+def random_maps(count, rows=4):
+    """Each has three places and five channels."""
+    return 7 * np.random.default_rng(0).normal(size=(count, rows, 3, 5)).astype("float32")
+
+
+def distances(x, y):
+    return np.array([scipy.spatial.distance.cdist(x[:, p], y[:, p]) for p in range(x.shape[1])])
+
+
+def kernel(x, y, unit, sigma):
+    return np.exp(-np.hypot(distances(x, y) / unit, SMOOTHING) / sigma)
+
+
+def fixed_size(gradient, unit):
+    return gradient / np.sqrt(np.mean(gradient**2)) * np.sqrt(5) / unit / gradient.size
+
+
+def with_gradient(function, x):
+    x = tf.constant(x)
+    with tf.GradientTape() as tape:
+        tape.watch(x)
+        value = function(x)
+    return float(value), tape.gradient(value, x).numpy()
+
+
+def as_one_map():
+    examples = keras.Input((3, 5))
+    return keras.Model(examples, [keras.layers.Identity()(examples)] * 2)
+
+
+def test_the_mmd_of_maps_and_its_gradient_are_plain_numpys():
+    (real, made), apart = random_maps(2), ~np.eye(4, dtype=bool)
+    unit = np.mean([distances(made, each)[:, apart] for each in (made, real)])
+
+    def plain(x, sigma):
+        within, across = kernel(x, x, unit, sigma), kernel(x, real, unit, sigma)
+        return (within + kernel(real, real, unit, sigma) - 2 * across)[:, apart].mean()
+
+    loss = kgan.losses.MMDLoss(KERNEL, as_one_map())
+    value, gradient = with_gradient(lambda x: loss(real, x), made)
+    assert value == pytest.approx(sum(plain(made, sigma) for sigma in SIGMAS), abs=1e-5)
+    each = [reference.derivative(lambda x, s=s: plain(x, s), made) for s in SIGMAS]
+    np.testing.assert_allclose(gradient, sum(fixed_size(g, unit) for g in each), atol=1e-6)
+
+
+@pytest.mark.parametrize("is_repulsive", [True, False])
+def test_the_encoders_loss_on_maps_is_plain_numpys(is_repulsive):
+    (real, made), apart = random_maps(2), ~np.eye(4, dtype=bool)
+
+    def plain(x):
+        pairs = (x, x), (made, made), (x, made), (made, x)
+        unit = np.mean([distances(*pair)[:, apart] for pair in pairs])
+        xx, yy, xy, _ = (sum(kernel(*p, unit, s)[:, apart].mean() for s in SIGMAS) for p in pairs)
+        return xx - yy if is_repulsive else 2 * xy - xx - yy
+
+    loss = kgan.losses.MMDLoss(KERNEL)
+    value, gradient = with_gradient(
+        lambda x: loss.for_learned_maps([x], [tf.constant(made)], None, is_repulsive), real
+    )
+    assert value == pytest.approx(plain(real), abs=1e-5)
+    np.testing.assert_allclose(gradient, reference.derivative(plain, real), atol=1e-6)
+
+
+def test_the_classifier_of_maps_remembers_as_plain_numpy_does():
+    first, second, third, probe = random_maps(4)
+    signs = np.array([1.0, -1.0, 1.0, -1.0])
+    critic = kgan.layers.OnlineKernelDiscriminator(KERNEL, 6, loss="logistic", encoder=as_one_map())
+
+    def scores(x, keys, coefficients, sigma, unit=None):
+        values = kernel(x, keys, unit or distances(x, keys).mean(), sigma)
+        return (values * coefficients[:, None]).sum(2) / values.sum(2)
+
+    keys, coefficients = first, np.tile(signs / 2, (3, 1))
+    for batch in (second, third):
+        f = np.mean([scores(batch, keys, coefficients, s) for s in SIGMAS], axis=0)
+        new = signs * scipy.special.expit(-signs * f)
+        keys = np.concatenate([keys, batch])[-6:]
+        coefficients = np.concatenate([0.7 * coefficients, new], axis=1)[:, -6:]
+    for batch in (first, second, third):
+        critic.update(batch, signs)
+    expected = np.mean([scores(probe, keys, coefficients, s) for s in SIGMAS], axis=(0, 1))
+    np.testing.assert_allclose(critic(probe), expected, atol=1e-5)
+    assert all(isinstance(each.value, tf.Variable) for each in critic.rings.keys)
+
+    unit = distances(probe, keys).mean()
+
+    def plain(x, sigma):
+        return np.logaddexp(0, -scores(x, keys, coefficients, sigma, unit)).mean()
+
+    value, gradient = with_gradient(
+        lambda x: critic.rings.generator_loss([x, x], tf.range(4), None, None), probe
+    )
+    assert value == pytest.approx(np.mean([plain(probe, s) for s in SIGMAS]), abs=1e-5)
+    each = [reference.derivative(lambda x, s=s: plain(x, s), probe) for s in SIGMAS]
+    np.testing.assert_allclose(gradient, sum(fixed_size(g, unit) for g in each), atol=1e-6)
+
+
+@pytest.mark.parametrize("sides", [(8, 8), (7, 10)])
+def test_the_stems_own_gradient_is_tensorflows(sides):
+    weights = pretrained_weights.load(pretrained_weights.RESNET)
+    x = np.random.default_rng(0).normal(size=(2, *sides, 3)).astype("float32")
+
+    def plain(x):
+        x = tf.nn.relu(frozen._convolved(x, weights, "conv1", "bn1", 2))
+        return tf.nn.max_pool2d(frozen._padded(x, 1, 1), 3, 2, "VALID")
+
+    found, expected = (
+        with_gradient(lambda x, f=f: tf.reduce_sum(tf.sin(f(x))), x)[1]
+        for f in (lambda x: frozen._stem(x, weights), plain)
+    )
+    np.testing.assert_allclose(found, expected, atol=1e-4)
+
+
+def squares():
+    images = np.full((64, 8, 8, 1), 20, np.uint8)
+    images[:, 2:6, 2:6] = np.arange(160, 224)[:, None, None, None]
+    return images
+
+
+def build(method, encoder=None):
+    keras.utils.set_random_seed(0)
+    generator = kgan.networks.residual_generator((8, 8, 1), 4, 16, components=1)
+    encoder = encoder or kgan.networks.pretrained_encoder((8, 8, 1), stages=0)
+    if method == "mmdgan":
+        return kgan.models.MMDGAN(generator, encoder)
+    return kgan.models.OKGAN(generator, kgan.layers.OnlineKernelDiscriminator(encoder=encoder))
+
+
+@pytest.mark.parametrize("method", small.slow_but(["mmdgan", "okgan", "frozen"], "okgan"))
+def test_both_gans_learn_on_maps_and_go_on_exactly_from_a_file(method):
+    is_bare = method == "frozen"
+    gan = build("mmdgan", kgan.layers.FrozenFeatures(stages=0)) if is_bare else build(method)
+    gan.compile(keras.optimizers.Adam(1e-3))
+    before = [each.numpy() for each in gan.encoder.trainable_weights]
+    gan.fit(squares(), batch_size=16, steps_per_epoch=300, verbose=0)
+    assert np.abs(gan.sample(50).mean(0) - squares().mean(0)).mean() < 12
+    assert is_bare or np.abs(gan.encoder.trainable_weights[0].numpy() - before[0]).max() > 0.01
+    gan.save("gan.keras")
+    loaded = keras.models.load_model("gan.keras")
+    for model in (gan, loaded):
+        model.fit(squares(), batch_size=16, steps_per_epoch=3, verbose=0)
+    small.assert_same_variables(gan, loaded)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("method", ["mmdgan", "okgan"])
+def test_replicas_train_the_same_model_on_maps(method, unoptimised):
+    tf.distribute.MirroredStrategy._collective_key_base = 9000 + 1000 * (method == "okgan")
+    models = []
+    for strategy in (
+        tf.distribute.get_strategy(),
+        tf.distribute.MirroredStrategy(["CPU:0", "CPU:1"]),
+    ):
+        with strategy.scope():
+            models.append(build(method))
+            models[-1].compile(keras.optimizers.SGD(0.01))
+        models[-1].fit(squares(), batch_size=8, steps_per_epoch=4, verbose=0)
+    small.assert_same_variables(*models, 5e-4)
+    assert np.abs(models[0].generator.get_weights()[-1]).max() > 0.002
+
+
+def test_what_maps_cannot_do_is_refused():
+    generator, encoder = kgan.networks.mlp_generator((3, 5)), as_one_map()
+    critic = kgan.layers.OnlineKernelDiscriminator
+    for make, message in (
+        (lambda: kgan.losses.MMDLoss(kgan.kernels.Linear(), encoder)(*random_maps(2)), "radial"),
+        (
+            lambda: kgan.losses.MMDLoss(KERNEL, encoder)(random_maps(1, 3)[0], random_maps(1)[0]),
+            "as many",
+        ),
+        (
+            lambda: kgan.models.MMDGAN(generator, encoder, penalties=[kgan.losses.FeasibleSet()]),
+            "not maps",
+        ),
+        (lambda: kgan.models.OKGAN(generator, critic(encoder=encoder, store="examples")), "store"),
+        (lambda: kgan.models.OKGAN(generator, critic(encoder=encoder), passes=2), "passes"),
+    ):
+        with pytest.raises(ValueError, match=message):
+            make()
