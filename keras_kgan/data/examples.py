@@ -28,6 +28,7 @@ class Data:
         self.labels = labels
         self.examples, self.units, self.kind = examples, units, kinds.of(units)
         self.count, self.shape = len(examples), self.kind.shape
+        self.is_colour = len(self.shape) == 3 and self.shape[2] in (3, 4)
 
     def in_units(self, units: Units) -> "Data":
         """The same examples for a model that has units of its own."""

@@ -23,7 +23,8 @@ from keras_kgan.sampling.units import Ranged, Scaled, Units, is_image_shape
 from keras_kgan.tables import rows
 
 _SHEET_PIXELS = 2**26
-_PICTURE_RECIPES = ("drift-images", "mmdgan-staged", "mmdgan-images")
+_STAGED_RECIPES = ("mmdgan-pretrained", "drift-images", "mmdgan-staged")
+_PLAIN_RECIPES = ("mmdgan-images",)
 
 
 class _Arrays(Kind):
@@ -94,7 +95,7 @@ def _columns(points: np.ndarray) -> pd.DataFrame:
 class Pictures(_Arrays):
     name, recipes, usual_count, suffixes = (
         "images",
-        _PICTURE_RECIPES,
+        _STAGED_RECIPES + _PLAIN_RECIPES,
         64,
         (".png", ".npy", ".gif", ""),
     )
@@ -116,7 +117,7 @@ class Pictures(_Arrays):
         return settings.model_copy(update={"size": settings.size or list(self.shape[:2])})
 
     def tuning_recipes(self, generator: Any) -> Sequence[str]:
-        return self.recipes[:2] if prior.parts(generator) else self.recipes[2:]
+        return _STAGED_RECIPES if prior.parts(generator) else _PLAIN_RECIPES
 
     def _pixels(self, images: np.ndarray) -> np.ndarray:
         return pictures.as_pixels(images, self.units)

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import keras
+import numpy as np
 import tensorflow as tf
 
 from keras_kgan.kernels import map_classifier, maps
@@ -65,15 +66,24 @@ class MapRings(keras.layers.Layer):
         return tf.cast(met if sources is None else met & (rows[:, None] != sources), tf.float32)
 
     def _place_scores(
-        self, features: list[tf.Tensor], classes: tf.Tensor | None
+        self, features: list[tf.Tensor], classes: tf.Tensor | None, slots: tf.Tensor
     ) -> list[tf.Tensor]:
+        """For each map by place, f from the keys in these slots."""
+        if not slots.shape[0]:
+            return [tf.zeros(x.shape[:2]) for x in features]
         met = self._met(tf.range(features[0].shape[1]), classes, None)
         rings = zip(features, self.keys, self.coefficients, strict=True)
-        return [self._scores(x, keys.value, weights.value, met) for x, keys, weights in rings]
+        return [
+            self._scores(
+                x, *(tf.gather(each, slots, axis=1) for each in (keys.value, weights.value, met))
+            )
+            for x, keys, weights in rings
+        ]
 
     def score(self, features: list[tf.Tensor], classes: tf.Tensor | None = None) -> tf.Tensor:
         """The mean of f over the places and the maps, for each row."""
-        each = self._place_scores([maps.by_place(x) for x in features], classes)
+        by_place = [maps.by_place(x) for x in features]
+        each = self._place_scores(by_place, classes, np.arange(self._budget))
         return self._roles().mean([tf.reduce_mean(scores, axis=0) for scores in each])
 
     def learn(
@@ -84,7 +94,9 @@ class MapRings(keras.layers.Layer):
         position = tf.cast(self.position, tf.int32)
         sources = last_rows(self._budget, position, count)
         is_written, rows = sources >= 0, tf.maximum(sources, 0)
-        scored = self._place_scores(features, classes)
+        # The keys that this batch pushes out are not asked, which saves half the work.
+        staying = (position + np.arange(count, self._budget, dtype=np.int32)) % self._budget
+        scored = self._place_scores(features, classes, staying)
         for x, f, keys, weights in zip(features, scored, self.keys, self.coefficients, strict=True):
             new = self._step_size * signs * map_classifier.margin_slope(signs * f, self._loss)
             weights.assign(

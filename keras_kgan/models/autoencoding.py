@@ -47,6 +47,8 @@ class Autoencoding(Composite, keras.layers.Layer):
         blur: The deviation of the noise on the codes, which are standardised over the batch.
         paired: Whether, after this stage, each sample is drawn from the Gaussian of a real example
             in the batch. Both sides then have the same mix of kinds, and the loss is less noisy.
+        label_shift: If the generator has labels, each label's codes are moved by a fixed random
+            vector of this deviation. The decoder can then tell which label it is drawing.
 
     Example:
     >>> shape = (16, 16, 3)
@@ -63,6 +65,7 @@ class Autoencoding(Composite, keras.layers.Layer):
         learning_rate: float = 0.005,
         blur: float = 0.15,
         paired: bool = False,
+        label_shift: float = 0.0,
         **kwargs: Any,
     ) -> None:
         super().__init__(**{**kwargs, "dtype": "float32"})
@@ -71,7 +74,7 @@ class Autoencoding(Composite, keras.layers.Layer):
             _checks.positive("learning_rate", learning_rate),
             _checks.positive("blur", blur),
         )
-        self.paired = paired
+        self.paired, self.label_shift = paired, _checks.number("label_shift", label_shift)
         self.rate = Ramp(learning_rate, learning_rate / 10, steps, share=self.share)
         self.is_over = self.add_weight((), "zeros", "int64", trainable=False, name="is_over")
         # The codes' mean and variance over the data, once the stage is over.
@@ -106,12 +109,17 @@ class Autoencoding(Composite, keras.layers.Layer):
         return optimizer
 
     def update(
-        self, generator: keras.Model, optimizer: keras.Optimizer, real: tf.Tensor, seed: tf.Tensor
+        self,
+        generator: keras.Model,
+        optimizer: keras.Optimizer,
+        real: tf.Tensor,
+        seed: tf.Tensor,
+        labels: tf.Tensor | None = None,
     ) -> tf.Tensor:
         """One step of the autoencoder on this replica's rows. Returns its loss."""
         weights = generator.trainable_weights + self.trainable_weights
         with tf.GradientTape() as tape:
-            codes = self.codes(real, row_seeds(seed, _CODE_NOISE, real), training=True)
+            codes = self.codes(real, row_seeds(seed, _CODE_NOISE, real), True, labels)
             loss = self.error(real, _parts(generator)[1], codes)
             goal = optimizers.goal(loss, generator, optimizer)
         optimizer.apply(optimizers.gradients(tape, goal, weights), weights)
@@ -140,20 +148,27 @@ class Autoencoding(Composite, keras.layers.Layer):
     ) -> tf.Tensor:
         """For each real example, a sample from the prior's Gaussian that most likely gave it."""
         prior, decoder = _parts(generator)
-        own = self.codes(real, row_seeds(seed, _CODE_NOISE, real), training=False)
+        own = self.codes(real, row_seeds(seed, _CODE_NOISE, real), False, labels)
         codes = prior.beside(
             own, noise.normal(row_seeds(seed, _PRIOR_NOISE, real), prior.size), labels
         )
         return tf.cast(decoder(codes, training=True), tf.float32)
 
-    def codes(self, real: tf.Tensor, seeds: tf.Tensor, training: bool) -> tf.Tensor:
+    def codes(
+        self, real: tf.Tensor, seeds: tf.Tensor, training: bool, labels: tf.Tensor | None = None
+    ) -> tf.Tensor:
         """The noisy codes of this replica's rows."""
         codes = tf.cast(self.encoder(real, training=training), tf.float32)
         mean, variance = (
             tf.nn.moments(replicas.gather(codes), [0]) if training else tf.unstack(self.moments)
         )
         standard = (codes - mean) * tf.math.rsqrt(variance + 1e-8)
+        if labels is not None:
+            standard += self._shifts(labels)
         return standard + self.blur * noise.normal(seeds, codes.shape[1])
+
+    def _shifts(self, labels: Any) -> tf.Tensor:
+        return self.label_shift * noise.normal(noise.derive(0, labels), self.moments.shape[1])
 
     @staticmethod
     def error(real: tf.Tensor, decoder: keras.Model, codes: tf.Tensor) -> tf.Tensor:
@@ -190,11 +205,17 @@ class Autoencoding(Composite, keras.layers.Layer):
             [self.encoder(tf.reshape(part, shape), training=False) for part in parts], dtype=float
         )
         mean, variance = codes.mean(0), codes.var(0)
-        prior.fit((codes - mean) / np.sqrt(variance + 1e-8), labels, shares, self.blur)
+        standard = (codes - mean) / np.sqrt(variance + 1e-8)
+        if labels is not None and self.label_shift:
+            standard += self._shifts(labels).numpy()
+        prior.fit(standard, labels, shares, self.blur)
         self.moments.assign([mean, variance])
         self.is_over.assign(1)
 
     def get_config(self) -> dict[str, Any]:
         names = ("encoder", "steps", "share", "learning_rate", "blur")
         config = super().get_config() | serialize({name: getattr(self, name) for name in names})
-        return config | {"paired": True} if self.paired else config
+        # Left out at their defaults, so that earlier releases open the file.
+        return config | {
+            name: getattr(self, name) for name in ("paired", "label_shift") if getattr(self, name)
+        }

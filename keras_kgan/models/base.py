@@ -29,7 +29,7 @@ from keras_kgan.sampler import Sampler
 from keras_kgan.sampling import generation, inspection, labelled, units
 
 FORMAT_VERSION = 1
-_LABELS_PER_BATCH = 8
+_RUNS_IN_A_BATCH = 8
 _NOISE, _LOSSES = 0, 1
 _AUGMENT_REAL, _AUGMENT_GENERATED, _VIEW = -1, -2, -3
 _INSTEAD = dict.fromkeys(
@@ -64,8 +64,6 @@ class GAN(Composite, keras.Model):
             it is worked out for images, and other data is left as it is.
         seed: Fixes the noise, and the order in which arrays are read.
         first_stage: An `Autoencoding`, with which a `residual_generator` first learns to draw.
-        labels_per_batch: If labels are learned, a batch is made of this many runs of one label, so
-            that a rare label has others of its kind to be compared with.
 
     Example, a least-squares GAN:
     >>> class LeastSquaresGAN(kgan.models.GAN):
@@ -98,7 +96,6 @@ class GAN(Composite, keras.Model):
         value_range: Sequence[float] | None = None,
         seed: int = 0,
         first_stage: Autoencoding | None = None,
-        labels_per_batch: int = _LABELS_PER_BATCH,
         **kwargs: Any,
     ) -> None:
         # Batches stay float32 under a mixed policy; each network casts for itself.
@@ -141,7 +138,6 @@ class GAN(Composite, keras.Model):
         self._labels = found[0].labels if found else ()
         if first_stage is not None:
             first_stage.check(generator, self.schedule)
-        self.labels_per_batch = _checks.whole("labels_per_batch", labels_per_batch)
         self._feeding = Feeding(self)
         self._check_labels_are_learned()
         self.built = True
@@ -162,18 +158,22 @@ class GAN(Composite, keras.Model):
             )
 
     @property
-    def reads_labels(self) -> bool:
-        """Whether a batch's labels reach the generator and the critic."""
+    def compares_within_labels(self) -> bool:
+        """Whether the losses get a batch's labels. After a first stage, the prior keeps them."""
         if label_inputs.takes_label(self.encoder):
             return True
-        if self.first_stage is not None and not self.first_stage.paired:
-            return False  # The prior alone learns them.
         has_labels = bool(self._labels) or label_inputs.takes_label(self.generator)
-        return has_labels and self.compares_by_kernel
+        return has_labels and self.compares_by_kernel and self.first_stage is None
+
+    @property
+    def reads_labels(self) -> bool:
+        """Whether batches come with labels, for the losses or for the first stage."""
+        is_shifted = self.first_stage is not None and self.first_stage.label_shift > 0
+        return self.compares_within_labels or (is_shifted and bool(self._labels))
 
     def label_run(self, batch_size: int) -> int:
         """How many rows in turn have one label, in batches of this size."""
-        return max(batch_size // self.labels_per_batch, 2)
+        return max(batch_size // _RUNS_IN_A_BATCH, 2) if self.compares_within_labels else 1
 
     # What a method says.
 
@@ -200,7 +200,8 @@ class GAN(Composite, keras.Model):
             inputs = self._inputs(noise.derive(seed, _NOISE), real.shape[0], labels)
             generated = tf.cast(generation.called(self.generator, inputs, True), tf.float32)
         batch = Batch(real, generated, self._encoding(labels), noise.derive(seed, _LOSSES))
-        batch.labels = None if labels is None else replicas.gather(labels)
+        if labels is not None and self.compares_within_labels:
+            batch.labels = replicas.gather(labels)
         if self.augmentation is not None:
             batch.real = self.augmentation(real, batch.row_seeds(_AUGMENT_REAL))
             batch.generated = self.augmentation(generated, batch.row_seeds(_AUGMENT_GENERATED))
@@ -278,7 +279,7 @@ class GAN(Composite, keras.Model):
             count_step()
 
         def stage_step() -> None:
-            strategy.run(self._update_in_stage, args=(real, seed))
+            strategy.run(self._update_in_stage, args=(real, seed, labels))
             count_step()
 
         if self.first_stage is not None:
@@ -305,7 +306,7 @@ class GAN(Composite, keras.Model):
             # It is logged on the critic's batches too, so that even a short epoch has a `loss`.
             if generator_weights or update == Update.CLASSIFIER | Update.CRITIC:
                 loss = self.generator_loss(batch)
-                if labels is not None and self.compares_by_kernel and not self.gives_maps:
+                if batch.labels is not None and self.compares_by_kernel and not self.gives_maps:
                     loss += batch.label_energy()
                 self._generator_log.update_state(loss)
                 generator_goal = optimizers.goal(loss, self.generator, self.optimizer)
@@ -323,9 +324,9 @@ class GAN(Composite, keras.Model):
         if generator_weights:
             self.optimizer.apply(generator_gradients, generator_weights)
 
-    def _update_in_stage(self, real: tf.Tensor, seed: tf.Tensor) -> None:
+    def _update_in_stage(self, real: tf.Tensor, seed: tf.Tensor, labels: Any) -> None:
         assert self.first_stage is not None
-        loss = self.first_stage.update(self.generator, self.stage_optimizer, real, seed)
+        loss = self.first_stage.update(self.generator, self.stage_optimizer, real, seed, labels)
         self._generator_log.update_state(loss)
 
     def _inputs(self, seed: tf.Tensor, rows: int, labels: tf.Tensor | None = None) -> Any:
@@ -605,8 +606,6 @@ class GAN(Composite, keras.Model):
         ends = self.value_range and list(self.value_range)
         own = {"format_version": FORMAT_VERSION, "value_range": ends}
         own |= serialize({"first_stage": self.first_stage} if self.first_stage else {})
-        if self.labels_per_batch != _LABELS_PER_BATCH:
-            own["labels_per_batch"] = self.labels_per_batch
         return (
             own | serialize({name: getattr(self, name) for name in names}) | self._method_config()
         )

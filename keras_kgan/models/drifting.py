@@ -38,7 +38,9 @@ class Drifting(GAN):
     def draw(self, real: tf.Tensor, seed: tf.Tensor, labels: tf.Tensor | None = None) -> Batch:
         if self.first_stage is None:
             return super().draw(real, seed, labels)
-        return Batch(real, self.first_stage.beside(self.generator, real, seed), self.encode, seed)
+        return Batch(
+            real, self.first_stage.beside(self.generator, real, seed, labels), self.encode, seed
+        )
 
     def generator_loss(self, batch: Batch) -> tf.Tensor:
         sides = batch.real, batch.generated

@@ -36,7 +36,8 @@ class Feeding:
                 "`first_stage`. Give it one, or use MMDGAN or OKGAN."
             )
         takes_label = any(map(label_inputs.takes_label, (model.generator, model.encoder)))
-        if source.labels is None and (is_blank or takes_label):
+        is_shifted = model.reads_labels and model.first_stage is not None
+        if source.labels is None and (is_blank or takes_label or is_shifted):
             raise ValueError(labelling.MISSING)
         if mixture and is_blank:
             numbers = labelling.numbers(source.every_label(), mixture.labels)

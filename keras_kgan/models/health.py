@@ -8,7 +8,6 @@ import tensorflow as tf
 from keras_kgan import noise
 from keras_kgan.data import intake
 from keras_kgan.kernels import maps
-from keras_kgan.layers import label_inputs
 from keras_kgan.sampling import generation
 
 if TYPE_CHECKING:
@@ -23,7 +22,7 @@ def warn_if_blind(model: "GAN", source: intake.Source) -> None:
     is_early = model.first_stage is not None and not model.first_stage.is_over.numpy()
     if not model.compares_by_kernel or model.gives_maps or is_early:
         return
-    if source.labels is not None or label_inputs.takes_label(model.encoder):
+    if source.labels is not None and model.compares_within_labels:
         return  # `Batch.label_energy` reaches any distance.
     assert model.units is not None
     real = tf.reshape(model.units.encode(source.preview[:_ROWS]), [-1, *model.example_shape])

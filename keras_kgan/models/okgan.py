@@ -56,7 +56,7 @@ class OKGAN(GAN):
         self.critic = critic
         if not critic.built:
             shape = (None, *self.example_shape)
-            critic.build([shape, (None,)] if self.reads_labels else shape)
+            critic.build([shape, (None,)] if self.compares_within_labels else shape)
         if label_inputs.takes_label(generator) and not critic.is_conditional:
             raise ValueError("This classifier has been used without labels. Make a new one.")
         self.passes = _checks.whole("passes", passes, high=100)

@@ -43,7 +43,9 @@ def shipped() -> dict[str, Path]:
     return dict(sorted(paths.items(), key=lambda item: ("/" in item[0], item[0])))
 
 
-def _read(name: str, beside: Path, examples: float, depth: int = 0) -> dict[str, Any]:
+def _read(
+    name: str, beside: Path, examples: float, is_colour: bool, depth: int = 0
+) -> dict[str, Any]:
     path = shipped().get(name, beside / name)
     if not path.is_file():
         hint = _checks.suggestion(name, shipped())
@@ -51,12 +53,16 @@ def _read(name: str, beside: Path, examples: float, depth: int = 0) -> dict[str,
     content = _files.read_json(path)
     _checks.format_version(path, content.get("format_version", FORMAT_VERSION), FORMAT_VERSION)
     content.pop("run", None)  # What a run folder adds to its recipe.
-    few = content.pop("if_few", None)
+    few, colour = content.pop("if_few", None), content.pop("if_colour", {})
+    if not isinstance(colour, dict):
+        raise ValueError(f'`if_colour` in {path} must be like {{"batch_size": 8}}.')
     if depth > 20:
         raise ValueError(f"{path} extends itself.")
     if "extends" in content:
-        base = _read(str(content.pop("extends")), path.parent, examples, depth + 1)
+        base = _read(str(content.pop("extends")), path.parent, examples, is_colour, depth + 1)
         content = _merged(base, content)
+    if is_colour:
+        content = _merged(content, colour)
     while few is not None:
         if not isinstance(few, dict) or not isinstance(few.get("below"), int):
             raise ValueError(f'`if_few` in {path} must be like {{"below": 5000, "batch_size": 8}}.')
@@ -106,9 +112,11 @@ def _validated(model: type[Model], content: Any, prefix: str = "") -> Model:
     raise ValueError(f"`{key}` cannot be {fault['input']!r}. {fault['msg']}.")
 
 
-def load(name: str, settings: Sequence[str] = (), examples: float = math.inf) -> Recipe:
-    """A shipped recipe or a JSON file for so many examples, with KEY=VALUE settings applied."""
-    return stored(_read(name, Path(), examples), settings)
+def load(
+    name: str, settings: Sequence[str] = (), examples: float = math.inf, is_colour: bool = False
+) -> Recipe:
+    """A shipped recipe or a JSON file for such data, with KEY=VALUE settings applied."""
+    return stored(_read(name, Path(), examples, is_colour), settings)
 
 
 def stored(record: dict[str, Any], settings: Sequence[str] = ()) -> Recipe:

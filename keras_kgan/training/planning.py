@@ -70,16 +70,21 @@ def _built(
 
 
 def _begun(request: Request, cluster: Cluster, data: Data, names: Sequence[str]) -> Plan:
-    """Takes the first of these recipes whose pretrained networks can be had."""
-    name, *others = names
-    recipe = schema.load(name, _overrides(request), data.count)
-    try:
-        return _built(request, cluster, data, name, recipe, recipe.steps)
-    except ValueError as error:
-        if not (isinstance(error.__cause__, Unavailable) and others):
-            raise
-        remark = f"{error.__cause__} So the recipe is not {name}."
-    return dataclasses.replace(_begun(request, cluster, data, others), remarks=[remark])
+    """Takes the first of these recipes that can be built, with these settings and downloads."""
+    remarks, errors = [], []
+    for name in names:
+        recipe = schema.load(name, _overrides(request), data.count, data.is_colour)
+        try:
+            made = _built(request, cluster, data, name, recipe, recipe.steps)
+        except ValueError as error:
+            is_offline = isinstance(error.__cause__, Unavailable)
+            remarks.append(
+                f"{error.__cause__ if is_offline else error} So the recipe is not {name}."
+            )
+            errors.append(error)
+        else:
+            return dataclasses.replace(made, remarks=remarks[:1])
+    raise next((each for each in errors if not isinstance(each.__cause__, Unavailable)), errors[0])
 
 
 def _continued(
@@ -91,7 +96,7 @@ def _continued(
         unchanged = [each for each in _overrides(request) if each not in request.changes()]
         recipe = schema.stored(stored, unchanged)
     else:
-        recipe = schema.load(name, _overrides(request), data.count)
+        recipe = schema.load(name, _overrides(request), data.count, data.is_colour)
     steps = recipe.steps if request.gives_steps() else schema.stored(stored).steps
     if request.gives_steps() and steps < schedule_steps:
         raise ValueError(

@@ -90,10 +90,11 @@ def test_the_classifier_of_maps_remembers_as_plain_numpy_does():
 
     keys, coefficients = first, np.tile(signs / 2, (3, 1))
     for batch in (second, third):
+        keys, coefficients = keys[-2:], coefficients[:, -2:]
         f = np.mean([scores(batch, keys, coefficients, s) for s in SIGMAS], axis=0)
         new = signs * scipy.special.expit(-signs * f)
-        keys = np.concatenate([keys, batch])[-6:]
-        coefficients = np.concatenate([0.7 * coefficients, new], axis=1)[:, -6:]
+        keys = np.concatenate([keys, batch])
+        coefficients = np.concatenate([0.7 * coefficients, new], axis=1)
     for batch in (first, second, third):
         critic.update(batch, signs)
     expected = np.mean([scores(probe, keys, coefficients, s) for s in SIGMAS], axis=(0, 1))

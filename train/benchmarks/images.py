@@ -1,13 +1,18 @@
 """Scores picture recipes after equal time, each through `kgan train --minutes`.
 
-A run is SET:RECIPE:MINUTES, or SET:PRESET for a shipped one. Its 500 samples are compared with up
-to 1,000 held-out pictures. Run it on an idle machine. Finished runs are not made again.
+A run is SET:RECIPE:MINUTES, with any :KEY=VALUE after it, or SET:PRESET for a shipped one. Its 500
+samples are compared with up to 1,000 held-out pictures.
+Run it on an idle machine. Finished runs are not made again.
 """
 
+import argparse
+import itertools
 import json
+import sys
 from pathlib import Path
 
 import numpy as np
+from sklearn.linear_model import LogisticRegression
 
 import keras_kgan as kgan
 from keras_kgan.metrics import dino
@@ -24,7 +29,7 @@ RUNS = [
     "emoji-200:drift-images:1",
     "clipart:drift-images:2",
 ]
-SAMPLES = 500
+SAMPLES, JUDGED = 500, 2000
 
 
 def dcgan_settings() -> list[str]:
@@ -44,16 +49,18 @@ def dcgan_settings() -> list[str]:
     return [f"{key}={json.dumps(value)}" for key, value in settings.items()]
 
 
-def trained(runs: Path, name: str, recipe: str, minutes: str | None = None) -> kgan.Sampler:
+def trained(
+    runs: Path, name: str, seed: int, settings: list[str], recipe: str, minutes: str | None = None
+) -> tuple[kgan.Sampler, str]:
+    """The generator, and a name for its files."""
     if minutes is None:
-        return kgan.Sampler.from_preset(recipe)
-    folder = runs / f"{name}.{recipe}.{minutes}"
+        return kgan.Sampler.from_preset(recipe), f"{name}.{recipe}"
+    folder = runs / ".".join([name, recipe, minutes, str(seed), *settings])
     data = "--data", runs / f"{name}.npy", "--labels", runs / f"{name}-labels.npy"
-    recipe, settings = (
-        ("paper/dcgan-mnist", dcgan_settings()) if recipe == "dcgan" else (recipe, [])
-    )
-    common.train(recipe, folder, *data, "--minutes", minutes, settings=settings)
-    return kgan.Sampler.from_preset(folder)
+    if recipe == "dcgan":
+        recipe, settings = "paper/dcgan-mnist", dcgan_settings() + settings
+    common.train(recipe, folder, *data, "--minutes", minutes, "--seed", seed, settings=settings)
+    return kgan.Sampler.from_preset(folder), folder.name
 
 
 def agreement(sampler: kgan.Sampler, judge: kgan.metrics.Extractor) -> float:
@@ -62,34 +69,56 @@ def agreement(sampler: kgan.Sampler, judge: kgan.metrics.Extractor) -> float:
     return np.mean([judge(own)["logits"].argmax(1) == n for n, own in enumerate(asked)])
 
 
+def dino_agreement(sampler: kgan.Sampler, runs: Path, name: str) -> float:
+    """The same under a logistic regression on the DINO features of training pictures."""
+    labels, known = np.load(runs / f"{name}-labels.npy")[:JUDGED], runs / f"{name}-judged.npy"
+    if not known.exists():
+        np.save(known, dino.dino_features(np.load(runs / f"{name}.npy")[:JUDGED]))
+    features, kept = np.load(known), JUDGED - SAMPLES
+    judge = LogisticRegression(C=30, max_iter=500).fit(features[:kept], labels[:kept])
+    print(f"On real pictures: {judge.score(features[kept:], labels[kept:]):.1%}", file=sys.stderr)
+    names = sampler.units.labels
+    each = SAMPLES // len(names)
+    asked = np.concatenate([sampler.sample(each, n, {"label": own}) for n, own in enumerate(names)])
+    return judge.score(dino.dino_features(asked), np.repeat(names, each))
+
+
+def scores(sampler: kgan.Sampler, name: str, arguments: argparse.Namespace) -> list[str]:
+    runs, split = arguments.runs, arguments.split
+    training, real = (np.load(runs / f"{name}{end}.npy") for end in ("", f"-{split}"))
+    made, known = sampler.sample(SAMPLES), runs / f"{name}-{split}-features.npz"
+    if not known.exists():
+        np.savez(known, *map(dino.dino_features, (real[: dino.COUNT], training[:SAMPLES])))
+    target, seen = np.load(known).values()
+    distances = (dino.distance(target, each) for each in (dino.dino_features(made), seen))
+    cells = [f"{sampler.metadata['step']:,}", *(f"{each:.1f}" for each in distances)]
+    cells.append(f"{kgan.metrics.copying_ratio(made, training, real[:SAMPLES]):.2f}")
+    if name == "clothes" and sampler.units.ways:
+        judge = classifier.extractor(arguments.fashion, runs / "classifier.keras")
+        cells.append(f"{agreement(sampler, judge):.1%}")
+    elif name == "cifar10" and arguments.cifar_labels:
+        cells.append(f"{dino_agreement(sampler, runs, name):.1%}")
+    return cells
+
+
 def main() -> None:
     parser = common.parser(__doc__)
     parser.add_argument("names", nargs="*", metavar="RUN", help="by default, those of the docs")
     parser.add_argument("--split", default="held-out", choices=["held-out", "validation"])
+    parser.add_argument("--seeds", type=int, nargs="+", default=[0])
+    parser.add_argument("--cifar-labels", action="store_true", help="also judge CIFAR-10's labels")
     real_data.configure(parser)
     arguments = parser.parse_args()
     runs = arguments.runs
-    print(
-        "| run | steps | DINO distance | real | copying ratio | labels right |\n" + "|---" * 6 + "|"
-    )
-    for run in arguments.names or RUNS:
+    print("| run | seed | steps | DINO distance | real | copying ratio | labels right |")
+    print("|---" * 7 + "|")
+    for seed, run in itertools.product(arguments.seeds, arguments.names or RUNS):
         name, *rest = run.split(":")
         if not (runs / f"{name}.npy").exists():
             real_data.write(arguments)
-        sampler = trained(runs, name, *rest)
-        training, real = (np.load(runs / f"{name}{end}.npy") for end in ("", f"-{arguments.split}"))
-        made, known = sampler.sample(SAMPLES), runs / f"{name}-{arguments.split}-features.npz"
-        if not known.exists():
-            np.savez(known, *map(dino.dino_features, (real[: dino.COUNT], training[:SAMPLES])))
-        target, seen = np.load(known).values()
-        distances = (dino.distance(target, each) for each in (dino.dino_features(made), seen))
-        cells = [f"{sampler.metadata['step']:,}", *(f"{each:.1f}" for each in distances)]
-        cells.append(f"{kgan.metrics.copying_ratio(made, training, real[:SAMPLES]):.2f}")
-        if name == "clothes" and sampler.units.ways:
-            judge = classifier.extractor(arguments.fashion, runs / "classifier.keras")
-            cells.append(f"{agreement(sampler, judge):.1%}")
-        print(f"| {run} | {' | '.join(cells)} |", flush=True)
-        pictures.save(pictures.sheet(made[:64]), runs / f"{run.replace(':', '.')}.png")
+        sampler, stem = trained(runs, name, seed, rest[2:], *rest[:2])
+        print(f"| {run} | {seed} | {' | '.join(scores(sampler, name, arguments))} |", flush=True)
+        pictures.save(pictures.sheet(sampler.sample(64)), runs / f"{stem}.png")
 
 
 if __name__ == "__main__":
