@@ -17,8 +17,9 @@ import small
 import keras_kgan as kgan
 from keras_kgan.cli.main import run
 from keras_kgan.recipes import parts, schema
+from keras_kgan.serving.exported import ExportedSampler
 
-STORED = sorted(Path(__file__).parent.glob("formats/*/*/"))
+STORED = sorted(path.parent for path in Path(__file__).parent.glob("formats/*/*/run"))
 
 
 @pytest.mark.parametrize(
@@ -59,6 +60,18 @@ def test_each_format_gives_its_samples_and_the_run_goes_on(stored, monkeypatch, 
         == 0
     )
     assert kgan.Sampler.from_preset("run").metadata["step"] == 15
+
+
+def test_a_generator_of_noise_and_a_label_gives_its_samples(unoptimised):
+    """This sample is from `fit`, so it has a .keras file and a preset in place of a run."""
+    stored = Path(__file__).parent / "formats/2/conditional"
+    model = keras.models.load_model(stored / "gan.keras")
+    exported = ExportedSampler(stored / "export")
+    for source in (model.sampler(), kgan.Sampler.from_preset(stored / "preset"), exported):
+        found = [source.from_seeds(range(4), where) for where in (None, {"label": "b"})]
+        np.testing.assert_allclose(found, np.load(stored / "samples.npy"), atol=1e-5)
+    model.fit(small.blobs(8), list("abababab"), steps_per_epoch=1, verbose=0)
+    assert model.step == 11
 
 
 def original_command(is_named=True):

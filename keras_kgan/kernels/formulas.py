@@ -85,8 +85,8 @@ class Laplacian(Kernel):
     @staticmethod
     def _one(sigma: float, squared: tf.Tensor) -> tf.Tensor:
         # At its cusp, d = 0, the kernel is given the slope 0.
-        is_apart = squared > 0
-        distance = tf.where(is_apart, tf.sqrt(tf.where(is_apart, squared, 1.0)), 0.0)
+        is_cusp = squared <= 0
+        distance = tf.where(is_cusp, 0.0, tf.sqrt(tf.where(is_cusp, 1.0, squared)))
         return tf.exp(distance * (-1 / sigma))
 
     def get_config(self) -> dict[str, Any]:

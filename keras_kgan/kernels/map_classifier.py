@@ -1,5 +1,6 @@
-"""A kernel classifier at each place of a map: f(x) = Σⱼ αⱼ k(wⱼ, x) / Σⱼ k(wⱼ, x).
+"""A kernel classifier at each place of a map: f(x) = Σⱼ αⱼ k(wⱼ, x) / Σⱼ |αⱼ| k(wⱼ, x).
 
+The divisor keeps f within ±1, and gives a sample far from all keys as much gradient as a near one.
 Each term of the kernel gives its own f. Maps have the shape (places, rows, channels), coefficients
 (places, keys), and `met`, of shape (rows, keys), is 1 where a row meets a key and else 0.
 """
@@ -11,12 +12,13 @@ import tensorflow as tf
 from keras_kgan.kernels import gram
 from keras_kgan.kernels.maps import Distances
 
-_TINY = 1e-30
+# It keeps f finite far from all keys. A gradient divides by its square, which float32 must hold.
+_TINY = 1e-15
 
 
 def _scores(values: tf.Tensor, coefficients: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
     """f and its denominator, each of shape (places, rows, 1), given the kernel's values."""
-    both = tf.matmul(values, tf.stack([coefficients, tf.ones_like(coefficients)], axis=2))
+    both = tf.matmul(values, tf.stack([coefficients, tf.abs(coefficients)], axis=2))
     total = both[..., 1:] + _TINY
     return both[..., :1] / total, total
 
@@ -49,7 +51,8 @@ def for_generator(
         values, slopes = distances.kernel(term)
         f, total = _scores(values * met, coefficients)
         value += tf.reduce_mean(margin_loss(f, loss)) / len(terms)
-        slopes *= met * (f - coefficients[:, None]) / total * margin_slope(f, loss)
+        pulls = f * tf.abs(coefficients[:, None]) - coefficients[:, None]
+        slopes *= met * pulls * (margin_slope(f, loss) / total)
         gradient += distances.direction(slopes)
     return value, gradient
 

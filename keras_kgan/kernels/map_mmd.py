@@ -29,12 +29,15 @@ def for_generator(
     counted = tf.cast(tf.tile(pairs, [1, 2]) > 0, tf.float32)
     distances = Distances.between(generated, tf.concat([generated, real], axis=1), counted)
     among_real = distances.among(distances.y[:, generated.shape[1] :])
+    # Across the two sides, a row also meets the one with its own number.
+    across = tf.maximum(tf.cast(pairs > 0, tf.float32), tf.eye(pairs.shape[0]))
+    across *= tf.reduce_sum(pairs, 1, keepdims=True) / tf.reduce_sum(across, 1, keepdims=True)
     value, gradient = 0.0, tf.zeros_like(generated)
     for term in terms:
         values, slopes = distances.kernel(term)
-        value += _mean_over_places(values * tf.concat([pairs, -2 * pairs], axis=1))
+        value += _mean_over_places(values * tf.concat([pairs, -2 * across], axis=1))
         value += _mean_over_places(term.formula(among_real) * pairs)
-        gradient += distances.direction(slopes * tf.concat([pairs, -pairs], axis=1))
+        gradient += distances.direction(slopes * tf.concat([pairs, -across], axis=1))
     return value, gradient
 
 
@@ -45,7 +48,10 @@ def for_critic(
     pairs: tf.Tensor,
     is_repulsive: bool,
 ) -> tuple[tf.Tensor, list[tf.Tensor]]:
-    """The repulsive loss or else the negative squared MMD, and its gradients in both sides."""
+    """The repulsive loss or else the negative squared MMD, and its gradients in both sides.
+
+    It is under the last term alone. An encoder learns more from a wide term than from a narrow one.
+    """
     weights = _signed(pairs, -1, 0, 1) if is_repulsive else _signed(pairs, -1, 1, -1)
     with tf.GradientTape(watch_accessed_variables=False) as tape:
         tape.watch([real, generated])
@@ -53,5 +59,5 @@ def for_critic(
         squared = Distances.between(
             both, both, tf.cast(tf.tile(pairs, [2, 2]) > 0, tf.float32)
         ).squared
-        value = _mean_over_places(sum(term.formula(squared) for term in terms) * weights)
+        value = _mean_over_places(terms[-1].formula(squared) * weights)
     return value, tape.gradient(value, [real, generated])

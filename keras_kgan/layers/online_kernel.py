@@ -49,8 +49,8 @@ class OnlineKernelDiscriminator(Composite, keras.layers.Layer):
     that was never written has a coefficient of 0.
 
     An encoder that gives a list gives maps. There is then a classifier at each place of each map,
-    whose state is in `rings`, and f is their mean. Each divides its sum by Σᵢ k(E(wᵢ), E(x)) and
-    has no offset. Its kernel is radial, and sees a map in units of its mean distance.
+    whose state is in `rings`, and f is their mean. Each divides its sum by Σᵢ |αᵢ| k(E(wᵢ), E(x))
+    and has no offset. Its kernel is radial, and sees a map in units of its mean distance.
 
     Args:
         kernel: The kernel k: by default a Gaussian of σ = 1, or for maps a Laplacian.

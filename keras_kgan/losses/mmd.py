@@ -169,7 +169,8 @@ class MMDLoss(Composite, keras.losses.Loss):
     ) -> tf.Tensor:
         """What an encoder of maps minimises: the repulsive loss, or else the negative MMD.
 
-        The repulsive loss needs no bounds here, since the mean distance is fixed.
+        It is under the kernel's last term, which should be its widest. The repulsive loss needs no
+        bounds here, since the mean distance is fixed.
         """
         terms, roles = [], maps.Roles.of(self.encoder, len(real))
         for pair in itertools.compress(zip(real, generated, strict=True), roles.learned):

@@ -8,6 +8,7 @@ import tensorflow as tf
 
 from keras_kgan import _checks
 from keras_kgan._config import register
+from keras_kgan.kernels.base import as_rows
 from keras_kgan.layers import FrozenFeatures
 from keras_kgan.layers import edges as picture_edges
 from keras_kgan.layers.pretrained_weights import RESNET
@@ -32,6 +33,7 @@ class PretrainedEncoder(keras.Model):
         enlarge: bool,
         edges: float,
         heads: float,
+        pixels: float,
         network: str,
         **kwargs: Any,
     ) -> None:
@@ -42,16 +44,17 @@ class PretrainedEncoder(keras.Model):
             "enlarge": enlarge,
             "edges": edges,
             "heads": heads,
+            "pixels": pixels,
             "network": network,
         }
-        self._enlarge, self._has_edges = enlarge, edges > 0
+        self._enlarge, self._has_edges, self._has_pixels = enlarge, edges > 0, pixels > 0
         self.frozen = FrozenFeatures(network, stages, rough=True)
         found = self.frozen(keras.KerasTensor((None, *shape)))
         if len(found[-1].shape) != 4:
             raise ValueError(f"`network` must be a ResNet-18, which gives maps, but is {network}.")
         self.heads = [_head(found[-1].shape[-1])] if heads else []
         # The last frozen map comes twice: place by place, and as a whole.
-        fixed = [edges] * self._has_edges + [1.0] * (len(found) + 1)
+        fixed = [weight for weight in (pixels, edges) if weight] + [1.0] * (len(found) + 1)
         learned = [heads] * len(self.heads)
         self.map_roles = (*fixed, *learned), (False,) * len(fixed) + (True,) * len(learned)
         self.built = True
@@ -63,9 +66,10 @@ class PretrainedEncoder(keras.Model):
             maps[:2] = [tf.nn.avg_pool2d(each, 2, 2, "SAME") for each in maps[:2]]
         else:
             maps = self.frozen(images)
-        edges = [picture_edges.log_differences(images)] if self._has_edges else []
-        whole = tf.reshape(maps[-1], [-1, maps[-1].shape[1:].num_elements()])
-        return [*edges, *maps, whole, *(head(maps[-1]) for head in self.heads)]
+        own = [as_rows(images)] if self._has_pixels else []
+        if self._has_edges:
+            own.append(picture_edges.log_differences(images))
+        return [*own, *maps, as_rows(maps[-1]), *(head(maps[-1]) for head in self.heads)]
 
     def get_config(self) -> dict[str, Any]:
         return self._config | {"name": self.name}
@@ -76,7 +80,6 @@ def _head(channels: int) -> keras.Model:
     return keras.Sequential(
         [
             keras.Input((None, None, channels)),
-            keras.layers.LayerNormalization(center=False, scale=False),
             keras.layers.Dense(_HEAD_WIDTH, "leaky_relu"),
             keras.layers.Dense(_HEAD_FEATURES),
         ]
@@ -89,13 +92,14 @@ def pretrained_encoder(
     enlarge: bool | None = None,
     edges: float = 2.0,
     heads: float = 0.5,
+    pixels: float = 3.0,
     network: str = RESNET,
 ) -> keras.Model:
     """An encoder for either GAN, which gives a list of maps. Only its heads learn.
 
-    The maps are the picture's edges, a frozen ResNet-18's after its stem and after each stage, the
-    last of those as a whole, and a learned head's on that one. The ResNet is downloaded once, and
-    is not saved with a model.
+    The maps are the picture as a whole, its edges, a frozen ResNet-18's after its stem and after
+    each stage, the last of those as a whole, and a learned head's on that one. The ResNet is
+    downloaded once, and is not saved with a model.
 
     Args:
         shape: The pictures' (height, width, channels). Their values run from −1 to 1.
@@ -104,6 +108,8 @@ def pretrained_encoder(
             times as much. By default it does if they are small and in colour.
         edges: The weight of the map of edges, where the ResNet's maps have 1.
         heads: The weight of the learned map. With 0 there is none.
+        pixels: The weight of the picture itself. The other maps hardly see plain brightness, which
+            a generator with no `first_stage` then gets wrong.
         network: As for `FrozenFeatures`.
 
     Example:
@@ -120,5 +126,6 @@ def pretrained_encoder(
         enlarge=is_colour and max(shape[:2]) <= _SMALL_SIDE if enlarge is None else enlarge,
         edges=_checks.number("edges", edges) if min(shape[:2]) >= picture_edges.PATCH else 0.0,
         heads=_checks.number("heads", heads),
+        pixels=_checks.number("pixels", pixels),
         network=network,
     )

@@ -6,6 +6,7 @@ import pytest
 import reference
 import scipy.spatial
 import scipy.special
+import sklearn.datasets
 import small
 import tensorflow as tf
 
@@ -52,7 +53,7 @@ def test_the_mmd_of_maps_and_its_gradient_are_plain_numpys():
 
     def plain(x, sigma):
         within, across = kernel(x, x, unit, sigma), kernel(x, real, unit, sigma)
-        return (within + kernel(real, real, unit, sigma) - 2 * across)[:, apart].mean()
+        return (within + kernel(real, real, unit, sigma))[:, apart].mean() - 2 * across.mean()
 
     loss = kgan.losses.MMDLoss(KERNEL, as_one_map())
     value, gradient = with_gradient(lambda x: loss(real, x), made)
@@ -68,7 +69,7 @@ def test_the_encoders_loss_on_maps_is_plain_numpys(is_repulsive):
     def plain(x):
         pairs = (x, x), (made, made), (x, made), (made, x)
         unit = np.mean([distances(*pair)[:, apart] for pair in pairs])
-        xx, yy, xy, _ = (sum(kernel(*p, unit, s)[:, apart].mean() for s in SIGMAS) for p in pairs)
+        xx, yy, xy, _ = (kernel(*p, unit, SIGMAS[-1])[:, apart].mean() for p in pairs)
         return xx - yy if is_repulsive else 2 * xy - xx - yy
 
     loss = kgan.losses.MMDLoss(KERNEL)
@@ -86,7 +87,9 @@ def test_the_classifier_of_maps_remembers_as_plain_numpy_does():
 
     def scores(x, keys, coefficients, sigma, unit=None):
         values = kernel(x, keys, unit or distances(x, keys).mean(), sigma)
-        return (values * coefficients[:, None]).sum(2) / values.sum(2)
+        return (values * coefficients[:, None]).sum(2) / (values * abs(coefficients[:, None])).sum(
+            2
+        )
 
     keys, coefficients = first, np.tile(signs / 2, (3, 1))
     for batch in (second, third):
@@ -114,6 +117,18 @@ def test_the_classifier_of_maps_remembers_as_plain_numpy_does():
     np.testing.assert_allclose(gradient, sum(fixed_size(g, unit) for g in each), atol=1e-6)
 
 
+def test_a_row_far_from_all_keys_has_a_finite_gradient_and_a_nan_is_not_hidden():
+    (x,), signs = random_maps(1, rows=32), tf.constant([1.0, -1.0] * 16)
+    x[0] *= 30
+    kernel = kgan.kernels.Laplacian(sigma=0.05)
+    critic = kgan.layers.OnlineKernelDiscriminator(kernel, 32, encoder=as_one_map())
+    critic.update(x, signs)
+    _, gradient = with_gradient(
+        lambda x: critic.rings.encoder_loss([x, x], signs, None, tf.range(32)), x
+    )
+    assert np.isfinite(gradient).all() and np.isnan(kernel([[np.nan]], [[0.0]]))
+
+
 @pytest.mark.parametrize("sides", [(8, 8), (7, 10)])
 def test_the_stems_own_gradient_is_tensorflows(sides):
     weights = pretrained_weights.load(pretrained_weights.RESNET)
@@ -130,10 +145,14 @@ def test_the_stems_own_gradient_is_tensorflows(sides):
     np.testing.assert_allclose(found, expected, atol=1e-4)
 
 
-def squares():
-    images = np.full((64, 8, 8, 1), 20, np.uint8)
-    images[:, 2:6, 2:6] = np.arange(160, 224)[:, None, None, None]
-    return images
+def digits():
+    return (sklearn.datasets.load_digits().images[..., None] * 15).astype(np.uint8)
+
+
+def distance_to_digits(gan):
+    """The mean absolute error from a sample to the digit nearest to it."""
+    sides = (each.reshape(len(each), -1) for each in (gan.sample(100), digits()))
+    return scipy.spatial.distance.cdist(*sides, "cityblock").min(1).mean() / 64
 
 
 def build(method, encoder=None):
@@ -149,22 +168,23 @@ def build(method, encoder=None):
 def test_both_gans_learn_on_maps_and_go_on_exactly_from_a_file(method):
     is_bare = method == "frozen"
     gan = build("mmdgan", kgan.layers.FrozenFeatures(stages=0)) if is_bare else build(method)
-    gan.compile(keras.optimizers.Adam(1e-3))
+    gan.compile(keras.optimizers.Adam(kgan.models.Ramp(1e-3, 1e-5, 300), 0.5))
+    assert np.abs(digits() - 127.5).mean((1, 2, 3)).min() > 80, "a blank start is far from all"
     before = [each.numpy() for each in gan.encoder.trainable_weights]
-    gan.fit(squares(), batch_size=16, steps_per_epoch=300, verbose=0)
-    assert np.abs(gan.sample(50).mean(0) - squares().mean(0)).mean() < 12
+    gan.fit(digits(), batch_size=16, steps_per_epoch=300, verbose=0)
+    assert distance_to_digits(gan) < 50 and gan.sample(50).std(0).mean() > 30
     assert is_bare or np.abs(gan.encoder.trainable_weights[0].numpy() - before[0]).max() > 0.01
     gan.save("gan.keras")
     loaded = keras.models.load_model("gan.keras")
     for model in (gan, loaded):
-        model.fit(squares(), batch_size=16, steps_per_epoch=3, verbose=0)
+        model.fit(digits(), batch_size=16, steps_per_epoch=3, verbose=0)
     small.assert_same_variables(gan, loaded)
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("method", ["mmdgan", "okgan"])
 def test_replicas_train_the_same_model_on_maps(method, unoptimised):
-    tf.distribute.MirroredStrategy._collective_key_base = 9000 + 1000 * (method == "okgan")
+    tf.distribute.MirroredStrategy._collective_key_base = 11000 + 1000 * (method == "okgan")
     models = []
     for strategy in (
         tf.distribute.get_strategy(),
@@ -173,7 +193,7 @@ def test_replicas_train_the_same_model_on_maps(method, unoptimised):
         with strategy.scope():
             models.append(build(method))
             models[-1].compile(keras.optimizers.SGD(0.01))
-        models[-1].fit(squares(), batch_size=8, steps_per_epoch=4, verbose=0)
+        models[-1].fit(digits(), batch_size=8, steps_per_epoch=4, verbose=0)
     small.assert_same_variables(*models, 5e-4)
     assert np.abs(models[0].generator.get_weights()[-1]).max() > 0.002
 

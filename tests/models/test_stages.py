@@ -17,6 +17,7 @@ from PIL import Image
 import keras_kgan as kgan
 from keras_kgan.cli.main import run
 from keras_kgan.layers import pretrained_weights
+from keras_kgan.recipes import schema
 from keras_kgan.serving import rest
 from keras_kgan.serving.exported import ExportedSampler
 from keras_kgan.training import runner
@@ -48,14 +49,14 @@ def folder(tmp_path_factory):
         folder / "bars",
         out=folder / "run",
         steps=250,
-        settings=NARROW | {"model.loss.features.stages": 0},
+        settings=NARROW | {"model.loss.encoder.stages": 0},
     )
     return folder
 
 
 def test_the_default_recipe_learns_each_label_and_their_shares(folder):
     sampler, places = kgan.Sampler.from_preset(folder / "run"), bars()[2]
-    assert sampler.metadata["method"] == "Drifting" and "Frozen" not in json.dumps(
+    assert sampler.metadata["method"] == "MMDGAN" and "Frozen" not in json.dumps(
         sampler.generator.get_config()
     )
     for label, place in places.items():
@@ -68,6 +69,26 @@ def test_the_default_recipe_learns_each_label_and_their_shares(folder):
     assert 0.4 < (sampler.sample(400)[:, 0, -1] > 100).mean() < 0.6
     with pytest.raises(ValueError, match="Did you mean 'left'"):
         sampler.sample(1, where={"label": "lefft"})
+
+
+@pytest.mark.parametrize(
+    ("setting", "recipe"),
+    [
+        ("model.loss.features.stages=0", "drift-images"),
+        ('model.penalties=[{"type": "FeasibleSet"}]', "mmdgan-staged"),
+    ],
+)
+def test_a_setting_of_an_earlier_default_gets_that_recipe(setting, recipe):
+    request = Request(
+        Path("run"), data="memory:ndarray", examples=bars()[0], settings=[setting], dry_run=True
+    )
+    assert runner.train(request, print, 0).name == recipe
+
+
+def test_colour_pictures_get_their_own_settings():
+    grey, colour = (schema.load("okgan-pretrained", is_colour=each) for each in (False, True))
+    rates = [each.generator_optimizer["learning_rate"]["start"] for each in (grey, colour)]
+    assert rates[0] < rates[1] and grey.model["critic"] == colour.model["critic"]
 
 
 def test_fine_tuning_takes_labels_from_an_array(folder):

@@ -32,6 +32,7 @@ from keras_kgan.serving.watch import Watch
 
 SERVING = Path(__file__).parents[2] / "serving"
 WATCHES = {}
+ONLY_LOOPBACK = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
 
 
 def script(name, *arguments):
@@ -49,14 +50,21 @@ def served(request, tmp_path_factory):
     sampler, folder = make_exports.samplers()[request.param], tmp_path_factory.mktemp("export")
     sampler.export(folder)
     watch = WATCHES[folder] = Watch(folder, print)
+    with serving(watch) as root:
+        yield request.param, sampler, folder, root
+
+
+@contextlib.contextmanager
+def serving(watch):
     running = uvicorn.Server(server.configuration("model", watch))
     with server.listen("127.0.0.1", 0) as listener:
         thread = threading.Thread(target=running.run, args=([listener],))
-        root = f"http://127.0.0.1:{listener.getsockname()[1]}"
         thread.start()
-        yield request.param, sampler, folder, root
-        running.should_exit = True
-        thread.join()
+        try:
+            yield f"http://127.0.0.1:{listener.getsockname()[1]}"
+        finally:
+            running.should_exit = True
+            thread.join()
 
 
 def test_the_routes_are_tf_servings_and_the_samples_are_the_samplers(served):
@@ -89,8 +97,7 @@ def test_the_page_in_a_browser(served):
     kind, sampler, folder, root = served
     program = shutil.which("chromium") or small.missing("Debian's chromium is not installed")
     with sync_playwright() as driver:
-        only_loopback = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
-        browser = driver.chromium.launch(executable_path=program, args=[only_loopback])
+        browser = driver.chromium.launch(executable_path=program, args=[ONLY_LOOPBACK])
         page = browser.new_page(
             viewport={"width": 375, "height": 700},
             permissions=["clipboard-read", "clipboard-write"],
@@ -230,3 +237,19 @@ def test_the_command_takes_up_a_new_version_with_no_failed_request():
         finally:
             process.terminate()
     assert process.returncode == 0
+
+
+@pytest.mark.slow
+def test_the_page_asks_for_a_label_of_points():
+    program = shutil.which("chromium") or small.missing("Debian's chromium is not installed")
+    export = Path(__file__).parents[1] / "formats/2/conditional/export"
+    expected = np.load(export.with_name("samples.npy"))[1]
+    with serving(Watch(export, print)) as root, sync_playwright() as driver:
+        page = driver.chromium.launch(executable_path=program, args=[ONLY_LOOPBACK]).new_page()
+        page.goto(root)
+        with page.expect_response(lambda answer: "label%3Db" in answer.url):
+            page.select_option("[name=label]", "b")
+        expect(page.locator("#curl")).to_contain_text("label=b")
+        _, url, _, body = shlex.split(page.inner_text("#curl"))
+        found = call(url, body.encode())[1]["predictions"]
+    np.testing.assert_allclose(found[:3], expected[:3], atol=1e-5)

@@ -180,7 +180,11 @@ def test_the_clock_ends_a_timed_run_near_its_plan(seconds_left, steps, monkeypat
 
 
 @pytest.mark.parametrize(
-    "recipe", small.slow_but(["okgan-staged", "mmdgan-images"], in_ci=["okgan-staged"])
+    "recipe",
+    small.slow_but(
+        ["okgan-pretrained", "mmdgan-pretrained", "okgan-staged", "mmdgan-images"],
+        in_ci=["okgan-pretrained"],
+    ),
 )
 def test_kills_at_random_moments_change_nothing(recipe):
     script = Path(__file__).parents[2] / "train/checks/kill_and_resume.py"
