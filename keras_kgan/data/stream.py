@@ -39,8 +39,8 @@ def batches(
     @functools.lru_cache(maxsize=1)
     def order(lap: int) -> np.ndarray:
         if seed is None:
-            return np.arange(len(examples))
-        rows = np.random.default_rng([seed % 2**64, lap]).permutation(len(examples))
+            return np.arange(examples.shape[0])
+        rows = np.random.default_rng([seed % 2**64, lap]).permutation(examples.shape[0])
         return rows if labels is None else label_batches.in_runs(rows, numbers, run)
 
     count = len(order(0))

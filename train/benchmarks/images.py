@@ -21,7 +21,21 @@ from keras_kgan.sampling import pictures
 from train.benchmarks import classifier, common, real_data
 
 RUNS = [
-    *(f"clothes:drift-images:{minutes}" for minutes in (5, 2, 1)),
+    *(
+        f"{name}:{recipe}:2"
+        for name in ("clothes", "cifar10", "emoji-32")
+        for recipe in ("mmdgan-pretrained", "okgan-pretrained", "drift-images")
+    ),
+    *(
+        f"{name}:{run}"
+        for name in ("clothes", "cifar10")
+        for run in (
+            "mmdgan-pretrained:5",
+            "mmdgan-pretrained:2:model.loss.encoder.heads=0",
+            "okgan-pretrained:2:model.critic.budget=128",
+        )
+    ),
+    *(f"clothes:drift-images:{minutes}" for minutes in (5, 1)),
     *(f"clothes:{name}:2" for name in ("okgan-staged", "mmdgan-staged", "dcgan")),
     "clothes:mmdgan-fashion-mnist",
     "emoji-32:drift-images:5",
