@@ -182,7 +182,7 @@ def test_both_gans_learn_on_maps_and_go_on_exactly_from_a_file(method):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("method", ["mmdgan", "okgan"])
+@pytest.mark.parametrize("method", small.slow_but(["mmdgan", "okgan"], in_ci=["okgan"]))
 def test_replicas_train_the_same_model_on_maps(method, unoptimised):
     tf.distribute.MirroredStrategy._collective_key_base = 11000 + 1000 * (method == "okgan")
     models = []
