@@ -10,6 +10,7 @@ import pandas as pd
 import tensorflow as tf
 
 from keras_kgan.data import arrays
+from keras_kgan.sampling.labelled import by_name_or_number
 
 _MOST_EXAMPLES, _MOST_VALUES = 12_000, 2**27
 MISSING = "The generator has labels, and the data none. Give `y`, or (example, label) pairs."
@@ -58,8 +59,7 @@ def names(labels: np.ndarray | None) -> list[str]:
 
 def numbers(texts: Iterable[str], known: Sequence[str]) -> np.ndarray:
     """Each label's place among these names. A label may be a name's number too."""
-    numbered = {str(number): number for number in range(len(known))}
-    numbered |= {name: number for number, name in enumerate(known)}
+    numbered = by_name_or_number(known)
     try:
         return np.array([numbered[text] for text in texts])
     except KeyError as error:

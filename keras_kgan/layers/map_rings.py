@@ -139,9 +139,7 @@ class MapRings(keras.layers.Layer):
         for own, stored, weights in itertools.compress(rings, self._roles().learned):
             x, keys = maps.by_place(own), tf.convert_to_tensor(stored)
             if sources is not None:
-                keys = tf.where(
-                    sources[:, None] >= 0, tf.gather(x, tf.maximum(sources, 0), axis=1), keys
-                )
+                keys = _with_rows(keys, x, sources)
             fixed = map(tf.stop_gradient, (x, keys))
             value, gradients = self._for_encoder(*fixed, weights.value, met, signs, self._loss)
             terms.append(maps.with_gradients(value, [x, keys], gradients))

@@ -105,9 +105,9 @@ class MMDLoss(Composite, keras.losses.Loss):
         x, y = tf.stop_gradient(x), tf.stop_gradient(y)
         tf.numpy_function(check, [discrepancy.is_dead(self.kernel, x, y)], [])
 
-    def is_dead(self, x: Features, y: Features) -> bool:
+    def is_dead(self, x: tf.Tensor, y: tf.Tensor) -> bool:
         """Whether the kernel is 0 between these features, so that nothing draws them together."""
-        if isinstance(x, list) or self.bandwidth or not self.kernel.radial:
+        if self.bandwidth or not self.kernel.radial:
             return False
         return bool(discrepancy.is_dead(self.kernel, x, y))
 

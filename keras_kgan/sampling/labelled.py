@@ -16,6 +16,12 @@ ANY = -1
 _FAR = 10.0
 
 
+def by_name_or_number(names: Sequence[str]) -> dict[str, int]:
+    """Each label's number, for data that may have the names that a user gave, or their numbers."""
+    numbers = {str(number): number for number in range(len(names))}
+    return numbers | {name: number for number, name in enumerate(names)}
+
+
 class WithLabels(Units):
     """The condition is a label's number, or `ANY`.
 
@@ -63,8 +69,7 @@ class Labelled(WithLabels, Ranged):
         self.labels = list(labels)
 
     def numbers(self) -> dict[str, int]:
-        # The user gave the names, and the data may have their numbers instead.
-        return {str(number): number for number in range(len(self.labels))} | super().numbers()
+        return by_name_or_number(self.labels)
 
     def inputs(self, latents: tf.Tensor, given: tf.Tensor | None) -> tf.Tensor:
         label = ANY * tf.ones_like(latents[:, :1]) if given is None else tf.cast(given, tf.float32)

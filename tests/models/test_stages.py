@@ -55,8 +55,18 @@ def folder(tmp_path_factory):
 
 
 def test_the_default_recipe_learns_each_label_and_their_shares(folder):
-    sampler, places = kgan.Sampler.from_preset(folder / "run"), bars()[2]
-    assert sampler.metadata["method"] == "MMDGAN" and "Frozen" not in json.dumps(
+    assert_bars_are_learned(kgan.Sampler.from_preset(folder / "run"), "MMDGAN")
+
+
+@pytest.mark.slow
+def test_the_drift_learns_each_label_and_their_shares(folder):
+    settings = NARROW | {"model.loss.features.stages": 0}
+    assert_bars_are_learned(kgan.train(folder / "bars", steps=250, settings=settings), "Drifting")
+
+
+def assert_bars_are_learned(sampler, method):
+    places = bars()[2]
+    assert sampler.metadata["method"] == method and "Frozen" not in json.dumps(
         sampler.generator.get_config()
     )
     for label, place in places.items():
