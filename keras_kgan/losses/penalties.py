@@ -9,6 +9,7 @@ import tensorflow as tf
 from keras_kgan import _checks, noise, replicas
 from keras_kgan._config import Composite, register, serialize
 from keras_kgan.kernels.base import Kernel, as_rows
+from keras_kgan.layers import label_inputs
 from keras_kgan.losses.batch import Batch
 
 
@@ -97,7 +98,7 @@ def check_decoder(
     encoder: keras.layers.Layer, decoder: keras.Model, shape: tuple[int, ...]
 ) -> None:
     """Builds `decoder`, and refuses one that does not lead from the features back to `shape`."""
-    takes_label = len(getattr(encoder, "inputs", None) or ()) == 2
+    takes_label = label_inputs.takes_label(encoder)
     output = encoder.output if takes_label else encoder(keras.KerasTensor((None, *shape)))
     features = math.prod(output.shape[1:])
     try:

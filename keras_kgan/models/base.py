@@ -466,6 +466,8 @@ class GAN(Composite, keras.Model):
         The kernel and the noise are fixed, so the values from one data set can be compared.
         """
         self._check_compiled("evaluate")
+        if self.units is None and label_inputs.takes_label(self.generator):
+            self._feeding.fix_units(self._feeding.labelled_source(x, y))
         if not kwargs.get("_use_cached_eval_dataset"):
             x = self._feeding.for_evaluate(self._feeding.source(x), batch_size)
         self.averaged_generator()
@@ -487,7 +489,7 @@ class GAN(Composite, keras.Model):
     def test_on_batch(self, x: Any, y: Any = None, return_dict: bool = False) -> Any:
         """`evaluate` on one batch."""
         rows = self._feeding.source(x).rows
-        return self.evaluate(x, batch_size=rows, verbose=0, return_dict=return_dict)
+        return self.evaluate(x, y, batch_size=rows, verbose=0, return_dict=return_dict)
 
     def test_step(self, data: tf.Tensor) -> execution.Logs:
         seed = noise.derive(~self.seed, tf.cast(self._generator_log.count, tf.int64))

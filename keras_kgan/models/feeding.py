@@ -59,6 +59,13 @@ class Feeding:
         inspection.check_label_count(model.encoder, len(found.labels), "encoder")
         return found
 
+    def fix_units(self, source: intake.Source) -> None:
+        """Gives the model this data's units, unless it has its own."""
+        model = self._model
+        if model.units is None:
+            is_counted = source.labels is not None and label_inputs.takes_label(model.generator)
+            model.adopt(self._units_of(source), source.every_label() if is_counted else None)
+
     def for_fit(
         self, source: intake.Source, batch_size: int | None, shuffle: bool, steps: int | None
     ) -> tuple[Any, int | None]:
@@ -91,9 +98,7 @@ class Feeding:
     ) -> tf.data.Dataset:
         """Checks the data, fixes the units if they are new, and gives equal float32 batches."""
         model = self._model
-        if model.units is None:
-            is_counted = source.labels is not None and label_inputs.takes_label(model.generator)
-            model.adopt(self._units_of(source), source.every_label() if is_counted else None)
+        self.fix_units(source)
         assert model.units is not None
         model.units.check(source.preview)
         seed = model.seed if shuffle else None

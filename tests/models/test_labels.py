@@ -210,6 +210,13 @@ def test_whole_labels_reach_the_generator_as_they_are(unoptimised):
         gan.sample(1, where={"label": 2})
 
 
+def test_a_model_that_was_never_fitted_takes_its_labels_from_evaluate(unoptimised):
+    gan = model("mmdgan")
+    gan.compile()
+    assert gan.evaluate(*examples(), verbose=0) > 0
+    assert gan.sampler().units.labels == ["0", "1", "2"]
+
+
 def test_a_label_that_cannot_be_learned_is_refused():
     x, y = examples()
     gan = model("mmdgan")
