@@ -16,6 +16,7 @@ from keras_kgan.layers.pretrained_weights import RESNET
 # In pictures up to this side, a ResNet's later stages see too few places to tell objects apart.
 _SMALL_SIDE = 40
 _HEAD_WIDTH, _HEAD_FEATURES = 64, 16
+_COLOUR_PATCH = 4
 
 
 @register
@@ -35,6 +36,7 @@ class PretrainedEncoder(keras.Model):
         heads: float,
         pixels: float,
         network: str,
+        colours: float = 0.0,
         **kwargs: Any,
     ) -> None:
         super().__init__(**{**kwargs, "dtype": "float32"})
@@ -46,15 +48,17 @@ class PretrainedEncoder(keras.Model):
             "heads": heads,
             "pixels": pixels,
             "network": network,
+            "colours": colours,
         }
         self._enlarge, self._has_edges, self._has_pixels = enlarge, edges > 0, pixels > 0
+        self._has_colours = colours > 0
         self.frozen = FrozenFeatures(network, stages, rough=True)
         found = self.frozen(keras.KerasTensor((None, *shape)))
         if len(found[-1].shape) != 4:
             raise ValueError(f"`network` must be a ResNet-18, which gives maps, but is {network}.")
         self.heads = [_head(found[-1].shape[-1])] if heads else []
         # The last frozen map comes twice: place by place, and as a whole.
-        fixed = [weight for weight in (pixels, edges) if weight] + [1.0] * (len(found) + 1)
+        fixed = [weight for weight in (pixels, colours, edges) if weight] + [1.0] * (len(found) + 1)
         learned = [heads] * len(self.heads)
         self.map_roles = (*fixed, *learned), (False,) * len(fixed) + (True,) * len(learned)
         self.built = True
@@ -67,6 +71,8 @@ class PretrainedEncoder(keras.Model):
         else:
             maps = self.frozen(images)
         own = [as_rows(images)] if self._has_pixels else []
+        if self._has_colours:
+            own.append(tf.nn.avg_pool2d(images, _COLOUR_PATCH, _COLOUR_PATCH, "SAME"))
         if self._has_edges:
             own.append(picture_edges.log_differences(images))
         return [*own, *maps, as_rows(maps[-1]), *(head(maps[-1]) for head in self.heads)]
@@ -94,6 +100,7 @@ def pretrained_encoder(
     heads: float = 0.5,
     pixels: float = 3.0,
     network: str = RESNET,
+    colours: float = 0.0,
 ) -> keras.Model:
     """An encoder for either GAN, which gives a list of maps. Only its heads learn.
 
@@ -111,6 +118,8 @@ def pretrained_encoder(
         pixels: The weight of the picture itself. The other maps hardly see plain brightness, which
             a generator with no `first_stage` then gets wrong.
         network: As for `FrozenFeatures`.
+        colours: The weight of a map of each 4×4 patch's mean colour. Without it, the flat colours
+            of drawings come out too strong.
 
     Example:
     >>> shape = (32, 32, 3)
@@ -128,4 +137,5 @@ def pretrained_encoder(
         heads=_checks.number("heads", heads),
         pixels=_checks.number("pixels", pixels),
         network=network,
+        colours=_checks.number("colours", colours),
     )

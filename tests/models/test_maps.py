@@ -145,6 +145,13 @@ def test_the_stems_own_gradient_is_tensorflows(sides):
     np.testing.assert_allclose(found, expected, atol=1e-4)
 
 
+def test_the_map_of_colours_is_each_patchs_mean():
+    x = np.random.default_rng(0).uniform(-1, 1, (2, 8, 8, 3)).astype("float32")
+    encoder = kgan.networks.pretrained_encoder((8, 8, 3), stages=0, pixels=0.0, colours=1.5)
+    np.testing.assert_allclose(encoder(x)[0], x.reshape(2, 2, 4, 2, 4, 3).mean((2, 4)), atol=1e-6)
+    assert encoder.map_roles[0][0] == 1.5 and len(encoder.map_roles[0]) == len(encoder(x))
+
+
 def digits():
     return (sklearn.datasets.load_digits().images[..., None] * 15).astype(np.uint8)
 
