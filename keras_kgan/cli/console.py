@@ -95,7 +95,10 @@ def add_scoring(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--seed", type=int, default=0, help="fixes what is drawn at random")
     networks = parser.add_mutually_exclusive_group()
     networks.add_argument(
-        "--inception", type=Path, metavar="DIR", help="the standard Inception SavedModel, for FID"
+        "--inception",
+        type=Path,
+        metavar="NETWORK",
+        help="timm/inception_v3.tv_in1k, which is downloaded, or the 2015 graph's folder for FID",
     )
     networks.add_argument(
         "--extractor", type=Path, metavar="PATH", help="any .keras or SavedModel image network"

@@ -9,17 +9,10 @@ import tensorflow as tf
 from keras_kgan import _checks, devices
 from keras_kgan._config import register
 from keras_kgan.layers import pretrained_weights
-from keras_kgan.layers.pretrained_weights import RESNET, Weights
+from keras_kgan.layers.pretrained_weights import RESNET, Weights, with_batch_norm
 
 _MEAN, _DEVIATION = np.array([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]], np.float32)
 _DINO_SIDE, _PATCH, _HEAD = 112, 14, 64
-
-
-def _folded(weights: Weights, convolution: str, norm: str) -> tuple[np.ndarray, np.ndarray]:
-    """A convolution's kernel and bias, with its batch norm folded in."""
-    gain = weights[f"{norm}.weight"] / np.sqrt(weights[f"{norm}.running_var"] + 1e-5)
-    kernel = weights[f"{convolution}.weight"].transpose(2, 3, 1, 0) * gain
-    return kernel, weights[f"{norm}.bias"] - gain * weights[f"{norm}.running_mean"]
 
 
 def _padded(x: tf.Tensor, before: int, after: int) -> tf.Tensor:
@@ -30,7 +23,7 @@ def _convolved(
     x: tf.Tensor, weights: Weights, convolution: str, norm: str, stride: int
 ) -> tf.Tensor:
     """A convolution and its batch norm, padded as PyTorch pads."""
-    kernel, bias = (tf.cast(each, x.dtype) for each in _folded(weights, convolution, norm))
+    kernel, bias = (tf.cast(each, x.dtype) for each in with_batch_norm(weights, convolution, norm))
     edge = kernel.shape[0] // 2
     if stride == 1 or not edge:
         return tf.nn.bias_add(tf.nn.conv2d(x, kernel, stride, "SAME"), bias)
@@ -39,7 +32,7 @@ def _convolved(
 
 def _stem(x: tf.Tensor, weights: Weights) -> tf.Tensor:
     """The first convolution, 7×7 with a stride of 2, and its pooling."""
-    kernel, bias = _folded(weights, "conv1", "bn1")
+    kernel, bias = with_batch_norm(weights, "conv1", "bn1")
     # TensorFlow's gradient toward three channels takes seven times as long as the convolution. It
     # is itself a 4×4 convolution, to the twelve values of each 2×2 block of pixels.
     blocks = np.pad(kernel, [[1, 0], [1, 0], [0, 0], [0, 0]]).reshape(4, 2, 4, 2, 3, -1)

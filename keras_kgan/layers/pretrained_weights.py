@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 RESNET, DINO = "timm/resnet18.a1_in1k", "facebook/dinov2-small"
+INCEPTION = "timm/inception_v3.tv_in1k"
 Weights = dict[str, np.ndarray]
 _FILE = "model.safetensors"
 _WAIT_SECONDS, _RETRY_AFTER_SECONDS = 8, 60
@@ -22,7 +23,7 @@ class _Pin(NamedTuple):
     sha256: str
 
 
-# Both are under the Apache 2.0 licence.
+# All are under the Apache 2.0 licence.
 _PINS = {
     RESNET: _Pin(
         "491b427b45c94c7fb0e78b5474cc919aff584bbf",
@@ -32,6 +33,10 @@ _PINS = {
         "ed25f3a31f01632728cabb09d1542f84ab7b0056",
         "ae1e99fcefd534ed978cdeb8326f08030c96e28b7a81ffcbc98a857c84d14be1",
     ),
+    INCEPTION: _Pin(
+        "393d84cc85c467d8fbc0dc81a65c04e87a32572c",
+        "9c452c63a67fd03a38a78c401ba12d4be0e926df63c93403de3a29f6df20fefb",
+    ),
 }
 
 
@@ -39,7 +44,7 @@ class Unavailable(ValueError):
     """A network that is not cached, and cannot be downloaded."""
 
 
-@functools.lru_cache(maxsize=2)
+@functools.lru_cache(maxsize=len(_PINS))
 def load(network: str) -> Weights:
     """The arrays of a network that is named by its folder, or as on the hub."""
     import safetensors.numpy
@@ -57,6 +62,20 @@ def load(network: str) -> Weights:
         return safetensors.numpy.load(content)
     except safetensors.SafetensorError as error:
         raise ValueError(f"{path} is damaged: {error}.") from None
+
+
+def has_weights(network: str) -> bool:
+    """Whether this is a pinned network's name, or a folder of weights."""
+    return network in _PINS or (Path(network).expanduser() / _FILE).is_file()
+
+
+def with_batch_norm(
+    weights: Weights, convolution: str, norm: str, epsilon: float = 1e-5
+) -> tuple[np.ndarray, np.ndarray]:
+    """A convolution's kernel, in TensorFlow's layout, and its bias, with batch norm folded in."""
+    gain = weights[f"{norm}.weight"] / np.sqrt(weights[f"{norm}.running_var"] + epsilon)
+    kernel = weights[f"{convolution}.weight"].transpose(2, 3, 1, 0) * gain
+    return kernel, weights[f"{norm}.bias"] - gain * weights[f"{norm}.running_mean"]
 
 
 def _fetched(network: str, revision: str | None) -> Path:

@@ -8,11 +8,16 @@ from typing import Any
 import keras
 import numpy as np
 import tensorflow as tf
+import tqdm
 
-from keras_kgan import noise
+from keras_kgan import devices, noise
 from keras_kgan._files import PathLike
+from keras_kgan.layers import pretrained_weights
+from keras_kgan.layers.pretrained_weights import INCEPTION
+from keras_kgan.metrics import inception_v3
 
-_BATCH = 128
+# Work that ends sooner shows no progress.
+_QUIET_SECONDS = 5
 
 
 def _load(path: Path) -> tuple[Any, tuple[Any, ...]]:
@@ -22,8 +27,7 @@ def _load(path: Path) -> tuple[Any, tuple[Any, ...]]:
         return model, model.input_shape[1:]
     if not (path / "saved_model.pb").is_file():
         raise ValueError(
-            f"There is no model at {path}: it must be a .keras file or a SavedModel folder. "
-            "Nothing is downloaded for you."
+            f"There is no model at {path}: it must be a .keras file or a SavedModel folder."
         )
     module = tf.saved_model.load(str(path))
     if "serving_default" not in module.signatures:
@@ -63,6 +67,7 @@ class Extractor:
     """
 
     score_names = ("frechet_distance", "kernel_distance", "classifier_score")
+    _batch_size = 128
 
     def __init__(self, model: keras.Model | PathLike, name: str | None = None) -> None:
         if isinstance(model, keras.Model):
@@ -74,10 +79,18 @@ class Extractor:
 
     def __call__(self, images: np.ndarray) -> dict[str, np.ndarray]:
         """The `features`, and any `logits`, of uint8 images with a channel axis."""
-        parts = [
-            self._outputs(tf.cast(images[start : start + _BATCH], tf.float32))
-            for start in range(0, len(images), _BATCH)
-        ]
+        parts = []
+        with tqdm.tqdm(
+            desc=self.name,
+            total=len(images),
+            unit=" pictures",
+            delay=_QUIET_SECONDS,
+            mininterval=1,
+        ) as progress:
+            for start in range(0, len(images), self._batch_size):
+                batch = images[start : start + self._batch_size]
+                parts.append(self._outputs(tf.cast(batch, tf.float32)))
+                progress.update(len(batch))
         return {
             name: np.concatenate([part[name] for part in parts]).reshape(len(images), -1)
             for name in parts[0]
@@ -98,20 +111,47 @@ class Extractor:
 
 
 class Inception(Extractor):
-    """The 2015 Inception graph, on which published FID, KID and Inception scores rest.
+    """An Inception network, for an Inception score and distances in its features.
 
     Args:
-        folder: The SavedModel that TF-GAN publishes as `tensorflow/tfgan/eval/inception/1`.
-            `keras.applications.InceptionV3` is another network, and gives other figures.
+        folder: By default torchvision's Inception-v3, which is downloaded once, or else a folder
+            with its `model.safetensors`. Its scores have `inception_v3` in their names, since they
+            differ from published ones. Those rest on the 2015 graph: give the SavedModel that
+            TF-GAN publishes as `tensorflow/tfgan/eval/inception/1` for `fid`, `kid` and
+            `inception_score`.
     """
 
     score_names = ("fid", "kid", "inception_score")
+    _batch_size = 16
 
-    def __init__(self, folder: PathLike) -> None:
-        super().__init__(folder, "Inception (2015)")
+    def __init__(self, folder: PathLike = INCEPTION) -> None:
+        network = Path(folder).as_posix()
+        self._is_2015 = not pretrained_weights.has_weights(network)
+        if self._is_2015:
+            if not Path(folder).exists():
+                raise ValueError(
+                    f"There is no model at {folder}. To download one, name {INCEPTION}."
+                )
+            super().__init__(folder, "Inception (2015)")
+            return
+        weights = pretrained_weights.load(network)
+        if not inception_v3.is_inception(weights):
+            raise ValueError(f"{folder} is not an Inception-v3 like {INCEPTION}.")
+        spec = tf.TensorSpec([None, inception_v3.SIDE, inception_v3.SIDE, 3])
+        self._model = devices.traced(lambda images: inception_v3.outputs(images, weights), [spec])
+        self.name = INCEPTION if network == INCEPTION else f"Inception-v3 in {Path(folder).name}"
+        self.score_names = (
+            "inception_v3_distance",
+            "inception_v3_kernel_distance",
+            "inception_v3_score",
+        )
 
     def _outputs(self, images: tf.Tensor) -> dict[str, tf.Tensor]:
-        resized = tf.compat.v1.image.resize_bilinear(_with_channels(images, 3), (299, 299))
+        images, size = _with_channels(images, 3), (inception_v3.SIDE, inception_v3.SIDE)
+        if not self._is_2015:
+            is_larger = max(images.shape[1:3]) > inception_v3.SIDE
+            return self._model(tf.image.resize(images, size, antialias=is_larger) / 127.5 - 1)
+        resized = tf.compat.v1.image.resize_bilinear(images, size)
         outputs = self._model((resized - 128) / 128)
         named = outputs.items() if isinstance(outputs, Mapping) else []
         widths = {name: math.prod(output.shape[1:]) for name, output in named}

@@ -5,9 +5,33 @@ from typing import Any
 import numpy as np
 
 from keras_kgan.layers.pretrained_weights import DINO, Unavailable
-from keras_kgan.metrics import dino
-from keras_kgan.metrics.images import image_scores
+from keras_kgan.metrics import dino, images
+from keras_kgan.metrics.extractors import Extractor, RandomFeatures
 from keras_kgan.sampling.exhibits import Finding
+
+
+def _beside_real(
+    real: np.ndarray, generated: np.ndarray, other: np.ndarray | None, extractor: Extractor
+) -> dict[str, Any]:
+    """The extractor's scores, and those of real pictures. It sees each picture once."""
+    real, generated = (
+        images.checked_pixels(side, name)
+        for side, name in ((real, "real"), (generated, "generated"))
+    )
+    held_out = extractor(real)
+    scores = images.compared(held_out, extractor(generated), extractor)
+    features = held_out["features"]
+    pair = (
+        (features[::2], features[1::2])
+        if other is None
+        else (features, extractor(other)["features"])
+    )
+    if min(map(len, pair)) >= images.LEAST_IMAGES:
+        floors = images.compared({"features": pair[0]}, {"features": pair[1]}, extractor)
+        scores |= {
+            f"real_{name}": value for name, value in floors.items() if isinstance(value, float)
+        }
+    return scores
 
 
 def of_pictures(
@@ -21,13 +45,7 @@ def of_pictures(
 
     Without DINO, the other features decide.
     """
-    scores = image_scores(real, generated, extractor)
-    pair = (real, other) if other is not None else (real[::2], real[1::2])
-    if min(map(len, pair)) >= 10:
-        floors = image_scores(*pair, extractor)
-        scores |= {
-            f"real_{name}": value for name, value in floors.items() if isinstance(value, float)
-        }
+    scores = _beside_real(real, generated, other, extractor or RandomFeatures())
     findings, prefix = [], "dino_"
     try:
         # Files are often sorted, so the first ones are no fair choice.

@@ -1,15 +1,19 @@
 import itertools
+from pathlib import Path
 
 import keras
+import narrow_inception
 import numpy as np
 import pytest
 import reference
+import safetensors.numpy
 import scipy.linalg
 import small
 import tensorflow as tf
 
 import keras_kgan as kgan
 from keras_kgan import metrics
+from keras_kgan.metrics import extractors, judging
 
 KERNEL = kgan.kernels.Gaussian(sigma=2)
 
@@ -182,3 +186,40 @@ def test_only_the_standard_inception_gives_fid():
     )
     assert "fid" not in one and one["subset_size"] == 12
     assert one["frechet_distance"] == pytest.approx(other["frechet_distance"], rel=1e-4)
+
+
+def test_inception_v3_gives_timms_logits_and_scores_under_its_own_names(unoptimised):
+    Path("narrow").mkdir()
+    safetensors.numpy.save_file(narrow_inception.weights(), "narrow/model.safetensors")
+    inception = metrics.Inception("narrow")
+    # From timm 1.0.27 under the same weights, as `python -m train.checks.inception` prints them.
+    expected = [[11.5179, 19.6861, -13.4157], [11.1002, 19.1158, -13.0938]]
+    np.testing.assert_allclose(
+        inception(narrow_inception.pictures())["logits"], expected, atol=5e-4
+    )
+    scores = metrics.image_scores(*np.split(small.pictures(20), 2), inception)
+    assert {"inception_v3_distance", "inception_v3_score", "real_inception_v3_score"} < set(scores)
+    assert not {"fid", "kid", "inception_score"} & set(scores)
+
+
+def test_scoring_sees_each_picture_once_in_any_order_and_shows_progress(monkeypatch, capsys):
+    class Classifier(metrics.Extractor):
+        """Its class is the first pixel."""
+
+        def __init__(self):
+            self.name, self.seen = "first pixel", 0
+
+        def _outputs(self, images):
+            self.seen += len(images)
+            logits = 99 * np.eye(4)[images[:, 0, 0, 0].numpy().astype(int)]
+            return {"features": logits, "logits": logits}
+
+    monkeypatch.setattr(extractors, "_QUIET_SECONDS", 0)
+    by_class, classifier = (
+        np.arange(4, dtype=np.uint8).repeat(100).reshape(-1, 1, 1, 1),
+        Classifier(),
+    )
+    scores = judging._beside_real(by_class, 0 * by_class, None, classifier)
+    assert scores["real_classifier_score"] == pytest.approx(4, abs=0.3)
+    assert scores["classifier_score"] == pytest.approx(1) and classifier.seen == 800
+    assert "400/400" in capsys.readouterr().err
