@@ -15,7 +15,7 @@ from keras_kgan.sampling.labelled import Conditional
 from keras_kgan.sampling.seeded import SeededSource
 from keras_kgan.sampling.units import Scaled, Units
 from keras_kgan.serving import export, portable
-from keras_kgan.tables import filling
+from keras_kgan.tables.columnwise import filling
 from keras_kgan.zoo import locate, preset
 
 

@@ -23,7 +23,8 @@ def run(arguments: argparse.Namespace) -> None:
         raise ValueError(f"--out {arguments.out} would replace --data. Choose another name.")
     console.spare_data(arguments.model, arguments.out)
     model = console.open_model(arguments.model)
-    from keras_kgan.tables import filling, rows
+    from keras_kgan.tables import rows
+    from keras_kgan.tables.columnwise import filling
 
     with rows.as_settings():
         count = filling.fill_file(model, path, arguments.out, arguments.seed, settings)

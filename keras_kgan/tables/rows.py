@@ -16,11 +16,12 @@ from keras_kgan.sampling import exhibits
 from keras_kgan.sampling.exhibits import Exhibit, Finding
 from keras_kgan.sampling.kind import Kind, Scoring
 from keras_kgan.sampling.units import Units
-from keras_kgan.tables import files, histograms, scores
-from keras_kgan.tables.columnwise.binned import Binned
-from keras_kgan.tables.frames import TableUnits
-from keras_kgan.tables.table import Table, known, read_like, read_table
-from keras_kgan.tables.tabular import Tabular
+from keras_kgan.tables.columnwise.units import Binned
+from keras_kgan.tables.io import files
+from keras_kgan.tables.one_shot.units import Tabular
+from keras_kgan.tables.schema import TableUnits
+from keras_kgan.tables.scoring import histograms, scores
+from keras_kgan.tables.table import Table, read_like, read_table
 
 
 def is_table(path: Path) -> bool:
@@ -107,7 +108,7 @@ class Rows(Kind):
             ),
             *(f"  {c.name!r}: {remark}" for c in self.units.columns for remark in c.remarks()),
             "To change a kind: --set data.columns.NAME=KIND",
-            *[other] * (encoding not in (None, "utf-8")),
+            *([] if encoding in (None, "utf-8") else [other]),
             *self.units.notice(),
         ]
 
@@ -128,7 +129,7 @@ class Rows(Kind):
             e.units.measured(e.frame) if isinstance(e, Table) else self.units.measured(e)
             for e in (x, y)
         ]
-        sides[1] = sides[1][[known(name, sides[1]) for name in sides[0]]].set_axis(
+        sides[1] = sides[1][[files.own_name(name, sides[1]) for name in sides[0]]].set_axis(
             sides[0].columns, axis=1
         )
         return np.split(inputs.weighed(pd.concat(sides, ignore_index=True)).to_numpy(), [len(x)])
@@ -136,7 +137,7 @@ class Rows(Kind):
     def judged(
         self, real: Any, generated: Any, training: Any, options: Scoring
     ) -> tuple[dict[str, Any], list[Finding]]:
-        target = options.target and known(options.target, self.units.measured(real[:1]))
+        target = options.target and files.own_name(options.target, self.units.measured(real[:1]))
         found, findings = scores.judged(self.units, real, generated, training, target)
         gaps = scores.column_gaps(*map(self.units.measured, (real, generated)))
         return found | {"column_gaps": gaps}, findings
@@ -166,13 +167,8 @@ class Rows(Kind):
         return {"header": [*map(str, samples)], "rows": self._cells(samples).to_numpy().tolist()}
 
     def controls(self) -> list[dict[str, Any]]:
-        hints = {"date": ">=2024-01-31", "clock": "<3600", "number": ">10"}
-        return [
-            {"name": str(c.name)}
-            | ({"hint": hints[c.family]} if c.family else {"choices": c.choices})
-            for c in self.units.columns
-            if c.is_learned and self.units.ways
-        ]
+        learned = [column for column in self.units.columns if column.is_learned and self.units.ways]
+        return [{"name": str(column.name)} | column.control() for column in learned]
 
     def check_count(self, count: int, path: Path) -> None:
         files.check(path, count)

@@ -2,10 +2,8 @@
 
 import dataclasses
 import functools
-import operator
 import warnings
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,14 +11,14 @@ import pandas as pd
 
 from keras_kgan import _checks
 from keras_kgan._files import PathLike
-from keras_kgan.tables import cells, files, identifiers, native, numbers
-from keras_kgan.tables.column import Column
-from keras_kgan.tables.columns import KINDS
-from keras_kgan.tables.frames import TableUnits
-from keras_kgan.tables.spelling import Spelling
-from keras_kgan.tables.tabular import Tabular
-
-MAX_COLUMNS = 1000
+from keras_kgan.tables.io import files, pandas_types
+from keras_kgan.tables.kinds import detection
+from keras_kgan.tables.kinds.base import KINDS, Column, Parsed, parsers
+from keras_kgan.tables.kinds.cells import Conventions, TextCells
+from keras_kgan.tables.kinds.numbers import DECIMAL_MARKS
+from keras_kgan.tables.kinds.spelling import Spelling
+from keras_kgan.tables.one_shot.units import Tabular
+from keras_kgan.tables.schema import TableUnits
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -98,66 +96,58 @@ def read_table(
     _checks.whole("min_count", min_count)
     if first_year is not None:
         _checks.whole("first_year", first_year, 1000, 9000)
-    found = opened(source, encoding, sheet)
-    asked = {known(name, found.frame): kind for name, kind in (columns or {}).items()}
+    found = files.opened(source, encoding, sheet)
+    asked = {files.own_name(name, found.frame): kind for name, kind in (columns or {}).items()}
     for name, kind in asked.items():
         _checks.one_of(f"columns.{name}", kind, [*KINDS, "omit"])
     found = found._replace(frame=found.frame[[n for n in found.frame if asked.get(n) != "omit"]])
     if found.frame.columns.empty:
         raise ValueError("No column is left to learn from.")
-    calendars = dict.fromkeys(found.frame, (first_year, False))
-    kept, frame = [], {}
-    for name, typed in _typed(found, asked, decimal, day_first, calendars).items():
-        column, values = _fitted(name, typed, found, asked.get(name), min_count)
-        kept.append(column)
-        frame[name] = column.series(values)
-    rows = pd.DataFrame(frame)
-    return Table(rows, Tabular.fitted(kept, rows, found.dialect), found.frame.index)
+    conventions = _conventions(found, decimal, day_first, usual={})
+    parsed = _parsed(found, asked, conventions, dict.fromkeys(found.frame, (first_year, False)))
+    fitted = [
+        _fitted(name, parsed[name], found, asked.get(name), min_count) for name in found.frame
+    ]
+    rows = pd.DataFrame({column.name: column.series(plain) for column, plain in fitted})
+    return Table(
+        rows, Tabular([column for column, _ in fitted], rows, found.dialect), found.frame.index
+    )
 
 
 def _fitted(
-    name: Any, typed: cells.Typed, source: files.Source, asked: str | None, min_count: int
+    name: Any, parsed: Parsed, source: files.Source, asked: str | None, min_count: int
 ) -> tuple[Column, pd.Series]:
     """One column, and its plain values."""
     own = source.frame[name]
-    given = native.without_arrow(own)
-    kind = identifiers.kind_of(str(name), typed)
-    if asked is not None:
-        if asked == "category" and kind in ("email", "name", "phone", "id", "text"):
-            warnings.warn(
-                f"Column {name!r} looks like the kind {kind!r}. As a category, every value of it "
-                "is stored in the model, and comes back in samples.",
-                stacklevel=3,
-            )
-        kind = asked
-    if kind == "category" and typed.kind != kind:
-        texts = native.as_text(given)
-        typed = cells.Typed(kind, texts.where(texts != ""))
-    column = KINDS[kind].fitted(name, typed._replace(kind=kind), given, min_count)
-    if len(column.choices) > identifiers.MAX_CATEGORIES:
-        raise ValueError(
-            f"Column {name!r} has {len(column.choices):,} categories, and the limit is "
-            f"{identifiers.MAX_CATEGORIES:,}. Fold away the rare ones with `min_count`."
-        )
-    if asked is None and not column.is_learned:
-        warnings.warn(
-            f"Column {name!r} looks like the kind {kind!r}, so it "
-            f"{column.remarks()[0]}. To change that, give it "
-            "a kind: in `columns`, or by --set data.columns.NAME=KIND.",
-            stacklevel=3,
-        )
-    in_arrow = isinstance(own.dtype, pd.ArrowDtype)
-    arrow = (
-        native.arrow_name(own.dtype.pyarrow_dtype) if in_arrow else (source.arrow or {}).get(name)
+    given, (detected, reason) = (
+        pandas_types.without_arrow(own),
+        detection.kind_of(str(name), parsed),
     )
+    kind = asked or detected
+    if kind == "category" != parsed.kind:
+        texts = pandas_types.as_text(given)
+        parsed = Parsed(kind, texts.where(texts != ""))
+    column = KINDS[kind].fitted(name, parsed._replace(kind=kind), given, min_count)
+    if not KINDS[detected].is_learned and asked in (None, "category"):
+        outcome = "As a category, every value of it is stored, and comes back in samples."
+        if not asked:
+            advice = "give it a kind: in `columns`, or by --set data.columns.NAME=KIND"
+            outcome = f"So it {column.remarks()[0]}. To change that, {advice}."
+        notice = f"Column {name!r} looks like the kind {detected!r}, since {reason}. {outcome}"
+        warnings.warn(notice, stacklevel=4)
     # A kind that the user chose may not fit the type that the cells had.
-    fits = (
-        asked is None or kind == "category" or not column.is_learned or given.dtype.kind in "iufmM"
-    )
-    if fits and not source.is_text:
-        dtype = native.dtype_name(given)
-        column = dataclasses.replace(column, dtype=dtype, arrow=arrow, in_arrow=in_arrow)
-    return column, typed.values if column.is_learned else column.plain(given)
+    keeps_type = asked in (None, "category") or not column.is_learned or given.dtype.kind in "iufmM"
+    if keeps_type and not source.is_text:
+        in_arrow = isinstance(own.dtype, pd.ArrowDtype)
+        arrow = (
+            pandas_types.arrow_name(own.dtype.pyarrow_dtype)
+            if in_arrow
+            else (source.arrow or {}).get(name)
+        )
+        column = dataclasses.replace(
+            column, dtype=pandas_types.dtype_name(given), arrow=arrow, in_arrow=in_arrow
+        )
+    return column, parsed.values if column.is_learned else column.plain(given)
 
 
 def read_like(
@@ -171,116 +161,75 @@ def read_like(
     """Another table with the columns of a model's own, in that model's units."""
     if not isinstance(source, files.Source):
         source = source.frame if isinstance(source, Table) else source
-        source = opened(source, encoding, sheet, notes_too=units.format_version > 1)
+        source = files.opened(source, encoding, sheet, notes_too=units.format_version > 1)
     # What stands in for a column does not depend on it, so it may be left out.
-    names = {str(name).casefold() for name in source.frame}
-    frame = pd.DataFrame(
-        {
-            c.name: source.frame[known(c.name, source.frame)]
-            if c.is_learned or str(c.name).casefold() in names
-            else ""
-            for c in units.columns
-        },
-        source.frame.index,
-    )
-    usual = (
-        {c.spelling.decimal for c in units.columns if c.kind == "number"},
-        {c.spelling.day_first for c in units.columns if c.kind == "date"} - {None},
-    )
-    kinds = {c.name: "number" if c.kind == "integer" else c.kind for c in units.columns}
-    calendars = {c.name: (c.spelling.first_year, "%z" in c.spelling.date) for c in units.columns}
-    typed = _typed(source._replace(frame=frame), kinds, decimal, day_first, calendars, usual)
-    found = {}
-    for column in units.columns:
-        values = typed[column.name].values
-        if column.family and values.dtype == object:
-            lacking = [
-                v for v in values.unique() if isinstance(v, str) and v.lower() in cells.MISSING
-            ]
-            values = values.mask(values.isin(set(lacking) - set(column.specials))).infer_objects()
-        elif not column.family:
-            values = column.matched(values if column.is_learned else frame[column.name])
-        found[column.name] = column.series(values, own_type=False)
-    spellings = _spellings(units.columns, typed) if source.is_text else {}
-    return Table(pd.DataFrame(found), units, frame.index, spellings)
-
-
-def _spellings(columns: list[Column], typed: Mapping[Any, cells.Typed]) -> dict[Any, Spelling]:
-    """A few cells do not show all of a spelling, so the model's holds unless they differ
-    in kind.
-    """
-    shown = {
-        c.name: typed[c.name].spelling for c in columns if c.family and typed[c.name].values.count()
+    columns, names = units.columns, {str(name).casefold() for name in source.frame}
+    present = [c.name for c in columns if c.is_learned or str(c.name).casefold() in names]
+    cells = {name: source.frame[files.own_name(name, source.frame)] for name in present}
+    frame = pd.DataFrame({c.name: cells.get(c.name, "") for c in columns}, source.frame.index)
+    usual = {
+        "decimal": {c.spelling.decimal for c in columns if c.kind == "number"},
+        "day_first": {c.spelling.day_first for c in columns if c.kind == "date"} - {None},
     }
-    marks = [each.decimal for each in shown.values() if each.places or each.fewest]
+    kinds = {c.name: KINDS[c.kind].names[0] for c in columns}
+    calendars = {c.name: (c.spelling.first_year, "%z" in c.spelling.date) for c in columns}
+    conventions = _conventions(source, decimal, day_first, usual)
+    parsed = _parsed(source._replace(frame=frame), kinds, conventions, calendars)
+    plain = {c.name: c.conformed(parsed[c.name].values, frame[c.name]) for c in columns}
+    rows = pd.DataFrame({c.name: c.series(plain[c.name], own_type=False) for c in columns})
+    return Table(rows, units, frame.index, _spellings(columns, parsed) if source.is_text else {})
+
+
+def _spellings(columns: list[Column], parsed: Mapping[Any, Parsed]) -> dict[Any, Spelling]:
+    """Another file's own spellings. A few cells show little, so small differences are ignored."""
+
+    def main_features(each: Spelling) -> tuple:
+        return each.decimal, each.day_first, each.prefix, each.suffix
+
+    quantities = [column for column in columns if column.dimension]
+    shown = {c.name: parsed[c.name].spelling for c in quantities if parsed[c.name].values.count()}
+    decimal = next((each.decimal for each in shown.values() if each.places or each.fewest), None)
     spellings = {}
-    for column in (column for column in columns if column.family):
-        own, parts = (
-            shown.get(column.name),
-            operator.attrgetter("decimal", "day_first", "prefix", "suffix"),
-        )
-        if own and parts(own) != parts(column.spelling):
-            spellings[column.name] = own
-        elif marks and marks[0] != column.spelling.decimal:
+    for column in quantities:
+        if main_features(shown.get(column.name, column.spelling)) != main_features(column.spelling):
+            spellings[column.name] = shown[column.name]
+        elif decimal not in (None, column.spelling.decimal):
             spellings[column.name] = dataclasses.replace(
-                column.spelling, decimal=marks[0], grouping=""
+                column.spelling, decimal=str(decimal), grouping=""
             )
     return spellings
 
 
-def opened(
-    source: PathLike | pd.DataFrame,
-    encoding: str | None = None,
-    sheet: str | int | None = None,
-    notes_too: bool = True,
-    least_rows: int = 2,
-) -> files.Source:
-    """The cells of a file or a DataFrame, under names that are all different."""
-    if isinstance(source, pd.DataFrame):
-        found = files.Source(source.reset_index(drop=True).rename_axis("row"))
-    else:
-        found = files.read(Path(source).expanduser(), encoding, sheet, notes_too)
-    names = [name if isinstance(name, int | str) else str(name) for name in found.frame.columns]
-    frame = found.frame.set_axis(names, axis="columns")
-    frame = frame.rename_axis(frame.index.name or "row")
-    if frame.columns.has_duplicates:
-        name = frame.columns[frame.columns.duplicated()][0]
-        places = " and ".join(str(i + 1) for i, each in enumerate(frame.columns) if each == name)
-        raise ValueError(f"The header has {name!r} as columns {places}. Give each its own name.")
-    if len(frame) < least_rows:
-        raise ValueError(
-            f"A table needs at least {least_rows} rows below its header, but has {len(frame)}."
-        )
-    if frame.shape[1] > MAX_COLUMNS:
-        raise ValueError(f"The table has {frame.shape[1]:,} columns; the limit is {MAX_COLUMNS:,}.")
-    return found._replace(frame=frame)
-
-
-def known(name: Any, frame: pd.DataFrame) -> Any:
-    """The frame's own name for a column that may be spelled in another case."""
-    if (own := _checks.own_spelling(name, frame)) not in frame:
-        hint = _checks.suggestion(str(name), map(str, frame))
-        raise ValueError(f"The table has no column {name!r}. {hint}")
-    return own
-
-
-def _typed(
-    source: files.Source,
-    kinds: Mapping[Any, str],
-    decimal: str | None,
-    day_first: bool | None,
-    calendars: Mapping[Any, tuple[int | None, bool]],
-    usual: tuple[set[str], set[Any]] = (set(), set()),
-) -> dict[Any, cells.Typed]:
+def _conventions(
+    source: files.Source, decimal: str | None, day_first: bool | None, usual: dict
+) -> Conventions:
     if decimal is not None:
-        _checks.one_of("decimal", decimal, numbers.MARKS)
-    own, texts = {}, {}
+        _checks.one_of("decimal", decimal, DECIMAL_MARKS)
+    return Conventions(
+        {"decimal": decimal, "day_first": day_first}, usual, source.dialect.delimiter
+    )
+
+
+def _parsed(
+    source: files.Source,
+    asked: Mapping[Any, str],
+    conventions: Conventions,
+    calendars: Mapping[Any, tuple[int | None, bool]],
+) -> dict[Any, Parsed]:
+    """Each column by its pandas type if that tells its kind, and otherwise by its text."""
+    parsed, texts = {}, {}
     for name in source.frame:
-        column = native.without_arrow(source.frame[name])
-        own[name] = None if source.is_text else native.typed(column, kinds.get(name))
-        if own[name] is None:
-            column = column.astype(object) if source.is_text else native.as_text(column)
-            texts[name] = cells.TextColumn(column, kinds.get(name), *calendars[name])
-    read = cells.typed(texts.values(), decimal, day_first, source.dialect.delimiter, usual)
-    parsed = dict(zip(texts, read, strict=True))
-    return {name: typed or parsed[name] for name, typed in own.items()}
+        series, kind = pandas_types.without_arrow(source.frame[name]), asked.get(name)
+        by_type = (
+            () if source.is_text else (each.from_pandas(series, kind) for each in parsers(kind))
+        )
+        if found := next(filter(None, by_type), None):
+            parsed[name] = found
+        else:
+            series = series.astype(object) if source.is_text else pandas_types.as_text(series)
+            texts[name] = TextCells(series, kind, conventions, *calendars[name])
+    # Only now are all columns known, of which one may settle a convention for the rest.
+    for name, cells in texts.items():
+        found = next(filter(None, (each.from_text(cells) for each in parsers(cells.asked))), None)
+        parsed[name] = found or Parsed(cells.asked or "category", cells.as_typed())
+    return parsed

@@ -228,7 +228,7 @@ def test_dead_ends_do_not_favour_rows_with_missing_cells():
     frame.loc[:599, ["delay", "left"]] = None
     # An untrained network often reaches a time such as 0775, and has to try again.
     units, rows = small.untrained_rows(kgan.data.read_table(frame), 4000)
-    assert "the rest of left" in [field.name for field in units.layout.fields]
+    assert "the rest of left" in [binning.name for binning in units.layout.binnings]
     assert rows["delay"].isna().mean() == pytest.approx(0.2, abs=0.045)
 
 
@@ -238,16 +238,14 @@ def test_the_loss_is_the_log_score_of_plain_numpy():
     network, random = drawer.predictor, np.random.default_rng(0)
     network.set_weights([random.normal(0, 0.3, weight.shape) for weight in network.weights])
     seen, wanted, shift, first, block, biases, last, last_bias, line = network.get_weights()
-    offsets, features, basis, log_shares = network.bins
+    offsets, features, basis, log_shares, gains = network.bins
     bins, shown = drawer.units.packed(table.frame[:1]).astype("int32"), [True, False, True]
 
     def silu(x):
         return x * scipy.special.expit(x)
 
     own = offsets[:-1] + bins[0]
-    inputs = (
-        np.c_[(features + network._gains * seen)[own], np.ones(3), basis[own, 1]] * np.c_[shown]
-    )
+    inputs = np.c_[(features + gains * seen)[own], np.ones(3), basis[own, 1]] * np.c_[shown]
     state = inputs.ravel() @ first + biases[0]
     outputs = (silu(state + silu(state) @ block + biases[1]) @ last + last_bias).reshape(3, -1)
     expected = []
@@ -256,17 +254,19 @@ def test_the_loss_is_the_log_score_of_plain_numpy():
         gaps = basis[rows, 1] - centre - inputs[:, -1] @ line[:, field]
         logits = (
             (log_shares + shift[:, 0])[rows]
-            + (features + network._gains * wanted)[rows] @ query
+            + (features + gains * wanted)[rows] @ query
             - np.exp(2 * sharpness - 2) * gaps**2 * basis[rows, 0]
         )
         expected.append(-scipy.special.log_softmax(logits)[bins[0, field]])
     with tf.GradientTape() as tape:
-        found = network.surprise(tf.constant(bins), tf.constant([shown]))
+        found = network.negative_log_likelihood(tf.constant(bins), tf.constant([shown]))
     np.testing.assert_allclose(found[0], expected, rtol=1e-4)
     direction = random.normal(size=wanted.shape)
-    slope = np.sum(tape.gradient(found, network.wanted.value) * direction)
-    network.wanted.assign(wanted + 1e-3 * direction)
-    change = np.sum(network.surprise(tf.constant(bins), tf.constant([shown]))) - np.sum(found)
+    slope = np.sum(tape.gradient(found, network.output_embeddings.value) * direction)
+    network.output_embeddings.assign(wanted + 1e-3 * direction)
+    change = np.sum(
+        network.negative_log_likelihood(tf.constant(bins), tf.constant([shown]))
+    ) - np.sum(found)
     assert change / 1e-3 == pytest.approx(slope, rel=0.05)
 
 

@@ -18,7 +18,9 @@ import pytest
 import small
 
 from keras_kgan.data import read_table
-from keras_kgan.tables import files
+from keras_kgan.tables.io import files
+from keras_kgan.tables.kinds import base, quantities
+from keras_kgan.tables.kinds.cells import Reading
 
 pytestmark = pytest.mark.filterwarnings("ignore:Column .* looks like")
 
@@ -372,3 +374,34 @@ def test_a_first_row_of_short_codes_is_no_row_of_units(form):
     for header, row in (("code,pet", "{0},cat"), ("code,other", "{0},x{0}")):
         Path("in.csv").write_text("\n".join([header, *map(row.format, codes)]))
         assert len(read_table("in.csv")) == 12
+
+
+def test_a_new_kind_of_column_is_one_file(monkeypatch):
+    heights = [f"{each // 12} ft {each % 12} in" for each in np.tile(range(55, 80), 4)]
+    assert read(heights).kinds["x"] == "category"
+    monkeypatch.setitem(base.KINDS, "height", None)  # So that it is removed after the test.
+
+    def inches(texts):
+        matches = (re.fullmatch(r"(\d) ft (\d+) in", text) for text in texts)
+        return {found[0]: 12.0 * int(found[1]) + int(found[2]) for found in matches if found}
+
+    class Heights(quantities.Quantity):
+        """In a file in `tables/kinds/`, each of which is imported, this would add the kind."""
+
+        names = ("height",)
+
+        @classmethod
+        def readings(cls, column):
+            return {None: Reading(inches(column.texts), {})}
+
+        def parse(self, texts):
+            return inches(texts)
+
+        def _spell(self, value):
+            return "{:.0f} ft {:.0f} in".format(*divmod(value, 12))
+
+    table = read([*heights, "", ""])
+    assert table.kinds["x"] == "height"
+    assert set(written(table)[0]) == {*heights, ""}
+    tall = small.untrained_rows(table, where="x>6 ft 2 in")[1]["x"]
+    assert set(tall) == set(range(75, 80))

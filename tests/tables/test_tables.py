@@ -11,7 +11,8 @@ from hypothesis import strategies as st
 
 import keras_kgan as kgan
 from keras_kgan.data import kinds, read_table
-from keras_kgan.tables import files, iso
+from keras_kgan.tables.io import files
+from keras_kgan.tables.kinds import iso_dates
 from keras_kgan.tables.table import read_like
 
 CLEAN = """town,price,count,sold,day
@@ -198,9 +199,9 @@ def test_any_output_gives_possible_values():
 @settings(derandomize=True, deadline=None, max_examples=30)
 @given(st.lists(st.integers(-3 * 10**10, 2 * 10**11), min_size=1))
 def test_the_exports_calendar_is_numpys(seconds):
-    texts = iso.dates(tf.constant(seconds, tf.float64), True).numpy().astype(str)
+    texts = iso_dates.written(tf.constant(seconds, tf.float64), True).numpy().astype(str)
     assert texts.tolist() == np.array(seconds, "datetime64[s]").astype(str).tolist()
-    assert iso.seconds(tf.constant(texts)).numpy().tolist() == seconds
+    assert iso_dates.read(tf.constant(texts)).numpy().tolist() == seconds
 
 
 def test_samples_are_the_same_floats_that_reading_their_digits_gives():

@@ -10,11 +10,11 @@ import tensorflow as tf
 from keras_kgan import _checks
 from keras_kgan._config import register
 from keras_kgan.layers.blocks import MAX_WIDTH
-from keras_kgan.tables.columnwise.binned import Binned
-from keras_kgan.tables.columnwise.drawing import KEY_SIZE, Drawing
 from keras_kgan.tables.columnwise.layout import Layout
 from keras_kgan.tables.columnwise.network import Predictor
-from keras_kgan.tables.quantities import Numbers
+from keras_kgan.tables.columnwise.sampler import KEY_SIZE, RowSampler
+from keras_kgan.tables.columnwise.units import Binned
+from keras_kgan.tables.kinds.quantities import Quantity
 from keras_kgan.tables.table import Table
 
 
@@ -26,11 +26,11 @@ class ColumnDrawer(keras.layers.Layer):
         super().__init__(**{**kwargs, "dtype": "float64"})
         self._arguments = {"units": units, "width": width, "depth": depth}
         self.units = Binned(**json.loads(units))
-        self.predictor = Predictor(self.units.layout.fields, width, depth)
+        self.predictor = Predictor(self.units.layout.binnings, width, depth)
         self.built = True
 
     def call(self, inputs: tf.Tensor) -> tf.Tensor:
-        return Drawing(self.units.layout, self.predictor)(inputs)
+        return RowSampler(self.units.layout, self.predictor)(inputs)
 
     def compute_output_shape(self, input_shape: tuple[int, ...]) -> tuple[int, ...]:
         return (input_shape[0], *self.units.shape)
@@ -68,11 +68,9 @@ def column_generator(
     units = table.units
     if not isinstance(units, Binned):
         stated = [rules] if isinstance(rules, str) else rules
-        bins = _checks.whole("bins", bins, 4, 2000)
-        lines = table.frame.index.rename("row") if table.lines is None else table.lines
-        layout = Layout.fitted(units.columns, table.frame, stated, find_rules, bins, lines)
-        pairs = zip(units.columns, layout.fields, strict=False)
-        columns = [c.within(*field.range) if isinstance(c, Numbers) else c for c, field in pairs]
+        layout = Layout.fitted(table, stated, find_rules, _checks.whole("bins", bins, 4, 2000))
+        pairs = zip(units.columns, layout.binnings, strict=False)
+        columns = [c.within(*b.range) if isinstance(c, Quantity) else c for c, b in pairs]
         units = Binned(columns, units.dialect, layout)
     arguments = json.dumps({key: value for key, value in units.config().items() if key != "kind"})
     sizes = _checks.whole("width", width, high=MAX_WIDTH), _checks.whole("depth", depth, 0, 100)

@@ -1,4 +1,8 @@
-"""The network that predicts any field of a row from any others."""
+"""The network that predicts any variable of a row from any others.
+
+Each shown bin's embedding goes into that variable's slot of the input. A residual MLP gives a slot
+of outputs for each variable, whose products with its bins' embeddings are their logits.
+"""
 
 import itertools
 from typing import Any, NamedTuple
@@ -8,218 +12,218 @@ import numpy as np
 import tensorflow as tf
 
 from keras_kgan import noise
-from keras_kgan.tables.columnwise.fields import Field
+from keras_kgan.tables.columnwise.binning import Binning
 
-# A bin has this many features, of which the first are bumps over an ordered field's places.
+# A bin's embedding has this many values. For a quantity, the first are bumps over its positions.
 FEATURES, _BUMPS = 22, 16
-# A field's input adds its place and a 1, and its output a centre and a sharpness.
+# An input slot adds a 1 and the bin's position, and an output slot a centre and a sharpness.
 SLOT = FEATURES + 2
+# In training, variables whose numbers of bins lie between two of these share a matrix product.
 _BUCKETS = (4, 16, 48, 140, 280, 560, 1120)
 
 
-def _fixed_features(field: Field) -> np.ndarray:
-    count, places = len(field.starts), field.places
+def _fixed_features(binning: Binning) -> np.ndarray:
+    """What each bin's embedding starts as: one-hot, or random, or alike for neighbouring bins."""
+    count, positions = len(binning.starts), binning.positions
     if count <= FEATURES:
         return np.eye(count, FEATURES)
-    if not field.is_ordered:
+    if not binning.is_ordered:
         return noise.normal(tf.range(count, dtype=tf.int64), FEATURES).numpy() / np.sqrt(FEATURES)
-    features = np.zeros((count, FEATURES))
-    centres = np.linspace(places[0], places[-1], _BUMPS)
-    features[: len(places), :_BUMPS] = np.exp(
-        -(((places[:, None] - centres) / (centres[1] - centres[0])) ** 2) / 2
+    features, centres = (
+        np.zeros((count, FEATURES)),
+        np.linspace(positions[0], positions[-1], _BUMPS),
     )
-    others = np.arange(count - len(places))
-    features[len(places) + others, _BUMPS + others % (FEATURES - _BUMPS)] = 1
+    distances = (positions[:, None] - centres) / (centres[1] - centres[0])
+    features[: len(positions), :_BUMPS] = np.exp(-(distances**2) / 2)
+    marks = np.arange(count - len(positions))
+    features[len(positions) + marks, _BUMPS + marks % (FEATURES - _BUMPS)] = 1
     return features
 
 
 class Bins(NamedTuple):
-    """All fields' bins in one row each.
+    """Constants, with a row for each bin of each variable.
 
     Attributes:
-        offsets: Where each field's bins begin, and last their number.
-        basis: For an ordered value at the place t it is (1, t, t²), and otherwise 0.
+        offsets: Where each variable's bins begin, and last their number.
+        powers: (1, t, t²) for a bin of ordered values at the position t, and otherwise 0.
+        gains: What multiplies the learned part of the embedding. A quantity's bins are many and
+            alike, so what is learned of each alone moves slowly.
     """
 
     offsets: np.ndarray
     features: np.ndarray
-    basis: np.ndarray
+    powers: np.ndarray
     log_shares: np.ndarray
+    gains: np.ndarray
 
     @classmethod
-    def of(cls, fields: list[Field]) -> "Bins":
-        powers = [
-            np.pad(
-                each.places[:, None] ** [0, 1, 2],
-                [(0, len(each.starts) - len(each.places)), (0, 0)],
+    def of(cls, binnings: list[Binning]) -> "Bins":
+        def rows(each: Binning) -> tuple[np.ndarray, ...]:
+            count, shares = len(each.starts), each.bin_counts / each.bin_counts.sum()
+            powers = np.pad(
+                each.positions[:, None] ** [0, 1, 2], [(0, count - len(each.positions)), (0, 0)]
             )
-            for each in fields
-        ]
-        shares = [np.log(each.bin_counts / each.bin_counts.sum()) for each in fields]
+            gain = 0.5 if each.is_ordered and count > FEATURES else 1
+            return _fixed_features(each), powers, np.log(shares), np.full((count, 1), gain)
+
         with tf.init_scope():
-            parts = (map(_fixed_features, fields), powers, shares)
-            joined = [np.concatenate([*part], dtype=np.float32) for part in parts]
-        return cls(np.cumsum([0, *(len(each.starts) for each in fields)], dtype=np.int32), *joined)
+            joined = [
+                np.concatenate(each, dtype=np.float32)
+                for each in zip(*map(rows, binnings), strict=True)
+            ]
+        return cls(
+            np.cumsum([0, *(len(each.starts) for each in binnings)], dtype=np.int32), *joined
+        )
+
+
+class Context(NamedTuple):
+    """The shown cells of some rows: their slots times the first kernel, and their positions."""
+
+    hidden: tf.Tensor
+    positions: tf.Tensor
 
 
 class Predictor(keras.layers.Layer):
-    """From the bins that are shown to the logits of each field's bins.
+    """From the bins that are shown to the logits of each variable's bins.
 
-    A bin's logit is the log of its share, plus its features times an output, less eᵃ(t − μ)² if it
-    has a place t. The square lets one quantity follow others sharply, and μ has a linear path.
+    A bin's logit is the log of its share, plus its embedding times the output, less eᵃ(t − μ)² if
+    it has a position t. The square lets one quantity follow others sharply, and the centre μ has a
+    linear path from their positions.
     """
 
-    def __init__(self, fields: list[Field], width: int, depth: int, **kwargs: Any) -> None:
+    def __init__(self, binnings: list[Binning], width: int, depth: int, **kwargs: Any) -> None:
         super().__init__(**{**kwargs, "dtype": "float32"})
-        self._bins = Bins.of(fields)._asdict()
-        count, total = len(fields), int(self._bins["offsets"][-1])
+        # Keras would look for weights in a tuple's arrays, and turn the tuple into a list.
+        self._bins = Bins.of(binnings)._asdict()
+        count, total = len(binnings), int(self.bins.offsets[-1])
 
         def weight(name: str, shape: tuple[int, ...], size: float = 0) -> keras.Variable:
             start = keras.initializers.RandomNormal(stddev=size) if size else "zeros"
             return self.add_weight(shape, start, autocast=False, name=name)
 
-        self.seen = weight("seen", (total, FEATURES))
-        self.wanted = weight("wanted", (total, FEATURES))
-        self.shift = weight("shift", (total, 1))
+        self.input_embeddings = weight("input_embeddings", (total, FEATURES))
+        self.output_embeddings = weight("output_embeddings", (total, FEATURES))
+        self.logit_shifts = weight("logit_shifts", (total, 1))
         self.first = weight("first", (count * SLOT, width), 0.7 / np.sqrt(count))
         self.blocks = [weight("block", (width, width), 0.7 / np.sqrt(width)) for _ in range(depth)]
         self.biases = weight("biases", (depth + 1, width))
         self.last = weight("last", (width, count * SLOT), 0.002)
         self.last_bias = weight("last_bias", (count * SLOT,))
-        self.line = weight("line", (count, count))
-        # A quantity's bins are many and alike, so what is learned of each alone moves slowly.
-        gains = [0.5 if f.is_ordered and len(f.starts) > FEATURES else 1 for f in fields]
-        self._gains = np.repeat(np.array(gains, np.float32), np.diff(self._bins["offsets"]))[
-            :, None
-        ]
+        self.linear = weight("linear", (count, count))
         self.built = True
 
     @property
     def bins(self) -> Bins:
         return Bins(**self._bins)
 
-    def inputs(self) -> tf.Tensor:
-        """What each bin shows the network, of which the last value is its place."""
+    def input_slots(self) -> tf.Tensor:
+        """What each bin shows the network."""
         bins = self.bins
-        ones = np.ones_like(bins.basis[:, :1])
+        embeddings = self.input_embeddings * bins.gains + bins.features
+        return tf.concat([embeddings, np.ones_like(bins.gains), bins.powers[:, 1:2]], axis=1)
+
+    def keys(self) -> tf.Tensor:
+        """For each bin, the vector whose product with its variable's query is its logit."""
+        bins = self.bins
+        embeddings = self.output_embeddings * bins.gains + bins.features
         return tf.concat(
-            [self.seen * self._gains + bins.features, ones, bins.basis[:, 1:2]], axis=1
+            [embeddings, bins.powers, self.logit_shifts + bins.log_shares[:, None]], axis=1
         )
 
-    def outputs(self) -> tf.Tensor:
-        """What each bin's logit is a product with."""
-        bins = self.bins
-        return tf.concat(
-            [
-                self.wanted * self._gains + bins.features,
-                bins.basis,
-                self.shift + bins.log_shares[:, None],
-            ],
-            axis=1,
-        )
+    def queries(self, context: Context, last: Any, last_bias: Any, linear: Any) -> tf.Tensor:
+        """The forward pass, for the variables whose parts of these three weights are given.
 
-    def hidden(self, summed: tf.Tensor) -> tf.Tensor:
-        """From the shown inputs times `first` to what `last` multiplies."""
-        state = summed + self.biases[0]
+        The result has the shape (rows, variables, SLOT + 2).
+        """
+        state = context.hidden + self.biases[0]
         for index, block in enumerate(self.blocks, 1):
             state += tf.matmul(_silu(state), block) + self.biases[index]
-        return _silu(state)
+        slots = tf.reshape(tf.matmul(_silu(state), last) + last_bias, [-1, linear.shape[1], SLOT])
+        centre = slots[..., -2:-1] + tf.matmul(context.positions, linear)[..., None]
+        sharpness = tf.exp(tf.minimum(2 * slots[..., -1:] - 2, 8))
+        square = [-sharpness * centre**2, 2 * sharpness * centre, -sharpness]
+        return tf.concat([slots[..., :-2], *square, tf.ones_like(centre)], axis=-1)
 
-    @staticmethod
-    def query(raw: tf.Tensor, line: tf.Tensor) -> tf.Tensor:
-        """From a field's outputs to the vector whose products with `outputs()` are its logits."""
-        centre = raw[..., -2:-1] + line[..., None]
-        sharpness = tf.exp(tf.minimum(2 * raw[..., -1:] - 2, 8))
-        square = [-sharpness * centre**2, 2 * sharpness * centre, -sharpness, tf.ones_like(centre)]
-        return tf.concat([raw[..., :-2], *square], axis=-1)
-
-    def calibrate(self, order: list[int]) -> None:
-        """Shifts the logits so that each bin is drawn in the data's share.
-
-        Noise in the weights moves a rare category by a third or so. Rows are drawn a field at a
-        time, and each field's mean chances over them are scaled to its shares.
-        """
-        offsets, shares, count = self.bins.offsets, np.exp(self.bins.log_shares), len(order)
-        rows = int(np.clip(min(300_000 // count, 2**23 // np.diff(offsets).max()), 2000, 20_000))
-        random = np.random.default_rng(0)
-        inputs, outputs, shift = self.inputs().numpy(), self.outputs().numpy(), self.shift.numpy()
-        first, last, bias, line = (
-            w.numpy() for w in (self.first, self.last, self.last_bias, self.line)
+    def negative_log_likelihood(self, bins: tf.Tensor, is_shown: tf.Tensor) -> tf.Tensor:
+        """−log p of each variable's bin, given the shown ones. An unknown bin, −1, gets 0."""
+        offsets, is_known = self.bins.offsets, bins >= 0
+        slots = tf.gather(self.input_slots(), offsets[:-1] + tf.maximum(bins, 0))
+        slots *= tf.cast(is_shown & is_known, tf.float32)[..., None]
+        context = Context(
+            tf.matmul(tf.reshape(slots, [-1, self.first.shape[0]]), self.first), slots[..., -1]
         )
-        summed, places = np.zeros((rows, first.shape[1]), "f"), np.zeros((rows, count), "f")
-        weights = np.full(rows, 1 / rows, "f")
-        for field in order:
-            own, slot = slice(*offsets[field : field + 2]), slice(field * SLOT, (field + 1) * SLOT)
-            raw = tf.matmul(self.hidden(tf.constant(summed)), last[:, slot]) + bias[slot]
-            logits = tf.matmul(
-                self.query(raw, tf.constant(places @ line[:, field])), outputs[own].T
-            )
-            chances, scale = (
-                tf.nn.softmax(tf.maximum(logits - tf.reduce_max(logits, 1, True), -30)).numpy(),
-                np.ones_like(shares[own]),
-            )
-            for _ in range(4):
-                # What only a few of the rows stand for is left much as it is.
-                drawn = scale * ((weights / (chances @ scale)) @ chances)
-                scale *= (shares[own] + 1 / rows) / (drawn + 1 / rows)
-            shift[own, 0] += np.log(scale)
-            sums = np.cumsum(chances * scale, axis=1)
-            bins = (sums < random.random((rows, 1), "f") * sums[:, -1:]).sum(1)
-            # The luck of these draws must not pass for an error in the fields that follow.
-            weights *= (
-                ((shares[own] + 2 / rows) / (np.bincount(bins, weights, len(scale)) + 2 / rows))[
-                    bins
-                ]
-                if len(scale) < 200
-                else 1
-            )
-            weights /= weights.sum()
-            seen = inputs[own][bins]
-            summed += seen @ first[slot]
-            places[:, field] = seen[:, -1]
-        self.shift.assign(shift)
+        queries = tf.transpose(
+            self.queries(context, self.last, self.last_bias, self.linear), [1, 0, 2]
+        )
 
-    def surprise(self, bins: tf.Tensor, shown: tf.Tensor) -> tf.Tensor:
-        """−log p of each field's bin, given the shown ones. A bin of −1 is unknown, and gets 0."""
-        offsets, known = self.bins.offsets, bins >= 0
-        seen = tf.gather(self.inputs(), offsets[:-1] + tf.maximum(bins, 0))
-        seen *= tf.cast(shown & known, tf.float32)[..., None]
-        count = len(offsets) - 1
-        state = self.hidden(tf.matmul(tf.reshape(seen, [-1, count * SLOT]), self.first))
-        raw = tf.reshape(tf.matmul(state, self.last) + self.last_bias, [-1, count, SLOT])
-        queries = tf.transpose(self.query(raw, tf.matmul(seen[..., -1], self.line)), [1, 0, 2])
-
-        # Fields of about as many bins share one matrix product.
+        # Within a bucket, each variable's keys are padded with one whose logit is hugely negative.
         sizes = np.diff(offsets)
         order = np.argsort(sizes, kind="stable")
-        groups = [
-            np.array([*group]) for _, group in itertools.groupby(order, lambda i: _bucket(sizes[i]))
+        buckets = [
+            np.array([*each]) for _, each in itertools.groupby(order, lambda i: _bucket(sizes[i]))
         ]
         rows = [
-            np.where(places < sizes[group, None], offsets[group, None] + places, offsets[-1])
-            for group in groups
-            for places in [np.arange(sizes[group].max())]
+            np.where(places < sizes[bucket, None], offsets[bucket, None] + places, offsets[-1])
+            for bucket in buckets
+            for places in [np.arange(sizes[bucket].max())]
         ]
-        padding = np.append(np.zeros(SLOT + 1, np.float32), np.float32(-1e9))
-        table = _rearranged(
-            tf.concat([self.outputs(), padding[None]], axis=0), np.concatenate(rows, None)
-        )
-        lengths = [len(group) for group in groups]
-        parts = zip(
-            tf.split(_rearranged(queries, order), lengths),
-            tf.split(table, [each.size for each in rows]),
-            tf.split(tf.gather(tf.transpose(bins), order), lengths),
+        padding = np.array([[0] * (SLOT + 1) + [-1e9]], np.float32)
+        keys = _rearranged(tf.concat([self.keys(), padding], axis=0), np.concatenate(rows, None))
+        losses = []
+        for own_queries, own_keys, observed in zip(
+            tf.split(_rearranged(queries, order), [len(each) for each in buckets]),
+            tf.split(keys, [each.size for each in rows]),
+            tf.split(tf.gather(tf.transpose(bins), order), [len(each) for each in buckets]),
             strict=True,
-        )
-        results = [
-            _cross_entropy(
-                tf.matmul(query, tf.reshape(own, [query.shape[0], -1, SLOT + 2]), transpose_b=True),
-                observed,
+        ):
+            own_keys = tf.reshape(own_keys, [own_queries.shape[0], -1, SLOT + 2])
+            losses.append(
+                _cross_entropy(tf.matmul(own_queries, own_keys, transpose_b=True), observed)
             )
-            for query, own, observed in parts
-        ]
-        surprise = tf.transpose(_rearranged(tf.concat(results, axis=0), np.argsort(order)))
-        return tf.where(known, surprise, 0.0)
+        return tf.where(
+            is_known, tf.transpose(_rearranged(tf.concat(losses, axis=0), np.argsort(order))), 0.0
+        )
+
+
+class Stepwise:
+    """The network as drawing needs it: it is shown, and asked for, one variable at a time."""
+
+    def __init__(self, network: Predictor) -> None:
+        self._network, self._count = network, network.linear.shape[0]
+        self._offsets, self._slots, self._keys = (
+            tf.constant(network.bins.offsets),
+            network.input_slots(),
+            network.keys(),
+        )
+        self._first = tf.reshape(network.first, [self._count, SLOT, -1])
+        self._last = tf.transpose(tf.reshape(network.last, [-1, self._count, SLOT]), [1, 0, 2])
+        self._last_bias = tf.reshape(network.last_bias, [self._count, SLOT])
+        self._linear = tf.transpose(network.linear)[..., None]
+
+    def blank(self, rows: Any) -> Context:
+        return Context(tf.zeros([rows, self._first.shape[2]]), tf.zeros([rows, self._count]))
+
+    def shown(self, context: Context, index: Any, bins: tf.Tensor, before: tf.Tensor) -> Context:
+        """The context with this variable's bins in place of those `before`. A bin of −1 is none."""
+
+        def slots(bins: tf.Tensor) -> tf.Tensor:
+            own = tf.gather(self._slots, self._offsets[index] + tf.maximum(bins, 0))
+            return own * tf.cast(bins >= 0, tf.float32)[:, None]
+
+        new = slots(bins)
+        hidden = context.hidden + tf.matmul(new - slots(before), self._first[index])
+        return Context(
+            hidden, tf.where(tf.range(self._count) == index, new[:, -1:], context.positions)
+        )
+
+    def logits(self, context: Context, index: Any) -> tf.Tensor:
+        """Those of this variable's bins. The largest in each row is 0."""
+        query = self._network.queries(
+            context, self._last[index], self._last_bias[index], self._linear[index]
+        )
+        keys = self._keys[self._offsets[index] : self._offsets[index + 1]]
+        logits = tf.matmul(query[:, 0], keys, transpose_b=True)
+        return logits - tf.reduce_max(logits, axis=1, keepdims=True)
 
 
 def _bucket(size: Any) -> int:
@@ -230,12 +234,12 @@ def _rearranged(x: tf.Tensor, rows: np.ndarray) -> tf.Tensor:
     """`x[rows]`, where no row that has a gradient is taken twice. Its gradient needs no scatter."""
     places = np.zeros(x.shape[0], np.int32)
     places[rows] = np.arange(len(rows))
-    return tf.custom_gradient(
-        lambda x: (
-            tf.gather(x, rows.astype(np.int32)),
-            lambda upstream: tf.gather(upstream, places),
-        )
-    )(x)
+
+    @tf.custom_gradient
+    def gathered(x: tf.Tensor) -> Any:
+        return tf.gather(x, rows.astype(np.int32)), lambda upstream: tf.gather(upstream, places)
+
+    return gathered(x)
 
 
 def _silu(x: tf.Tensor) -> tf.Tensor:

@@ -1,0 +1,92 @@
+"""Which of a table model's states is kept, and when its training stops.
+
+Some rows are held back from training. From time to time the averaged network is scored on them, by
+its mean negative log-likelihood, and the weights are kept if they score best so far.
+"""
+
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from keras_kgan.tables.columnwise.network import Bins
+from keras_kgan.tables.columnwise.units import Binned
+from keras_kgan.tables.table import Table
+
+# Each check comes after this many times the steps of the last.
+_CHECK_GROWTH = 1.15
+# A check scores about this many cells, and fewer of a table with more variables than this.
+_CHECKED_CELLS, _WIDE, _LEAST_CHECKED_CELLS = 12_000, 20, 1000
+_CHECKED_TRAINING_ROWS = 2000
+# A table of so many rows is hardly memorised, and later weights draw sharper rows. So they are kept
+# unless their score is more than this share worse than the best.
+_MANY_ROWS, _TOLERANCE = 10_000, 0.005
+# Even a correct model scores better on its training rows, and the more so the fewer they are.
+# So a small table is allowed a gap of this many nats divided by its rows, up to a limit.
+_GAP_NATS, _LARGEST_GAP = 60, 0.2
+
+# Rows of bins, and for each the variable to be predicted from those before it.
+Cells = tuple[np.ndarray, np.ndarray]
+
+
+class Progress(NamedTuple):
+    """What the checks have found. The model saves it as a variable."""
+
+    best_score: float
+    best_step: float
+    kept_step: float
+    checked_step: float
+
+    def is_due(self, step: int) -> bool:
+        return step >= math.ceil(self.checked_step * _CHECK_GROWTH)
+
+    def after(self, step: int, score: float, tolerance: float) -> "Progress":
+        is_best = not self.checked_step or score < self.best_score
+        best_score, best_step = (score, step) if is_best else (self.best_score, self.best_step)
+        is_kept = score <= best_score * (1 + tolerance)
+        return Progress(best_score, best_step, step if is_kept else self.kept_step, step)
+
+    @property
+    def has_stalled(self) -> bool:
+        """Whether the best score is long past: twice its steps, or in a long run 1.3 times."""
+        return bool(self.checked_step > min(2 * self.best_step + 200, 1.3 * self.best_step + 2000))
+
+
+def criterion(
+    table: Table, units: Binned, bins: Bins, loss: Callable[..., float]
+) -> tuple[Callable[[], float], float] | None:
+    """The score that `Progress` takes, and its tolerance. `loss` scores some `Cells`."""
+    is_held_back = units.is_held_back(len(table))
+    if not is_held_back.any():
+        return None
+    held_back = _cells(units.packed(table[np.flatnonzero(is_held_back)]))
+    if len(table) >= _MANY_ROWS:
+        return lambda: float(loss(*held_back)), _TOLERANCE
+    rows = np.random.default_rng(0).permutation(np.flatnonzero(~is_held_back))
+    training = _cells(units.packed(table[rows[:_CHECKED_TRAINING_ROWS]]))
+    # The held-back rows may just be odder ones. Then even the bins' shares score worse on them.
+    by_chance = _loss_of_shares(bins, *held_back) - _loss_of_shares(bins, *training)
+    allowed_gap = by_chance + min(_GAP_NATS / len(table), _LARGEST_GAP)
+
+    def score() -> float:
+        # While the gap is below the allowance, this is the training rows' loss plus a constant, so
+        # it goes on falling. A larger gap means memorising, and is added to the held-back loss.
+        held_back_loss, training_loss = float(loss(*held_back)), float(loss(*training))
+        return held_back_loss + abs(held_back_loss - training_loss - allowed_gap)
+
+    return score, 0.0
+
+
+def _cells(rows: np.ndarray) -> Cells:
+    """Each row is scored on as many evenly spaced variables as the budget allows."""
+    count, variables = rows.shape
+    budget = max(_CHECKED_CELLS * _WIDE // max(variables, _WIDE), _LEAST_CHECKED_CELLS)
+    repeat, row = np.divmod(np.arange(min(rows.size, budget)), count)
+    targets = (row + repeat * (variables // (repeat[-1] + 1))) % variables
+    return rows[row], targets.astype(np.int32)
+
+
+def _loss_of_shares(bins: Bins, rows: np.ndarray, targets: np.ndarray) -> float:
+    own = rows[np.arange(len(rows)), targets].astype(int)
+    return -float(np.mean(bins.log_shares[bins.offsets[targets] + own] * (own >= 0)))

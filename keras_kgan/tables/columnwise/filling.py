@@ -1,0 +1,118 @@
+"""Drawing a table's empty cells, and changing nothing else."""
+
+import dataclasses
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from keras_kgan import noise
+from keras_kgan.reading import DataSettings
+from keras_kgan.sampling.seeded import SeededSource
+from keras_kgan.sampling.where import Unmet
+from keras_kgan.tables import coding
+from keras_kgan.tables.columnwise import conditions
+from keras_kgan.tables.columnwise.units import Binned
+from keras_kgan.tables.io import files, pandas_types
+from keras_kgan.tables.kinds.base import Column
+from keras_kgan.tables.kinds.quantities import Quantity
+from keras_kgan.tables.table import Table, read_like
+
+
+def _respelled(column: Column, table: Table, new: pd.Series) -> tuple[Column, pd.Series]:
+    """The column as this table spells it, which may not be as the model's own did."""
+    if column.name not in table.spellings:
+        return column, new
+    plain = column.plain(new)
+    column = dataclasses.replace(column, spelling=table.spellings[column.name])
+    return column, column.series(plain).set_axis(new.index)
+
+
+def _drawn(
+    model: SeededSource, source: files.Source, seed: int, **habits: Any
+) -> dict[Any, tuple[Column, pd.Series]]:
+    """For each of the source's columns with gaps: the model's, and the new cells by row number."""
+    units = model.units
+    if not isinstance(units, Binned):
+        raise ValueError("Only a table's default recipe, `columnwise-table`, can fill cells.")
+    table = read_like(source, units, **habits)
+    frame = table.frame
+    coded = [column.coded(frame[column.name]) for column in units.columns]
+    names = {str(name).casefold() for name in source.frame}
+    is_empty = np.zeros((len(frame), len(coded)), bool)
+    for index, column in enumerate(units.columns):
+        if str(column.name).casefold() in names and units.layout.binnings[index].pieces:
+            is_missing = frame[column.name].isna() | frame[column.name].isin([""])
+            is_empty[:, index] = is_missing if column.is_learned else ~coding.is_value(coded[index])
+    rows = np.flatnonzero(is_empty.any(1))
+    given = conditions.of_gaps(
+        units.layout.binnings, [each[rows] for each in coded], is_empty[rows]
+    )
+    if not len(rows):
+        return {}
+    try:
+        made = units.collect(model.decoded(noise.derive(seed, rows).numpy(), given))
+    except Unmet as error:
+        place = f"{source.frame.index.name} {source.frame.index[rows[error.row]]}"
+        raise ValueError(
+            f"The cells of {place} leave no way to fill it and keep the rules."
+        ) from None
+    made.index = rows
+    return {
+        files.own_name(column.name, source.frame): _respelled(
+            column, table, made[column.name][is_empty[rows, index]]
+        )
+        for index, column in enumerate(units.columns)
+        if is_empty[:, index].any()
+    }
+
+
+def _with(cells: pd.Series, column: Column, new: pd.Series) -> pd.Series:
+    """`cells` with the new ones in their rows, in its own type wherever that can hold them."""
+    rows, own = new.index, pandas_types.without_arrow(cells)
+    if own.count() and pd.api.types.infer_dtype(own) == "string" != pd.api.types.infer_dtype(new):
+        new = column.texts(new, safe=False)
+    elif own.count() and own.dtype.kind in "iufmM" and isinstance(column, Quantity):
+        new = dataclasses.replace(
+            column, dtype=pandas_types.dtype_name(own), in_arrow=False
+        ).series(column.plain(new))
+    elif own.count() and own.dtype.kind in "iuf":
+        new = pd.to_numeric(new.astype(object))
+    values = cells.astype(object).to_numpy(copy=True)
+    values[rows] = new.astype(object).to_numpy()
+    joined = pd.Series(values, cells.index, object)
+    if isinstance(cells.dtype, pd.CategoricalDtype):
+        levels = list(dict.fromkeys([*cells.dtype.categories, *new]))
+        return joined.astype(pd.CategoricalDtype(levels, cells.dtype.ordered))
+    try:
+        return joined.astype(cells.dtype if own.count() else new.dtype)
+    except (TypeError, ValueError):
+        return joined.infer_objects()
+
+
+def filled(model: SeededSource, frame: pd.DataFrame, seed: int) -> pd.DataFrame:
+    if not isinstance(frame, pd.DataFrame):
+        raise ValueError(f"`fill` takes a DataFrame, but got a {type(frame).__name__}.")
+    result = frame.copy()
+    if len(frame):
+        source = files.opened(frame, least_rows=1)
+        for name, (column, new) in _drawn(model, source, seed).items():
+            place = source.frame.columns.get_loc(name)
+            result.isetitem(place, _with(frame.iloc[:, place], column, new))
+    return result
+
+
+def fill_file(model: SeededSource, path: Path, out: Path, seed: int, settings: DataSettings) -> int:
+    """Writes the table at `path` with its gaps filled, and returns how many there were."""
+    files.check(out)
+    if out.suffix.lower() not in files.WRITTEN:
+        raise ValueError(f"--out must end in one of {', '.join(files.WRITTEN)}, but is {out}.")
+    source = files.opened(path, settings.encoding, settings.sheet, least_rows=1)
+    drawn = _drawn(model, source, seed, decimal=settings.decimal, day_first=settings.day_first)
+    frame = source.frame.copy()
+    for name, (column, new) in drawn.items():
+        new = column.texts(new) if source.is_text and out.suffix.lower() in files.TEXTS else new
+        frame[name] = _with(frame[name], column, new)
+    files.write_cells(out, source._replace(frame=frame))
+    return sum(len(new) for _, new in drawn.values())

@@ -1,0 +1,341 @@
+"""Draws rows one variable at a time, in loops that an export can run.
+
+One attempt at a row has three steps:
+
+1. The cells that the user gave are shown to the network.
+2. Cells that must lie within a range are drawn, so that the rest can depend on them. If there are
+   several, they are drawn twice more, each given the others (Gibbs sampling).
+3. The remaining cells are drawn in the layout's order.
+
+Each draw keeps to what the rules allow, given the cells so far. A row can still run into a dead
+end, where nothing is allowed. It is then attempted again, with new noise.
+
+All rows move together. A matrix has a row for each variable and a column for each table row.
+"""
+
+import math
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+import tensorflow as tf
+
+from keras_kgan import noise
+from keras_kgan.tables import coding
+from keras_kgan.tables.coding import NAN, UNBOUNDED
+from keras_kgan.tables.columnwise.inverse_cdf import InverseCdf
+from keras_kgan.tables.columnwise.layout import Layout
+from keras_kgan.tables.columnwise.network import Context, Predictor, Stepwise
+from keras_kgan.tables.rules import bounds
+
+# How many noise values make a row's random key, from which later attempts get their noise.
+KEY_SIZE = 48
+_MOST_ATTEMPTS = 400
+# A row with no conditions keeps its noise for the columns' bins through so many retries. Wholly new
+# rows would favour those that no rule touches, such as rows with missing cells.
+_SIMILAR_RETRIES = 3
+# From this attempt on, a row that is being filled is *relaxed*: it may leave the data's range.
+_RELAXED_FROM = 10
+# Drawing gives up if no row has succeeded in so many attempts, and so many over all the rows.
+_HOPELESS_ATTEMPTS, _HOPELESS_TOTAL = 20, 2000
+# Steps 2 and 3 are passes over the variables. The passes before the last one are step 2.
+_FIRST_PASS, _LAST_PASS = 1, 4
+
+
+class _Conditions(NamedTuple):
+    """An interval for each variable. Rows that are being filled keep their cells, however odd."""
+
+    low: tf.Tensor
+    high: tf.Tensor
+    is_given: tf.Tensor
+    is_filling: tf.Tensor
+    is_relaxed: tf.Tensor
+
+
+class _Rows(NamedTuple):
+    """Rows in the making.
+
+    Attributes:
+        low: Each variable's interval is from `low` to `high`, and a point once it is known.
+        bins: Each variable's bin, or −1 until it is known.
+        context: What the network has been shown.
+        is_valid: Whether the row has met no dead end.
+        has_drawn: Whether anything was left to chance before that. If not, a retry cannot help.
+    """
+
+    low: tf.Tensor
+    high: tf.Tensor
+    bins: tf.Tensor
+    context: Context
+    is_valid: tf.Tensor
+    has_drawn: tf.Tensor
+
+
+class _Cells(NamedTuple):
+    """One variable in each row. `is_random` says that it could have come out otherwise."""
+
+    bins: tf.Tensor
+    values: tf.Tensor
+    is_valid: tf.Tensor
+    is_random: tf.Tensor
+
+
+class RowSampler:
+    """Make one while tracing, and call it with the generator's input."""
+
+    def __init__(self, layout: Layout, network: Predictor) -> None:
+        self._layout, self._network, self._count = layout, Stepwise(network), len(layout.binnings)
+
+    def __call__(self, inputs: tf.Tensor) -> tf.Tensor:
+        """The coded values of each row's variables, or NaN if its conditions cannot be met."""
+        count = self._count
+        normal, key, low, high, filling = tf.split(
+            inputs, [2 * count, KEY_SIZE, count, count, 1], 1
+        )
+        # Each variable has two uniform values: one chooses its bin, and one its place in the bin.
+        first_noise, keys = (
+            tf.cast(tf.math.erfc(-normal / math.sqrt(2)) / 2, tf.float32),
+            noise.key(key),
+        )
+        has_no_conditions = tf.reduce_all(
+            (low <= -UNBOUNDED) & (high >= UNBOUNDED), 1, keepdims=True
+        )
+        of_a_column = [
+            each.column is not None or each.part is not None for each in self._layout.binnings
+        ]
+        is_reused = has_no_conditions & np.ravel([(each, False) for each in of_a_column])
+
+        def attempt(number: tf.Tensor, pending: tf.Tensor, done: tf.Tensor) -> Any:
+            seeds = noise.derive(tf.gather(keys, pending), number)
+            uniform = tf.cond(
+                number == 0, lambda: first_noise, lambda: noise.uniform(seeds, 2 * count)
+            )
+            reuses = tf.gather(is_reused, pending) & (number <= _SIMILAR_RETRIES)
+            uniform = tf.where(reuses, tf.gather(first_noise, pending), uniform)
+            least, most = (tf.transpose(tf.gather(end, pending)) for end in (low, high))
+            is_filling = tf.gather(filling[:, 0], pending) > 0
+            is_relaxed = is_filling & (number >= _RELAXED_FROM)
+            rows = self._attempt(
+                _Conditions(least, most, least == most, is_filling, is_relaxed), uniform, seeds
+            )
+            values = tf.where(rows.is_valid[:, None], tf.transpose(rows.low), NAN)
+            retries = ~rows.is_valid & (rows.has_drawn | (is_filling & ~is_relaxed))
+            done = tf.tensor_scatter_nd_update(done, pending[:, None], values)
+            return number + 1, tf.boolean_mask(pending, retries), done
+
+        def goes_on(number: tf.Tensor, pending: tf.Tensor, done: tf.Tensor) -> tf.Tensor:
+            left, total = tf.size(pending), tf.shape(done)[0]
+            is_hopeless = (
+                (left == total) & (number > _HOPELESS_ATTEMPTS) & (number * total > _HOPELESS_TOTAL)
+            )
+            return (left > 0) & (number < _MOST_ATTEMPTS) & ~is_hopeless
+
+        start = tf.constant(0), tf.range(tf.shape(inputs)[0]), tf.zeros_like(low)
+        shapes = tf.TensorShape([]), tf.TensorShape([None]), tf.TensorShape([None, count])
+        return tf.while_loop(goes_on, attempt, start, shapes, parallel_iterations=1)[2]
+
+    def _attempt(self, wanted: _Conditions, uniform: tf.Tensor, seeds: tf.Tensor) -> _Rows:
+        rows = self._show_given_cells(self._blank_rows(wanted), wanted)
+        rows = self._draw_other_cells(rows, wanted, uniform, seeds)
+        keeps_rules = bounds.keeps_rules(
+            self._layout, rows.low, wanted.is_given & wanted.is_filling
+        )
+        return rows._replace(is_valid=rows.is_valid & keeps_rules)
+
+    def _blank_rows(self, wanted: _Conditions) -> _Rows:
+        # A variable with no missing or special cells is sure to have a value.
+        tops = [
+            [np.inf if coding.is_mark(each.high[-1]) else UNBOUNDED]
+            for each in self._layout.binnings
+        ]
+        high = tf.where(wanted.is_given, wanted.high, tf.minimum(wanted.high, np.array(tops)))
+        no_bins, never = tf.fill(tf.shape(high), -1), tf.zeros_like(wanted.is_filling)
+        return _Rows(wanted.low, high, no_bins, self._network.blank(tf.size(never)), ~never, never)
+
+    def _show_given_cells(self, rows: _Rows, wanted: _Conditions) -> _Rows:
+        """Step 1. A value outside the data's range is a dead end, except in filling."""
+        is_given = tf.gather(tf.reduce_any(wanted.is_given, axis=1), self._layout.order)
+        indices = tf.boolean_mask(self._layout.order, is_given)
+
+        def show(turn: tf.Tensor, rows: _Rows) -> _Rows:
+            index = indices[turn]
+            cdf, values = InverseCdf(self._layout.binnings, index), wanted.low[index]
+            is_valid = wanted.is_filling | cdf.in_range(values) | coding.is_mark(values)
+            cells = _Cells(cdf.bin(values), values, is_valid, is_random=tf.constant(False))
+            return self._with_cells(rows, index, wanted.is_given[index], cells)
+
+        return _repeated(show, 0, tf.size(indices), rows)
+
+    def _draw_other_cells(
+        self, rows: _Rows, wanted: _Conditions, uniform: tf.Tensor, seeds: tf.Tensor
+    ) -> _Rows:
+        """Steps 2 and 3. They are one loop, so that a draw is traced only once."""
+        count = self._count
+        uniform = tf.reshape(
+            tf.transpose(tf.clip_by_value(uniform, 1e-7, 1 - 1e-7)), [count, 2, -1]
+        )
+        is_ranged = ~wanted.is_given & ((wanted.low > -UNBOUNDED) | (wanted.high < UNBOUNDED))
+        has_conditions = tf.reduce_any(wanted.is_given | is_ranged, axis=0)
+        has_several_ranges = tf.reduce_sum(tf.cast(is_ranged, tf.int32), axis=0) > 1
+        goes_early = self._early_variables(wanted.is_given, is_ranged)
+
+        def draw(turn: tf.Tensor, rows: _Rows) -> _Rows:
+            index, is_last_pass = (
+                tf.gather(self._layout.order, turn % count),
+                turn // count == _LAST_PASS,
+            )
+            allowed = bounds.allowed_of(self._layout, index, rows.low, rows.high, wanted.is_relaxed)
+            is_unknown, is_pinned = rows.bins[index] < 0, ~tf.math.is_nan(allowed.pinned)
+            # Step 2 also sets the cells that the known ones already fix.
+            is_first_draw = is_unknown & has_conditions & (goes_early[index] | is_pinned)
+            is_redrawn = goes_early[index] & has_several_ranges & ~wanted.is_given[index]
+            is_drawn = tf.where(is_last_pass, is_unknown, is_first_draw | is_redrawn)
+
+            def drawn() -> _Rows:
+                own_noise = tf.cond(
+                    is_last_pass,
+                    lambda: uniform[index],
+                    lambda: tf.transpose(noise.uniform(noise.derive(seeds, -turn), 2)),
+                )
+                cells = self._drawn_cells(
+                    rows, index, allowed, wanted, tf.ensure_shape(own_noise, [2, None])
+                )
+                return self._with_cells(rows, index, is_drawn, cells)
+
+            return tf.cond(tf.reduce_any(is_drawn), drawn, lambda: rows)
+
+        first_pass = tf.where(tf.reduce_any(has_conditions), _FIRST_PASS, _LAST_PASS)
+        return _repeated(draw, first_pass * count, (_LAST_PASS + 1) * count, rows)
+
+    def _early_variables(self, is_given: tf.Tensor, is_ranged: tf.Tensor) -> tf.Tensor:
+        """Which variables step 2 draws: those with a range, or hidden ones in their place."""
+        early = tf.unstack(is_ranged, self._count)
+        ranged = list(early)
+        for tie in self._layout.ties:
+            last = tie.members[-1]
+            if part := self._layout.binnings[last].part:
+                # A date within a range is reached through its parts.
+                early[part.date] = tf.zeros_like(early[last])
+                for member in tie.members[1:]:
+                    early[member] = ranged[part.date]
+            elif tie.target is not None:
+                # Where an end is asked for, its distance is drawn first. The start follows.
+                early[last] = is_given[tie.target] | ranged[tie.target]
+        return tf.stack(early)
+
+    def _with_cells(self, rows: _Rows, index: tf.Tensor, where: tf.Tensor, cells: _Cells) -> _Rows:
+        """The rows with this variable set, in those that `where` marks."""
+
+        def updated(matrix: tf.Tensor, row: tf.Tensor) -> tf.Tensor:
+            return tf.tensor_scatter_nd_update(
+                matrix, [[index]], tf.where(where, row, matrix[index])[None]
+            )
+
+        bins = updated(rows.bins, cells.bins)
+        context = self._network.shown(rows.context, index, bins[index], rows.bins[index])
+        is_valid = rows.is_valid & (cells.is_valid | ~where)
+        has_drawn = rows.has_drawn | (where & cells.is_random & is_valid)
+        low, high = updated(rows.low, cells.values), updated(rows.high, cells.values)
+        return _Rows(low, high, bins, context, is_valid, has_drawn)
+
+    def _drawn_cells(
+        self,
+        rows: _Rows,
+        index: tf.Tensor,
+        allowed: bounds.Allowed,
+        wanted: _Conditions,
+        uniform: tf.Tensor,
+    ) -> _Cells:
+        """The network chooses a bin, and the data's own distribution a value within it."""
+        cdf, own_bins = InverseCdf(self._layout.binnings, index), rows.bins[index]
+        # A variable that is drawn again must not see its own last value.
+        context = tf.cond(
+            tf.reduce_any(own_bins >= 0),
+            lambda: self._network.shown(rows.context, index, -tf.ones_like(own_bins), own_bins),
+            lambda: rows.context,
+        )
+        weights = tf.exp(tf.maximum(self._network.logits(context, index), -60))
+        for_bin, for_value = uniform[0], tf.cast(uniform[1], tf.float64)
+        low, high = wanted.low[index], wanted.high[index]
+
+        def unconstrained() -> _Cells:
+            bins, always = _choice(weights, for_bin), tf.ones_like(rows.is_valid)
+            start, end = tf.gather(cdf.edges, bins), tf.gather(cdf.edges, bins + 1)
+            return _Cells(bins, cdf.value(start + for_value * (end - start)), always, always)
+
+        def constrained() -> _Cells:
+            # Each bin of values keeps the share of its rows that lies within all the bounds.
+            count, least = cdf.value_bins, tf.maximum(low, allowed.low)
+            most, edges = (
+                tf.minimum(tf.minimum(high, allowed.high), UNBOUNDED),
+                cdf.edges[: count + 1],
+            )
+            starts = tf.maximum(cdf.rank(least, False)[:, None], edges[:-1])
+            sizes = tf.nn.relu(tf.minimum(cdf.rank(most, True)[:, None], edges[1:]) - starts)
+            shares = tf.cast(sizes / (edges[1:] - edges[:-1]), tf.float32)
+            of_values = weights[:, :count] * tf.where(allowed.bins, shares, 0.0)
+            remaining = tf.reduce_sum(of_values, axis=1)
+
+            # A pinned value takes the place of them all. A relaxed row with none left gets one too.
+            is_stuck = (
+                (remaining == 0) & tf.math.is_nan(allowed.pinned) & (most - least < 2 * UNBOUNDED)
+            )
+            pinned = tf.where(
+                wanted.is_relaxed & is_stuck, cdf.nearest(least, most), cdf.rounded(allowed.pinned)
+            )
+            is_pinned = ~tf.math.is_nan(pinned)
+            pinned = tf.where(is_pinned, pinned, np.float64(0))
+            # It must be a value of the data's, unless it follows from the user's own cells alone.
+            is_hidden = tf.gather([each.column is None for each in self._layout.binnings], index)
+            is_users = ~rows.has_drawn & (wanted.is_filling | is_hidden | cdf.in_range(pinned))
+            fits = (
+                (least <= pinned)
+                & (pinned <= most)
+                & (cdf.has(pinned) | is_users | wanted.is_relaxed)
+            )
+            has_value = tf.where(is_pinned, fits, remaining > 0) & ~allowed.no_value
+
+            # The values that are left share the weight of all, so rules do not make cells missing.
+            of_any_value = tf.where(has_value, tf.reduce_sum(weights[:, :count], axis=1), 0.0)
+            of_values = tf.where(
+                is_pinned[:, None],
+                tf.one_hot(cdf.bin(pinned), count) * of_any_value[:, None],
+                of_values * tf.math.divide_no_nan(of_any_value, remaining)[:, None],
+            )
+            marks = cdf.firsts[count:]
+            is_mark_allowed = (
+                (low[:, None] <= marks) & (marks <= high[:, None]) & ~allowed.no_mark[:, None]
+            )
+            of_marks = tf.where(is_mark_allowed, weights[:, count:], 0.0)
+            bins = _choice(tf.concat([of_values, of_marks], axis=1), for_bin)
+
+            padded = (tf.pad(each, [[0, 0], [0, tf.size(marks)]]) for each in (starts, sizes))
+            start, size = (tf.gather(each, bins, batch_dims=1) for each in padded)
+            values = tf.where(is_pinned, pinned, cdf.value(start + for_value * size))
+            values = tf.where(bins < count, values, tf.gather(cdf.firsts, bins))
+            may_be_mark = tf.reduce_any(is_mark_allowed, axis=1)
+            return _Cells(bins, values, has_value | may_be_mark, is_random=~is_pinned | may_be_mark)
+
+        is_ruled = tf.gather(np.isin(np.arange(self._count), self._layout.ruled), index)
+        has_range = tf.reduce_any((low > -UNBOUNDED) | (high < np.inf))
+        return tf.cond(is_ruled | has_range, constrained, unconstrained)
+
+
+def _choice(weights: tf.Tensor, uniform: tf.Tensor) -> tf.Tensor:
+    """For each row of weights, an index that is drawn in proportion to them."""
+    sums = tf.cumsum(weights, axis=1)
+    return tf.searchsorted(sums, uniform[:, None] * sums[:, -1:])[:, 0]
+
+
+def _repeated(
+    step: Callable[[tf.Tensor, _Rows], _Rows], first: Any, end: Any, rows: _Rows
+) -> _Rows:
+    """`for turn in range(first, end): rows = step(turn, rows)`, in the graph."""
+    shapes = tf.nest.map_structure(lambda each: tf.TensorShape([None] * each.shape.rank), rows)
+    return tf.while_loop(
+        lambda turn, rows: turn < end,
+        lambda turn, rows: (turn + 1, step(turn, rows)),
+        (first, rows),
+        (tf.TensorShape([]), shapes),
+        parallel_iterations=1,
+    )[1]

@@ -1,0 +1,1 @@
+"""Files and DataFrames: their cells, before any kind of column is known."""

@@ -1,0 +1,39 @@
+"""Parquet files, which go in and out with their Arrow types."""
+
+import contextlib
+from collections.abc import Iterable
+from pathlib import Path
+
+import pandas as pd
+
+from keras_kgan.tables.io import pandas_types
+from keras_kgan.tables.io.source import Source
+
+
+def read(path: Path) -> Source:
+    import pyarrow.parquet
+
+    frame, types = pd.read_parquet(path), pyarrow.parquet.read_schema(path)
+    frame = frame.reset_index(drop=not any(frame.index.names))
+    return Source(frame, arrow={each.name: pandas_types.arrow_name(each.type) for each in types})
+
+
+def write(path: Path, parts: Iterable[Source]) -> None:
+    import pyarrow as pa
+    import pyarrow.parquet
+
+    with contextlib.ExitStack() as stack:
+        writer = None
+        for frame, _, _, arrow in parts:
+            table = pa.Table.from_pandas(frame.rename(columns=str), preserve_index=False)
+            for place, name in enumerate(frame):
+                if arrow and name in arrow:
+                    table = table.set_column(
+                        place, str(name), pandas_types.as_arrow(frame[name], arrow[name])
+                    )
+                elif table[place].type == pa.null():
+                    table = table.set_column(place, str(name), table[place].cast(pa.string()))
+            writer = writer or stack.enter_context(
+                pyarrow.parquet.ParquetWriter(path, table.schema)
+            )
+            writer.write_table(table.cast(writer.schema))

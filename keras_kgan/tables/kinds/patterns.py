@@ -1,0 +1,126 @@
+"""Fresh identifiers that look like a column's own, and are none of them."""
+
+import collections
+import dataclasses
+import math
+import string
+from collections.abc import Sequence
+from typing import Self
+
+import numpy as np
+import tensorflow as tf
+
+from keras_kgan import noise
+
+_ALPHABETS = (
+    string.digits,
+    string.digits + "abcdef",
+    string.digits + "ABCDEF",
+    string.ascii_uppercase,
+    string.ascii_lowercase,
+    string.digits + string.ascii_uppercase,
+    string.digits + string.ascii_lowercase,
+    string.digits + string.ascii_letters,
+)
+_CLASSES = str.maketrans(dict.fromkeys(_ALPHABETS[-1], "x"))
+
+
+@dataclasses.dataclass(frozen=True)
+class Pattern:
+    """Each place has an alphabet. The last places that vary are a counter, and the rest are random.
+
+    The counter takes the values start + step · k, which no real identifier has. For k from
+    `capacity` on it has too many digits, and the identifier grows.
+    """
+
+    alphabets: list[str]
+    start: int
+    step: int
+    capacity: int
+
+    @classmethod
+    def fitted(cls, texts: Sequence[str]) -> Self:
+        shapes = collections.Counter(text.translate(_CLASSES) for text in texts)
+        usual = max(shapes, key=shapes.__getitem__)
+        # Numbers that are not padded grow, and only the longest are sure to lie above all others.
+        shape = max(
+            (s for s in shapes if s.startswith(usual) and set(s[len(usual) :]) <= {"x"}), key=len
+        )
+        alike = [text for text in texts if text.translate(_CLASSES) == shape]
+        if len(alike) < 3 and not all(text[len(usual) - 1 :].isdigit() for text in alike):
+            alike = [text for text in texts if text.translate(_CLASSES) == usual]
+        alphabets = _alphabets(alike, max(10**6, 1000 * len(texts)))
+        places, space = _counter(alphabets)
+        taken = np.zeros(len(alike), np.int64)
+        for place in places:
+            digits = [alphabets[place].index(text[place]) for text in alike]
+            taken = taken * len(alphabets[place]) + digits
+        # Fresh values lie above the real ones, or leave a remainder that no real one leaves.
+        rounding = 10 ** max(len(str(np.ptp(taken))) - 1, 1)
+        above = (int(taken.max()) // rounding + 1) * rounding
+        step = max(len(taken) // 12, 7) | 1
+        # An odd step that 5 does not divide leaves every last digit possible.
+        while step % 5 == 0 or not (free := np.setdiff1d(np.arange(step), taken % step)).size:
+            step = int(step * 1.2) + 2 | 1
+        # Counted identifiers go on counting. Random ones are drawn from all over their range.
+        are_consecutive = np.ptp(taken) < 20 * len(taken)
+        if are_consecutive or space // step < 10 * len(texts):
+            room = space - above if space - above > len(texts) else 9 * space
+            return cls(alphabets, above, 1, min(room, max(10**6, 1000 * len(texts))))
+        return cls(alphabets, int(free[0]), step, space // step)
+
+    def texts(self, counts: tf.Tensor, key: tf.Tensor) -> tf.Tensor:
+        """The identifier for each k, with its random places from `key`."""
+        places, _ = _counter(self.alphabets)
+        left, parts = self.start + self.step * counts, []
+        for place, alphabet in reversed(list(enumerate(self.alphabets))):
+            if place in places:
+                parts.append(tf.gather(list(alphabet), left % len(alphabet)))
+                if place == places[0] and alphabet == string.digits[1:]:
+                    parts[-1] = tf.as_string(left + 1)
+                elif place == places[0]:
+                    over = left // len(alphabet)
+                    parts.append(tf.where(over > 0, tf.as_string(over), ""))
+                left //= len(alphabet)
+            elif len(alphabet) > 1:
+                parts.append(tf.gather(list(alphabet), noise.derive(key, place) % len(alphabet)))
+            else:
+                parts.append(alphabet)
+        return tf.strings.join(parts[::-1])
+
+
+def _alphabets(texts: list[str], wanted: int) -> list[str]:
+    seen = [set(each) for each in zip(*texts, strict=True)]
+    varying = set().union(*(each for each in seen if len(each) > 1))
+    # A few texts do not show all that a place may hold, so hexadecimal ones are taken as such.
+    hexadecimal = [a for a in _ALPHABETS[1:3] if varying <= set(a) and not varying <= set(a[:10])]
+    alphabets = [
+        next(iter(each))
+        if len(each) == 1
+        else next((a for a in hexadecimal or _ALPHABETS if each <= set(a)), "".join(sorted(each)))
+        for each in seen
+    ]
+    digits = [place for place, each in enumerate(seen) if each <= set(string.digits)]
+    if not varying or len(texts) < 3:
+        for place in digits or [len(seen) - 1]:
+            alphabets[place] = string.digits if digits else _ALPHABETS[-1]
+    # The digits that a number has not reached yet are its own too.
+    for place in reversed(digits[:-1]):
+        if len(alphabets[place + 1]) > 1 and math.prod(map(len, alphabets)) < wanted:
+            alphabets[place] = string.digits
+    first = next(place for place, each in enumerate(alphabets) if len(each) > 1)
+    if alphabets[first] == string.digits and "0" not in seen[first] and first - 1 not in digits:
+        alphabets[first] = string.digits[1:]
+    return alphabets
+
+
+def _counter(alphabets: list[str]) -> tuple[list[int], int]:
+    """The places of the counter, and how many values they have."""
+    places: list[int] = []
+    space = 1
+    for place, alphabet in reversed(list(enumerate(alphabets))):
+        if space * len(alphabet) > 10**15:
+            break
+        if len(alphabet) > 1:
+            places, space = [place, *places], space * len(alphabet)
+    return places, space

@@ -1,0 +1,112 @@
+"""People's names and e-mail addresses, for which made-up ones stand in."""
+
+import re
+import zlib
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+
+from keras_kgan import noise
+from keras_kgan.tables.kinds.detection import Profile, Rank, detects
+from keras_kgan.tables.kinds.stand_ins import StandIn
+
+_POOL_SIZE = 250
+_LOCALES = ["en_US", "en_GB", "en_IE", "en_NZ", "de_DE", "es_ES", "fr_FR", "it_IT", "nl_NL"]
+_FIRST_NAME_HEADER = re.compile(r"(?i)first|given|fore|middle|vor|pr[eé]nom|^fname")
+_LAST_NAME_HEADER = re.compile(r"(?i)last|sur|family|nach|maiden|^lname")
+_PERSON_HEADER = re.compile(
+    r"^(surname|forename|[fl]name|vorname|nachname)$|\b(first|last|full|given|family|middle|"
+    r"maiden|customer|client|contact|employee|patient|student|person|owner|member|passenger)"
+    r" ?name\b"
+)
+_FULL_NAME = r"[^\W\d_a-z][^\W\d_]*[.,]?(?:[ '-][^\W\d_]+\.?){1,3}"
+
+
+class Names(StandIn):
+    """They are from Faker. An export cannot call it, so some are drawn beforehand."""
+
+    names, becomes = ("name",), "gets made-up names"
+
+    @classmethod
+    def _materials(cls, name: str, texts: list[str]) -> dict[str, Any]:
+        import faker  # It is slow to import.
+
+        real = " ".join(texts).lower()
+        real_words, some = set(re.findall(r"[^\W\d_]+", real)), texts[:500]
+        maker = faker.Faker(_LOCALES, use_weighting=False)
+        # Each table gets a few of many names, so a name's absence says nothing.
+        maker.seed_instance(zlib.crc32(real.encode()))
+        materials = {"parts": _parts(name, some)}
+        cases = [
+            case
+            for case in (str.upper, str.lower)
+            if all(case(t) == t != t.swapcase() for t in some)
+        ]
+        for part in ("first", "last"):
+            locales = (maker.factories[i % len(_LOCALES)] for i in range(6 * _POOL_SIZE))
+            drawn = dict.fromkeys(getattr(locale, f"{part}_name")() for locale in locales)
+            pool = [n for n in drawn if n.isascii() and n.isalpha() and n.lower() not in real_words]
+            materials[part] = [*map(cases[0] if cases else str, pool[:_POOL_SIZE])]
+        return materials
+
+    def _name(self, part: str, key: tf.Tensor) -> tf.Tensor:
+        pool = self.made_of[part]
+        return tf.gather(pool, noise.derive(key, len(part)) % len(pool))
+
+    def _made(self, key: tf.Tensor, number: tf.Tensor | None = None) -> tf.Tensor:
+        parts = self.made_of["parts"]
+        return tf.strings.join([self._name(p, key) if p.isalpha() else p for p in parts])
+
+
+class Emails(Names):
+    """They are at the domains that are reserved for examples."""
+
+    names, becomes, is_unique = ("email",), "gets made-up addresses", True
+
+    def _made(self, key: tf.Tensor, number: tf.Tensor | None = None) -> tf.Tensor:
+        domain = tf.gather(["@example.com", "@example.org", "@example.net"], key % 3)
+        digits = tf.as_string(key // 3 % 100 if number is None else number + 100)
+        parts = [self._name("first", key), ".", self._name("last", key), digits, domain]
+        return tf.strings.lower(tf.strings.join(parts))
+
+
+def _parts(header: str, texts: list[str]) -> list[str]:
+    """What a made-up name is joined from: `first`, `last`, and what stands between them."""
+    if np.mean([", " in text for text in texts]) > 0.5:
+        return ["last", ", ", "first"]
+    if _LAST_NAME_HEADER.search(header):
+        return ["last"]
+    if _FIRST_NAME_HEADER.search(header) or np.mean([" " not in text for text in texts]) > 0.5:
+        return ["first"]
+    return ["first", " ", "last"]
+
+
+def _have_first_names(column: Profile) -> bool:
+    from faker.providers.person import en
+
+    known = set(en.Provider.first_names)
+    return bool(
+        np.mean([not known.isdisjoint(text.title().split()) for text in column.texts]) > 0.4
+    )
+
+
+@detects("email", Rank.FORM)
+def _are_addresses(column: Profile) -> bool:
+    """its values have the form of e-mail addresses"""
+    return column.mostly(r"[^@\s]+@[^@\s]+\.\w{2,}")
+
+
+@detects("name", Rank.HEADER_AND_VALUES)
+def _are_named_as_people(column: Profile) -> bool:
+    """its header says that it names people"""
+    if column.header == "name":
+        return column.is_varied and _have_first_names(column)
+    return bool(_PERSON_HEADER.search(column.header))
+
+
+@detects("name", Rank.HEADER_AND_VALUES)
+def _are_full_names(column: Profile) -> bool:
+    """its values look like people's full names"""
+    are_many = len(column.counts) > max(10, column.rows / 5)
+    return are_many and column.mostly(_FULL_NAME) and _have_first_names(column)

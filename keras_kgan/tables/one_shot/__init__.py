@@ -1,0 +1,1 @@
+"""What only the one-shot generator of `mmdgan-table` needs."""

@@ -1,0 +1,1 @@
+"""Rules that hold in every row: stating them, finding them, and keeping them in samples."""

@@ -1,0 +1,212 @@
+"""What the rules allow of one variable, given what is known of the rest of its row.
+
+While a row is drawn, each variable has an interval of coded values, which is a point once it is
+known. `low` and `high` hold these, with a row for each variable and a column for each table row.
+"""
+
+import functools
+import operator
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+import tensorflow as tf
+
+from keras_kgan.tables import coding
+from keras_kgan.tables.coding import NAN, UNBOUNDED
+from keras_kgan.tables.rules.rule import Lookup, Relation, Term
+
+if TYPE_CHECKING:
+    from keras_kgan.tables.columnwise.layout import Layout
+
+Interval = tuple[Any, Any]
+
+
+class Allowed(NamedTuple):
+    """For each table row, what one variable may be.
+
+    Attributes:
+        low: The least value.
+        high: The greatest.
+        pinned: The one value that an equation or a lookup leaves, or NaN.
+        bins: Which of its bins of values are allowed. It broadcasts.
+        no_value: Whether it must be missing or special.
+        no_mark: Whether it must not.
+    """
+
+    low: tf.Tensor
+    high: tf.Tensor
+    pinned: tf.Tensor
+    bins: tf.Tensor
+    no_value: tf.Tensor
+    no_mark: tf.Tensor
+
+    def within(self, applies: tf.Tensor, low: tf.Tensor, high: tf.Tensor) -> "Allowed":
+        return self._replace(
+            low=tf.where(applies, tf.maximum(self.low, low), self.low),
+            high=tf.where(applies, tf.minimum(self.high, high), self.high),
+        )
+
+
+def _all(flags: Iterable[tf.Tensor]) -> Any:
+    return functools.reduce(operator.and_, [*flags] or [tf.constant(True)])
+
+
+def _any(flags: Iterable[tf.Tensor]) -> Any:
+    return functools.reduce(operator.or_, [*flags] or [tf.constant(False)])
+
+
+def _hull(candidates: list[Any]) -> Interval:
+    return functools.reduce(tf.minimum, candidates), functools.reduce(tf.maximum, candidates)
+
+
+class _Knowledge:
+    """Questions about the variables' intervals. Tracing is slow, so each is traced only once."""
+
+    def __init__(
+        self, layout: "Layout", low: tf.Tensor, high: tf.Tensor, is_relaxed: tf.Tensor
+    ) -> None:
+        self.binnings, self._is_relaxed = layout.binnings, is_relaxed
+        self.low = functools.cache(lambda index: tf.gather(low, index))
+        self.high = functools.cache(lambda index: tf.gather(high, index))
+        self.is_value = functools.cache(lambda index: coding.is_value(self.high(index)))
+        self.is_mark = functools.cache(lambda index: coding.is_mark(self.low(index)))
+        self.is_known = functools.cache(lambda i: self.is_value(i) & (self.low(i) == self.high(i)))
+        self.interval = functools.cache(self._interval)
+
+    def _interval(self, index: int) -> Interval:
+        """Where a variable lies if it has a value. An unknown one is within the data's range."""
+        binning, is_free = self.binnings[index], self.is_known(index)
+        # Even in a relaxed row, a weekday or a time of day keeps its range.
+        if not (binning.part and binning.part.repeats):
+            is_free |= self._is_relaxed
+        least, most = map(np.float64, binning.range)
+        low = tf.maximum(self.low(index), tf.where(is_free, np.float64(-UNBOUNDED), least))
+        return low, tf.minimum(self.high(index), tf.where(is_free, np.float64(UNBOUNDED), most))
+
+    def sum(self, terms: list[Term]) -> Interval:
+        """The interval of a sum of products. That of constants is two plain numbers."""
+        lows, highs = [], []
+        for coefficient, members in terms or [(0.0, [])]:
+            ends = self.interval(members[0]) if members else (np.float64(1), np.float64(1))
+            for member in members[1:]:
+                ends = _hull([a * b for a in ends for b in self.interval(member)])
+            low, high = ends if coefficient > 0 else ends[::-1]
+            lows.append(low if coefficient == 1 else coefficient * low)
+            highs.append(high if coefficient == 1 else coefficient * high)
+        return sum(lows[1:], lows[0]), sum(highs[1:], highs[0])
+
+
+def _missing_together(
+    allowed: Allowed, others: list[int], index: int, known: _Knowledge
+) -> tuple[Allowed, tf.Tensor]:
+    """Under a rule that defines hidden variables, those are missing just when a column is.
+
+    It also gives the rows in which the rule applies to this variable's value.
+    """
+    hidden = [member for member in others if known.binnings[member].column is None]
+    columns = [member for member in others if member not in hidden]
+    hidden_missing, hidden_there = (
+        _any(map(known.is_mark, hidden)),
+        _any(map(known.is_value, hidden)),
+    )
+    columns_there = _all(map(known.is_value, columns))
+    if known.binnings[index].column is None:
+        no_value = hidden_missing | _any(map(known.is_mark, columns))
+        no_mark, applies = hidden_there | columns_there, ~no_value
+    else:
+        no_value, no_mark = hidden_missing & columns_there, hidden_there
+        applies = (columns_there | hidden_there) & ~hidden_missing
+    return allowed._replace(
+        no_value=allowed.no_value | no_value, no_mark=allowed.no_mark | no_mark
+    ), applies
+
+
+def _under_relation(allowed: Allowed, rule: Relation, index: int, known: _Knowledge) -> Allowed:
+    """Solves the rule for this variable, x, by interval arithmetic: its sum is rest + slope · x."""
+    if rule.is_negated or any(members.count(index) > 1 for _, members in rule.terms):
+        return allowed  # Such a rule is only checked once the row is whole.
+    others = [member for member in rule.members if member != index]
+    if rule.is_tied:
+        allowed, applies = _missing_together(allowed, others, index, known)
+    else:
+        applies = _all(map(known.is_value, others))
+    rest = known.sum([term for term in rule.terms if index not in term[1]])
+    slope = known.sum(
+        [(c, [m for m in each if m != index]) for c, each in rule.terms if index in each]
+    )
+    least, most = np.float64(max(rule.low, -UNBOUNDED)), np.float64(min(rule.high, UNBOUNDED))
+    products = tf.subtract(least, rest[1]), tf.subtract(most, rest[0])
+    if tf.is_tensor(slope[0]):
+        applies &= slope[0] * slope[1] > 0
+        low, high = _hull([product / each for product in products for each in slope])
+    elif slope[0]:
+        low, high = (
+            product / slope[0] for product in (products if slope[0] > 0 else products[::-1])
+        )
+    else:
+        return allowed
+    pinned = allowed.pinned
+    if np.isfinite(rule.high - rule.low):
+        solution = tf.subtract(np.float64(0), rest[0]) / slope[0]
+        pinned = tf.where(applies & _all(map(known.is_known, others)), solution, pinned)
+    if rule.is_tied and (part := known.binnings[index].part):
+        pinned = tf.where(
+            known.is_known(part.date), part.of(known.low(part.date), tf.floor), pinned
+        )
+        applies &= ~known.is_known(part.date)
+    return allowed.within(applies, low, high)._replace(pinned=pinned)
+
+
+def _under_lookup(allowed: Allowed, rule: Lookup, index: int, known: _Knowledge) -> Allowed:
+    """A known source pins its target. A target's interval rules out some of the source's bins."""
+    if rule.is_negated or not rule.keys:
+        return allowed
+    if index == rule.target:
+        wanted = tf.where(known.is_known(rule.source), rule.looked_up(known.low(rule.source)), NAN)
+        applies = ~tf.math.is_nan(wanted)
+        pinned = tf.where(applies, wanted, allowed.pinned)
+        return allowed.within(applies, wanted, wanted)._replace(pinned=pinned)
+    source = known.binnings[index]
+    gives = tf.constant(rule.looked_up(np.array(source.low[: source.pieces])))
+    low, high = known.low(rule.target)[:, None], known.high(rule.target)[:, None]
+    return allowed._replace(
+        bins=allowed.bins & ~(coding.is_value(high) & ((gives < low) | (gives > high)))
+    )
+
+
+def allowed_of(
+    layout: "Layout", index: tf.Tensor, low: tf.Tensor, high: tf.Tensor, is_relaxed: tf.Tensor
+) -> Allowed:
+    """What the variable with this index may be. `is_relaxed` rows may leave the data's range."""
+    zero = tf.zeros_like(low[0])
+    never = zero > 0
+    anything = Allowed(
+        zero - UNBOUNDED, zero + UNBOUNDED, zero + NAN, ~never[:, None], never, never
+    )
+
+    def under_its_rules(variable: int) -> Allowed:
+        known, allowed = _Knowledge(layout, low, high, is_relaxed), anything
+        for rule in (rule for rule in layout.rules if variable in rule.members):
+            if isinstance(rule, Lookup):
+                allowed = _under_lookup(allowed, rule, variable, known)
+            else:
+                allowed = _under_relation(allowed, rule, variable, known)
+        return allowed
+
+    if not (ruled := layout.ruled):
+        return anything
+    numbers = [ruled.index(i) if i in ruled else len(ruled) for i in range(len(layout.binnings))]
+    branches = [functools.partial(under_its_rules, variable) for variable in ruled]
+    return tf.switch_case(tf.gather(numbers, index), [*branches, lambda: anything])
+
+
+def keeps_rules(layout: "Layout", coded: tf.Tensor, is_excused: tf.Tensor) -> tf.Tensor:
+    """For each whole row, whether it keeps every rule but those whose cells are all excused."""
+    count = len(layout.binnings)
+    numbers, excused = tf.unstack(coding.values_only(coded), count), tf.unstack(is_excused, count)
+    checked = (rule for rule in layout.rules if isinstance(rule, Lookup) or not rule.is_tied)
+    # TensorFlow rewrites ~(a > b) as a <= b, which differs for NaN. So only the whole is negated.
+    return ~_any(
+        rule.is_broken(numbers) & ~_all(excused[m] for m in rule.members) for rule in checked
+    )

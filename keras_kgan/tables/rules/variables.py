@@ -1,0 +1,92 @@
+"""What rules are about, and what is drawn in one turn: a column, or a hidden variable.
+
+A hidden variable is computed from columns, and is easier to learn than they are: the distance from
+a start to an end, what a sum leaves over, or a part of a date such as its weekday.
+"""
+
+import dataclasses
+import functools
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from keras_kgan.tables import coding
+from keras_kgan.tables.kinds import precision
+from keras_kgan.tables.kinds.base import Column
+
+
+class DatePart(NamedTuple):
+    """The seconds of the variable `date` since `origin`, modulo `period`, in whole `unit`s.
+
+    A part that never repeats, such as the week, has an unbounded period and counts from 1970.
+    """
+
+    date: int
+    origin: float
+    period: float
+    unit: float
+
+    @property
+    def repeats(self) -> bool:
+        return self.period != coding.UNBOUNDED
+
+    def of(self, seconds: Any, floor: Any = np.floor) -> Any:
+        if not self.repeats:
+            return floor((seconds - self.origin) / self.unit) * self.unit + self.origin
+        within = (seconds - self.origin) % self.period
+        return floor(within / self.unit) * self.unit if self.unit else within
+
+
+@dataclasses.dataclass
+class Variable:
+    """One variable's cells in all rows. Elsewhere, a variable is known by its index in a list.
+
+    Attributes:
+        coded: The cells.
+        dimension: What it can be compared with. Categories have none.
+        is_limited: Whether it has only the values that were seen.
+        marks: How many kinds of missing or special cell it has.
+        column: The index of its column, or `None` if it is hidden.
+    """
+
+    name: str
+    coded: np.ndarray
+    dimension: str | None
+    decimals: int | None
+    is_limited: bool
+    marks: int
+    column: int | None = None
+    part: DatePart | None = None
+
+    @functools.cached_property
+    def numbers(self) -> np.ndarray:
+        """The cells, with NaN for a missing or special one."""
+        return coding.values_only(self.coded)
+
+    @functools.cached_property
+    def value_counts(self) -> tuple[np.ndarray, np.ndarray]:
+        return np.unique(self.coded[coding.is_value(self.coded)], return_counts=True)
+
+    @property
+    def distinct(self) -> np.ndarray:
+        return self.value_counts[0]
+
+    @functools.cached_property
+    def step(self) -> float:
+        """What all values differ by multiples of, or 0 if they are not rounded."""
+        if self.decimals is None:
+            return 0.0
+        return precision.step(self.distinct, self.decimals) / 10.0**self.decimals
+
+
+def of_columns(columns: Sequence[Column], frame: pd.DataFrame) -> list[Variable]:
+    def variable(index: int, column: Column) -> Variable:
+        coded, decimals = column.coded(frame[column.name]), getattr(column, "decimals", 0)
+        is_limited, marks = bool(column.choices) or not column.dimension, len(column.marks)
+        return Variable(
+            str(column.name), coded, column.dimension, decimals, is_limited, marks, index
+        )
+
+    return [variable(index, column) for index, column in enumerate(columns)]
