@@ -1,6 +1,7 @@
 """What the commands share: standard error, results, and a quiet TensorFlow."""
 
 import argparse
+import contextlib
 import ctypes
 import gc
 import json
@@ -8,6 +9,7 @@ import logging
 import os
 import platform
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -80,6 +82,15 @@ def spare_data(model: str, out: Path) -> None:
     """Refuses an output that would change the data of a run, named by its folder or its preset."""
     for folder in (Path(model), Path(model).resolve().parent):
         RunFolder(folder).spare_data(out)
+
+
+@contextlib.contextmanager
+def telling_of_replacement(out: Path) -> Iterator[None]:
+    """Says so, once the block has written `out`, if that took the place of a file."""
+    existed = out.is_file()
+    yield
+    if existed:
+        say(f"Replaced the {out} that was there.")
 
 
 def add_model(parser: argparse.ArgumentParser, more: str = "") -> None:

@@ -26,6 +26,6 @@ def run(arguments: argparse.Namespace) -> None:
     from keras_kgan.tables import rows
     from keras_kgan.tables.columnwise import filling
 
-    with rows.as_settings():
+    with rows.as_settings(), console.telling_of_replacement(arguments.out):
         count = filling.fill_file(model, path, arguments.out, arguments.seed, settings)
     print(f"Filled {count:,} cells, and wrote {arguments.out}")

@@ -52,5 +52,6 @@ def run(arguments: argparse.Namespace) -> None:
     from keras_kgan.sampling import files
 
     a = arguments
-    count = files.write(source, kinds.of(source.units), a.out, a.n, a.seed, a.seeds, a.where)
+    with console.telling_of_replacement(a.out):
+        count = files.write(source, kinds.of(source.units), a.out, a.n, a.seed, a.seeds, a.where)
     print(f"Wrote {count:,} samples to {a.out}")

@@ -7,7 +7,6 @@ import io
 import itertools
 import math
 import os
-import posixpath
 import shutil
 import statistics
 import tempfile
@@ -24,7 +23,7 @@ from PIL import Image
 
 from keras_kgan import _checks, reading
 from keras_kgan._files import PathLike
-from keras_kgan.data import decoding
+from keras_kgan.data import decoding, folder_labels
 
 MAX_FILES = 5_000_000
 _MAX_FILE_BYTES = 2**28
@@ -42,7 +41,7 @@ class Images:
 
     Attributes:
         shape: (count, height, width, channels).
-        labels: Each picture's sub-folder, or `None` if they lie in one.
+        labels: Each picture's label, or `None` if they have none.
     """
 
     labels: np.ndarray | None = None
@@ -50,6 +49,8 @@ class Images:
 
     def __init__(self, file: IO[bytes], shape: tuple[int, ...]) -> None:
         self._file, self.shape, self._lock = file, shape, threading.Lock()
+        # The labels that earlier releases found, with which their runs go on.
+        self.folders: np.ndarray | None = None
 
     def __len__(self) -> int:
         return self.shape[0]
@@ -144,8 +145,9 @@ def _read(
             lambda each: decoding.pixels(each, shape, fit, value_range), names, opener, skipped
         ):
             file.write(pixels)
-    images.shape = (len(names) - len(skipped), *shape)
-    images.labels = _labels([name for name in names if name not in skipped])
+        kept = [name for name in names if name not in skipped]
+        images.labels = folder_labels.of(kept, opener)
+    images.shape, images.folders = (len(kept), *shape), folder_labels.first_folders(kept)
     listed = ", ".join(list(skipped.values())[:20]) + ", ..." * (len(skipped) > 20)
     if len(images) < 2:
         unread = f" These are not: {listed}" if skipped else ""
@@ -154,15 +156,6 @@ def _read(
         count = f"{len(skipped):,} of {len(names):,}"
         warnings.warn(f"Skipped {count} files that cannot be read: {listed}", stacklevel=2)
     return images
-
-
-def _labels(names: list[str]) -> np.ndarray | None:
-    """The first sub-folder in which the names differ. A stray picture above them has none."""
-    names = [name.lstrip("/") for name in names] or [""]
-    folders = [PurePosixPath(name).parts[:-1] for name in names]
-    depth = len(PurePosixPath(posixpath.commonpath(list(map(posixpath.dirname, names)))).parts)
-    labels = [each[depth] if len(each) > depth else "(none)" for each in folders]
-    return np.array(labels) if len(set(labels)) > 1 else None
 
 
 def _is_picture(name: str) -> bool:

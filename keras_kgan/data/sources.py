@@ -110,14 +110,13 @@ def _load(settings: DataSettings, examples: Any) -> Data:
         return _from_array(MIXTURES[source]().points(), settings)
     if source.startswith("tfds:"):
         return _from_tfds(source.removeprefix("tfds:"), settings)
-    if is_folder(path):
-        return _in_memory(
-            read_images(path, settings.size, settings.alpha, settings.fit, settings.value_range),
-            settings,
-        )
     if rows.is_table(path):
-        table = rows.read(source, settings)
-        return Data(table, table.units)
+        return _in_memory(rows.read(source, settings), settings)
+    if is_folder(path):
+        images = read_images(
+            path, settings.size, settings.alpha, settings.fit, settings.value_range
+        )
+        return _in_memory(images, settings)
     return _from_array(read_array(path, key), settings)
 
 

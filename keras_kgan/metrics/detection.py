@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from keras_kgan.sampling.exhibits import Finding
+from keras_kgan.metrics.findings import Finding
 
 MOST_ROWS, _MOST_WORDS = 10_000, 250
 

@@ -7,7 +7,7 @@ import numpy as np
 from keras_kgan.layers.pretrained_weights import DINO, Unavailable
 from keras_kgan.metrics import dino, images
 from keras_kgan.metrics.extractors import Extractor, RandomFeatures
-from keras_kgan.sampling.exhibits import Finding
+from keras_kgan.metrics.findings import Finding
 
 
 def _beside_real(

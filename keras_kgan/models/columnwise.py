@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import tensorflow as tf
 
-from keras_kgan import noise, replicas
+from keras_kgan import _checks, noise, replicas
 from keras_kgan._config import register
 from keras_kgan.losses.batch import Batch
 from keras_kgan.models import early_stopping, execution
@@ -19,13 +19,16 @@ from keras_kgan.tables.columnwise.generator import ColumnDrawer
 from keras_kgan.tables.columnwise.network import Predictor
 from keras_kgan.tables.table import Table, read_like
 
-# A cell within a range is drawn before all others, so this further share of rows sees no order.
+# A cell within a range is drawn before all others, so this further share of rows
+# has the first variable as its target.
 _UNORDERED_SHARE = 0.04
 # These shares of rows see only the variables before their target, or else about `_A_FEW` later ones
 # too, as under `where`. The rest see a random share of the later ones, as under `fill`.
 _IN_ORDER_SHARE, _WHERE_SHARE, _A_FEW = 0.5, 0.25, 1.5
-# The target has a weight of 1 in the loss, and a row's other hidden variables share this one.
+# The target has a weight of 1 in the loss, and a row's other unshown variables share this one.
 _WEIGHT_OF_OTHERS = 1.5
+# With a rare class, training takes at least so many steps for each row, of up to so many rows.
+_LEAST_STEPS_A_ROW, _MOST_COUNTED_ROWS = 0.1, 10_000
 
 
 def sample_mask(seeds: tf.Tensor, turns: np.ndarray) -> tuple[tf.Tensor, tf.Tensor]:
@@ -47,13 +50,17 @@ class Columnwise(GAN):
 
     The loss is the negative log-likelihood of the observed cell's bin. Each row gets a target and
     is shown the cells before it, and half of the rows some later ones too, which serves `where`
-    and `fill`. `fit` holds back a tenth of a table, up to 2,000 rows. Samples come from the
-    averaged weights that scored best on those, so a small table is not memorised.
+    and `fill`. `fit` holds back a tenth of a table, a fifth of a tiny one, and at most 2,000 rows.
+    Those choose the averaged weights that samples come from, so a small table is not memorised.
 
     Args:
         generator: What `kgan.networks.column_generator` gives.
         average: The decay of the moving average of the weights.
         seed: Fixes what is shown, and the order in which rows are read.
+        rare_weight: The most that a row counts while it is shown a rare class, such as fraud. With
+            1 all rows count alike, and what sets such a class apart is hardly learned.
+        gap_allowance: Below 10,000 rows, training stops when the training rows score better than
+            the held-back ones by this many nats over the root of the rows, or by a small minimum.
 
     Example:
     >>> import pandas as pd
@@ -69,7 +76,13 @@ class Columnwise(GAN):
     _undecayed = ("biases", "last_bias", "linear")
 
     def __init__(
-        self, generator: keras.Model, average: float = 0.998, seed: int = 0, name: str | None = None
+        self,
+        generator: keras.Model,
+        average: float = 0.998,
+        seed: int = 0,
+        name: str | None = None,
+        rare_weight: float = 1.0,
+        gap_allowance: float = 0.0,
     ) -> None:
         if not isinstance(getattr(generator, "layers", [None])[-1], ColumnDrawer):
             raise ValueError("Columnwise needs a generator from `kgan.networks.column_generator`.")
@@ -77,6 +90,8 @@ class Columnwise(GAN):
         self.units = self._binned = generator.layers[-1].units
         # Each variable's place in the order of drawing.
         self._turns = np.argsort(self._binned.layout.order).astype(np.int32)
+        self.rare_weight = _checks.number("rare_weight", rare_weight, 1)
+        self.gap_allowance = _checks.number("gap_allowance", gap_allowance)
         self._best = [self._state("best", each.shape, each.dtype) for each in generator.weights]
         self._record = self._state("record", (len(Progress._fields),), "float64")
         self._traced_loss = tf.function(self._averaged_loss, autograph=False)
@@ -89,10 +104,26 @@ class Columnwise(GAN):
         others = tf.cast(~is_shown & ~is_target, tf.float32)
         others = tf.math.divide_no_nan(others, tf.reduce_sum(others, axis=1, keepdims=True))
         weights = tf.cast(is_target, tf.float32) + _WEIGHT_OF_OTHERS * others
+        if self.rare_weight > 1:
+            weights *= self._row_weights(tf.cast(batch.real, tf.int32), is_shown)
         losses = _network(self.generator).negative_log_likelihood(
             tf.cast(batch.real, tf.int32), is_shown
         )
         return replicas.mean(tf.reduce_sum(weights * losses, axis=1))
+
+    def _row_weights(self, bins: tf.Tensor, is_shown: tf.Tensor) -> tf.Tensor:
+        """More for a row that is shown a rare class.
+
+        A weight that depends only on what is shown leaves the best prediction as it was.
+        """
+        offsets = _network(self.generator).bins.offsets
+        rarities = [
+            b.rarities if b.has_rare_class else np.ones_like(b.rarities)
+            for b in self._binned.layout.binnings
+        ]
+        by_bin = np.concatenate(rarities, dtype=np.float32).clip(1, self.rare_weight)
+        own = tf.gather(by_bin, offsets[:-1] + tf.maximum(bins, 0))
+        return tf.reduce_max(tf.where(is_shown & (bins >= 0), own, 1.0), axis=1, keepdims=True)
 
     def _averaged_loss(self, bins: tf.Tensor, targets: tf.Tensor) -> tf.Tensor:
         """The averaged network's mean loss on each row's target, given the variables before it."""
@@ -119,15 +150,26 @@ class Columnwise(GAN):
             return []
         table = x if isinstance(x, Table) and x.units is self.units else read_like(x, self._binned)
         found = early_stopping.criterion(
-            table, self._binned, _network(self.generator).bins, self._traced_loss
+            table,
+            self._binned,
+            _network(self.generator).bins,
+            self._traced_loss,
+            self.gap_allowance,
         )
-        return [AfterEachCall(lambda: self._keep_if_best(*found))] if found else []
+        # Too few of a rare class are held back for the score to show that it is being learned.
+        has_rare_class = self.rare_weight > 1 and any(
+            b.has_rare_class for b in self._binned.layout.binnings
+        )
+        least_steps = (
+            _LEAST_STEPS_A_ROW * min(len(table), _MOST_COUNTED_ROWS) if has_rare_class else 0
+        )
+        return [AfterEachCall(lambda: self._keep_if_best(*found, least_steps))] if found else []
 
-    def _keep_if_best(self, score: Any, tolerance: float) -> None:
+    def _keep_if_best(self, score: Any, tolerance: float, least_steps: float) -> None:
         if not self._progress.is_due(self.step):
             return
         averaged = self._average.refresh(True, self.units)
-        progress = self._progress.after(self.step, score(), tolerance)
+        progress = self._progress.after(self.step, score(), tolerance, least_steps)
         if progress.kept_step == self.step:
             for kept, weight in zip(self._best, averaged.weights, strict=True):
                 kept.assign(weight.numpy())
@@ -138,17 +180,21 @@ class Columnwise(GAN):
         return self._progress.has_stalled
 
     def averaged_generator(self) -> keras.Model:
-        # If the last check kept its weights, the score still holds, and the latest are better yet.
+        # If the last check kept its weights, the latest are taken to be at least as good.
         is_past_best = self._progress.kept_step < self._progress.checked_step
         copy = self._average.refresh(
             self.step > 0, self.units, self._best if is_past_best else None
         )
-        calibrate(_network(copy), self._binned.layout.order)
+        if self.step:
+            calibrate(_network(copy), self._binned.layout.order)
         return copy
 
     def get_config(self) -> dict[str, Any]:
         names = ("format_version", "generator", "average", "seed", "name")
-        return {name: value for name, value in super().get_config().items() if name in names}
+        config = {name: value for name, value in super().get_config().items() if name in names}
+        # Left out at their defaults, so that earlier releases open the file.
+        later = {"rare_weight": 1, "gap_allowance": 0}
+        return config | {n: getattr(self, n) for n in later if getattr(self, n) != later[n]}
 
 
 def _network(generator: Any) -> Predictor:

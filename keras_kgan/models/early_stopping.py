@@ -1,7 +1,10 @@
 """Which of a table model's states is kept, and when its training stops.
 
 Some rows are held back from training. From time to time the averaged network is scored on them, by
-its mean negative log-likelihood, and the weights are kept if they score best so far.
+its mean negative log-likelihood, and the weights are kept if they score best so far. A small
+table's score also counts the gap to the training rows. A large table's need only be near the best.
+
+Only a run with no set length stops when it has stalled. `fit` runs all its epochs.
 """
 
 import math
@@ -23,10 +26,11 @@ _CHECKED_TRAINING_ROWS = 2000
 # unless their score is more than this share worse than the best.
 _MANY_ROWS, _TOLERANCE = 10_000, 0.005
 # Even a correct model scores better on its training rows, and the more so the fewer they are.
-# So a small table is allowed a gap of this many nats divided by its rows, up to a limit.
+# So a small table is allowed a gap of this many nats divided by its rows, or the model's own
+# `gap_allowance`, up to a limit.
 _GAP_NATS, _LARGEST_GAP = 60, 0.2
 
-# Rows of bins, and for each the variable to be predicted from those before it.
+# Rows of bins, and for each a place in the order of drawing: the variable that is to be predicted.
 Cells = tuple[np.ndarray, np.ndarray]
 
 
@@ -41,20 +45,21 @@ class Progress(NamedTuple):
     def is_due(self, step: int) -> bool:
         return step >= math.ceil(self.checked_step * _CHECK_GROWTH)
 
-    def after(self, step: int, score: float, tolerance: float) -> "Progress":
-        is_best = not self.checked_step or score < self.best_score
+    def after(self, step: int, score: float, tolerance: float, least_steps: float) -> "Progress":
+        """Until a check has come after `least_steps`, each one counts as the best."""
+        is_best = self.checked_step <= least_steps or score < self.best_score
         best_score, best_step = (score, step) if is_best else (self.best_score, self.best_step)
         is_kept = score <= best_score * (1 + tolerance)
         return Progress(best_score, best_step, step if is_kept else self.kept_step, step)
 
     @property
     def has_stalled(self) -> bool:
-        """Whether the best score is long past: twice its steps, or in a long run 1.3 times."""
+        """Whether the best score is long past. A long run is given relatively less time."""
         return bool(self.checked_step > min(2 * self.best_step + 200, 1.3 * self.best_step + 2000))
 
 
 def criterion(
-    table: Table, units: Binned, bins: Bins, loss: Callable[..., float]
+    table: Table, units: Binned, bins: Bins, loss: Callable[..., float], gap_allowance: float
 ) -> tuple[Callable[[], float], float] | None:
     """The score that `Progress` takes, and its tolerance. `loss` scores some `Cells`."""
     is_held_back = units.is_held_back(len(table))
@@ -65,9 +70,13 @@ def criterion(
         return lambda: float(loss(*held_back)), _TOLERANCE
     rows = np.random.default_rng(0).permutation(np.flatnonzero(~is_held_back))
     training = _cells(units.packed(table[rows[:_CHECKED_TRAINING_ROWS]]))
-    # The held-back rows may just be odder ones. Then even the bins' shares score worse on them.
-    by_chance = _loss_of_shares(bins, *held_back) - _loss_of_shares(bins, *training)
-    allowed_gap = by_chance + min(_GAP_NATS / len(table), _LARGEST_GAP)
+    # The held-back rows may just be odder ones. Then even a baseline that knows only each
+    # bin's share scores worse on them.
+    order = np.array(units.layout.order)
+    unseen, seen = (_loss_of_shares(bins, own, order[at]) for own, at in (held_back, training))
+    by_chance = unseen - seen
+    allowance = max(_GAP_NATS / len(table), gap_allowance / math.sqrt(len(table)))
+    allowed_gap = by_chance + min(allowance, _LARGEST_GAP)
 
     def score() -> float:
         # While the gap is below the allowance, this is the training rows' loss plus a constant, so

@@ -11,17 +11,17 @@ import numpy as np
 
 from keras_kgan import _checks, _files, metrics, reading
 from keras_kgan._files import PathLike
-from keras_kgan.data import kinds, sources
+from keras_kgan.data import sources
 from keras_kgan.data.examples import Data
 from keras_kgan.data.mixtures import MIXTURES
 from keras_kgan.metrics import neighbours
 from keras_kgan.reading import DataSettings
 from keras_kgan.recipes import schema
-from keras_kgan.reports import page, verdict
+from keras_kgan.reports import judges, page, verdict
+from keras_kgan.reports.exhibits import Exhibit
+from keras_kgan.reports.judges import Judge, Scoring
 from keras_kgan.sampler import Sampler
 from keras_kgan.sampling import pictures
-from keras_kgan.sampling.exhibits import Exhibit
-from keras_kgan.sampling.kind import Scoring
 from keras_kgan.sampling.units import Units
 from keras_kgan.training.run_folder import RunFolder
 
@@ -114,7 +114,9 @@ def _nearness(made: np.ndarray, held_out: np.ndarray, seen: Data) -> dict[str, A
     }
 
 
-def _copying(generated: Any, data: Data, seen: Data) -> tuple[dict[str, Any], Exhibit]:
+def _copying(
+    generated: Any, data: Data, seen: Data, judge: Judge
+) -> tuple[dict[str, Any], Exhibit]:
     units, rows = data.units, _rows(_TEST_ROWS, data)
     held_out, made = units.comparable(data.some(rows)), units.comparable(generated[:rows])
     parts = (units.comparable(part) for part in seen.parts())
@@ -123,7 +125,7 @@ def _copying(generated: Any, data: Data, seen: Data) -> tuple[dict[str, Any], Ex
     # One sample for each training example, or a blank one would fill the sheet.
     order = np.argsort(distances[: len(made)])
     chosen = order[np.sort(np.unique(numbers[order], return_index=True)[1])[:_SHOWN_PAIRS]]
-    closest = data.kind.pairs(generated.take(chosen, axis=0), seen.at(numbers[chosen]))
+    closest = judge.pairs(generated.take(chosen, axis=0), seen.at(numbers[chosen]))
     if math.isnan(ratio):
         return {"on_training_data": True}, closest
     return {"copying_ratio": ratio, **_nearness(made, held_out, seen)}, closest
@@ -171,7 +173,7 @@ def evaluate(
         os.fspath(each) if isinstance(each, os.PathLike) else each for each in (data, training)
     )
     options = Scoring(extractor, None if dino is None else os.fspath(dino), target)
-    kinds.of(units).check(options)
+    judge = judges.of(units, options)
     if training is not None:
         seen: Data | None = sources.load_like(training, settings, units)
     else:
@@ -183,7 +185,7 @@ def evaluate(
     label = source if isinstance(source, str) else "the data"
     usual = 50_000 if label in MIXTURES else _rows(10_000, real)
     n = usual if n is None else _checks.whole("--n", n, 10, metrics.inputs.MAX_ROWS)
-    generated, held_out, kind = sampler.sample(n, seed), real.some(n), real.kind
+    generated, held_out = sampler.sample(n, seed), real.some(n)
 
     scores = Scores(
         data=label,
@@ -192,13 +194,13 @@ def evaluate(
     )
     closest = []
     if seen is not None:
-        copying, exhibit = _copying(generated, real, seen)
+        copying, exhibit = _copying(generated, real, seen, judge)
         closest = [exhibit]
         scores |= {} if scores["on_training_data"] else copying
-    other = None if seen is None or scores["on_training_data"] else seen.some(kind.compared_rows)
-    own, findings = kind.judged(held_out, generated, other, options)
+    other = None if seen is None or scores["on_training_data"] else seen.some(judge.compared_rows)
+    own, findings = judge.judged(held_out, generated, other)
     rows = _rows(_TEST_ROWS, real)
-    scores |= own | _test(kind.testable(real.some(rows), generated[:rows]), seed)
+    scores |= own | _test(judge.testable(real.some(rows), generated[:rows]), seed)
     if label in MIXTURES:
         scores |= metrics.mode_coverage(generated, MIXTURES[label]())
     scores |= verdict.of(
@@ -210,7 +212,7 @@ def evaluate(
         mixed = held_out.take(np.random.default_rng(0).permutation(len(held_out)), axis=0)
         title = f"{Path(name).name} beside {Path(label).name}"
         return page.text(
-            title, scores, kind.beside(mixed, generated, shareable) + closest, shareable
+            title, scores, judge.beside(mixed, generated, shareable) + closest, shareable
         )
 
     scores.html = page_text
@@ -236,10 +238,10 @@ def compare(
     own = one.kind.read_beside(second, chosen)
     other = sources.load_like(second, chosen, one.units) if own is None else Data(own, own.units)
     options = Scoring(named_extractor(inception, extractor))
-    one.kind.check(options)
+    judge = judges.of(one.units, options)
     n = _rows(_COMPARED_ROWS, one) if n is None else _checks.whole("--n", n, 2)
     x, y = one.some(n), other.some(n)
-    sides = one.kind.testable(x, y if own is None else type(own)(y, own.units))
+    sides = judge.testable(x, y if own is None else type(own)(y, own.units))
     # The permutations fall on rows by their places, so the sides get an order of their own.
     scores = _test(
         sorted(sides, key=lambda side: (len(side), np.sort(side[0], None).tolist())), seed

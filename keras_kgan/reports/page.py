@@ -4,8 +4,8 @@ from pathlib import Path
 from typing import Any
 
 from keras_kgan.reports import verdict
+from keras_kgan.reports.exhibits import Exhibit
 from keras_kgan.sampling import pictures
-from keras_kgan.sampling.exhibits import Exhibit
 
 
 def text(title: str, scores: dict[str, Any], exhibits: list[Exhibit], shareable: bool) -> str:

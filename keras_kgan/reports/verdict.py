@@ -2,8 +2,8 @@
 
 from typing import Any
 
+from keras_kgan.metrics.findings import Finding
 from keras_kgan.metrics.neighbours import COPYING_BELOW
-from keras_kgan.sampling.exhibits import Finding
 
 # Each score's label, which way is better, and what real data gets where that is known beforehand.
 _SCORES = {

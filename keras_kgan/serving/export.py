@@ -10,10 +10,9 @@ import keras
 import tensorflow as tf
 
 from keras_kgan import _files, noise
-from keras_kgan.data import kinds
 from keras_kgan.sampling import generation
 from keras_kgan.sampling.units import Units
-from keras_kgan.serving import warmup
+from keras_kgan.serving import presenters, warmup
 from keras_kgan.serving.versions import versions
 
 FORMAT_VERSION = 2
@@ -51,7 +50,7 @@ def _signatures(generator: keras.Model, units: Units, module: tf.Module) -> dict
         } | {prefix + way: traced(asked(way), seeds, texts) for way in units.ways}
 
     signatures = {"latents": traced(lambda seeds: {"latents": noise.normal(seeds, size)}, seeds)}
-    for name, finish in {"": units.decode, **kinds.of(units).signatures()}.items():
+    for name, finish in {"": units.decode, **presenters.of(units).signatures()}.items():
         signatures |= of_kind(finish, name)
     module.between = generation.between(generator, units, generate)
     if units.ways:
@@ -83,7 +82,7 @@ def write(folder: Path, generator: keras.Model, units: Units) -> Path:
             code = errno.ENOSPC if full else errno.EACCES
             raise OSError(code, os.strerror(code), str(folder)) from None
         description = {"format_version": units.format_version, "units": units.config()}
-        _files.write_json(draft / DESCRIPTION, description | kinds.of(units).description())
+        _files.write_json(draft / DESCRIPTION, description | presenters.of(units).description())
         while True:
             try:
                 return draft.rename(folder / str(max(versions(folder), default=0) + 1))

@@ -15,7 +15,7 @@ from starlette.routing import Route
 from keras_kgan import _checks
 from keras_kgan.data import kinds
 from keras_kgan.sampling import files
-from keras_kgan.serving import rest
+from keras_kgan.serving import presenters, rest
 from keras_kgan.serving.exported import ExportedSampler
 from keras_kgan.serving.watch import Watch
 
@@ -56,16 +56,16 @@ class PageRoutes:
 
     async def _about(self, request: Request) -> Response:
         version, model = self._watch.current
-        kind = kinds.of(model.units)
+        presenter = presenters.of(model.units)
         return JSONResponse(
             {
                 "name": self._name,
                 "version": version,
-                "kind": kind.name,
+                "kind": kinds.of(model.units).name,
                 "most_rows": rest.most_rows(model),
                 "outputs": model.description.get("outputs", []),
-                "controls": kind.controls(),
-                "suffix": kind.downloaded,
+                "controls": presenter.controls(),
+                "suffix": presenter.downloaded,
             }
         )
 
@@ -86,15 +86,15 @@ class PageRoutes:
 
     def _samples(self, request: Request, model: ExportedSampler, where: list[str]) -> Response:
         samples = model.from_seeds(_seeds(request, rest.most_rows(model)), where)
-        return JSONResponse(kinds.of(model.units).shown(samples))
+        return JSONResponse(presenters.of(model.units).shown(samples))
 
     def _between(self, request: Request, model: ExportedSampler, where: list[str]) -> Response:
         share = _checks.number("at", _number(request, "at", float), 0, 1)
         sample = model.between([_number(request, "from")], [_number(request, "to")], [share], where)
-        return JSONResponse(kinds.of(model.units).shown(sample))
+        return JSONResponse(presenters.of(model.units).shown(sample))
 
     def _download(self, request: Request, model: ExportedSampler, where: list[str]) -> Response:
         kind, folder = kinds.of(model.units), tempfile.TemporaryDirectory()
-        path = Path(folder.name, f"samples{kind.downloaded}")
+        path = Path(folder.name, f"samples{presenters.of(model.units).downloaded}")
         files.write(model, kind, path, None, 0, _seeds(request, _MOST_SAVED), where)
         return FileResponse(path, background=BackgroundTask(folder.cleanup))

@@ -12,10 +12,10 @@ import keras
 import tensorflow as tf
 
 from keras_kgan import _files
-from keras_kgan.data import kinds
 from keras_kgan.sampling import generation
 from keras_kgan.sampling.labelled import ANY
 from keras_kgan.sampling.units import Units
+from keras_kgan.serving import presenters
 
 FILES = {"onnx": "model.onnx", "litert": "model.tflite"}
 
@@ -47,8 +47,8 @@ def _checked(label: tf.Tensor, units: Any) -> tf.Tensor:
 
 def write(folder: Path, generator: keras.Model, units: Units, form: str) -> Path:
     """Writes the model and a `kgan.json` beside it, and returns the model's path."""
-    kind = kinds.of(units)
-    if not kind.is_portable or (form == "litert" and getattr(units, "dtype", "") == "float64"):
+    presenter = presenters.of(units)
+    if not presenter.is_portable or (form == "litert" and getattr(units, "dtype", "") == "float64"):
         raise ValueError(
             "This generator's samples need text or 64-bit numbers, "
             f"so it cannot be {form}. Use saved_model."
@@ -66,7 +66,7 @@ def write(folder: Path, generator: keras.Model, units: Units, form: str) -> Path
     with _files.replacing(folder / FILES[form]) as partial:
         partial.write_bytes(content)
     about = {"format_version": 1, "noise_size": specs[0].shape[1], "units": units.config()}
-    _files.write_json(folder / "kgan.json", about | kind.description())
+    _files.write_json(folder / "kgan.json", about | presenter.description())
     return folder / FILES[form]
 
 

@@ -7,35 +7,33 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from keras_kgan.metrics import inputs
 from keras_kgan.reading import DataSettings
-from keras_kgan.sampling import exhibits
-from keras_kgan.sampling.exhibits import Exhibit, Finding
-from keras_kgan.sampling.kind import Kind, Scoring
+from keras_kgan.sampling.kind import Kind
 from keras_kgan.sampling.units import Units
 from keras_kgan.tables.columnwise.units import Binned
 from keras_kgan.tables.io import files
 from keras_kgan.tables.one_shot.units import Tabular
 from keras_kgan.tables.schema import TableUnits
-from keras_kgan.tables.scoring import histograms, scores
+from keras_kgan.tables.scoring import histograms
 from keras_kgan.tables.table import Table, read_like, read_table
+
+_SAVING_SECONDS, _SECONDS_A_VARIABLE = 2.0, 0.035
 
 
 def is_table(path: Path) -> bool:
-    return path.suffix.lower() in files.SUFFIXES
+    return files.format_of(path) is not None
 
 
 def read(source: Any, settings: DataSettings, like: TableUnits | None = None) -> Table:
     """A table as the settings say, and with the columns of a model if there is one."""
-    habits = settings.model_dump(include={"decimal", "day_first", "encoding", "sheet"})
+    conventions = settings.model_dump(include={"decimal", "day_first", "encoding", "sheet"})
     with as_settings():
         if like is None:
             more = settings.model_dump(include={"first_year", "min_count"})
-            return read_table(source, settings.columns, **habits, **more)
-        return read_like(source, like, **habits)
+            return read_table(source, settings.columns, **conventions, **more)
+        return read_like(source, like, **conventions)
 
 
 @contextlib.contextmanager
@@ -71,24 +69,24 @@ def admitted(
     return x, units.packed_shape if isinstance(units, TableUnits) else shape, units
 
 
-def in_pairs(samples: pd.DataFrame, nearest: pd.DataFrame) -> Exhibit:
-    """Each sample above its nearest training row."""
-    sides = {"sample": samples.reset_index(drop=True), "nearest": nearest.reset_index(drop=True)}
-    pairs = pd.concat(sides).sort_index(level=1, sort_remaining=False).droplevel(1)
-    return Exhibit("Each sample above its nearest training row", pairs.reset_index(names=" "), True)
-
-
 class Rows(Kind):
     name, suffixes = "table", (*files.WRITTEN, ".png")
     recipes = ("columnwise-table", "mmdgan-table")
-    is_portable = False
-    keeps_units, scored_by, compared_rows = True, ("target",), 10**6
+    keeps_units = True
+
+    def __init__(self, units: TableUnits) -> None:
+        super().__init__(units)
+        if isinstance(units, Binned):
+            self.saving_seconds = _SAVING_SECONDS + _SECONDS_A_VARIABLE * units.shape[0]
 
     def tuning_recipes(self, generator: Any) -> Sequence[str]:
         return self.recipes[:1] if isinstance(self.units, Binned) else self.recipes[1:]
 
     def read_like(self, source: Any, settings: DataSettings) -> tuple[Any, Units]:
-        if not (isinstance(source, pd.DataFrame | Table) or is_table(Path(str(source)[:999]))):
+        if not (
+            isinstance(source, pd.DataFrame | Table)
+            or (isinstance(source, str) and is_table(Path(source).expanduser()))
+        ):
             raise ValueError(
                 "The model is of a table, but the data is no CSV, Parquet or Excel file."
             )
@@ -124,65 +122,16 @@ class Rows(Kind):
     def read_beside(self, source: Any, settings: DataSettings) -> Table:
         return read(source, settings)
 
-    def testable(self, x: pd.DataFrame | Table, y: pd.DataFrame | Table) -> list[np.ndarray]:
-        sides = [
-            e.units.measured(e.frame) if isinstance(e, Table) else self.units.measured(e)
-            for e in (x, y)
-        ]
-        sides[1] = sides[1][[files.own_name(name, sides[1]) for name in sides[0]]].set_axis(
-            sides[0].columns, axis=1
-        )
-        return np.split(inputs.weighed(pd.concat(sides, ignore_index=True)).to_numpy(), [len(x)])
-
-    def judged(
-        self, real: Any, generated: Any, training: Any, options: Scoring
-    ) -> tuple[dict[str, Any], list[Finding]]:
-        target = options.target and files.own_name(options.target, self.units.measured(real[:1]))
-        found, findings = scores.judged(self.units, real, generated, training, target)
-        gaps = scores.column_gaps(*map(self.units.measured, (real, generated)))
-        return found | {"column_gaps": gaps}, findings
-
     def picture(self, samples: pd.DataFrame, real: pd.DataFrame | None = None) -> Any:
         measured = self.units.measured
         return histograms.of_columns(measured(samples), None if real is None else measured(real))
 
-    def _cells(self, frame: pd.DataFrame) -> pd.DataFrame:
-        return self.units.spelled(frame, safe=False).fillna("")
-
-    def beside(self, real: pd.DataFrame, generated: pd.DataFrame, shareable: bool) -> list[Exhibit]:
-        one, other = map(self.units.measured, (real, generated))
-        grids = scores.pairs(one, other)
-        return [
-            Exhibit("Real", self._cells(real[:6]), True),
-            Exhibit("Generated", self._cells(generated[:6]), True),
-            Exhibit("How columns go together, in real rows", grids[0]),
-            Exhibit("And in samples", grids[1]),
-            Exhibit("Each column", exhibits.charts(one, other, shareable)),
-        ]
-
-    def pairs(self, samples: pd.DataFrame, nearest: pd.DataFrame) -> Exhibit:
-        return in_pairs(self._cells(samples), self._cells(nearest))
-
-    def shown(self, samples: pd.DataFrame) -> Any:
-        return {"header": [*map(str, samples)], "rows": self._cells(samples).to_numpy().tolist()}
-
-    def controls(self) -> list[dict[str, Any]]:
-        learned = [column for column in self.units.columns if column.is_learned and self.units.ways]
-        return [{"name": str(column.name)} | column.control() for column in learned]
-
     def check_count(self, count: int, path: Path) -> None:
-        files.check(path, count)
+        if path.suffix.lower() != ".png":
+            files.check_output(path, count)
 
     def write(self, parts: Iterable[pd.DataFrame], path: Path, names: Iterable[str]) -> None:
         files.write(path, self.units, parts)
-
-    def description(self) -> dict[str, Any]:
-        return {
-            "outputs": [
-                {"name": name, "column": column.name, "missing": column.missing_mark}
-                for name, column in self.units.outputs().items()
-            ]
-        }
 
 
 KINDS: dict[type[Units], type[Kind]] = {Tabular: Rows, Binned: Rows}

@@ -76,7 +76,8 @@ def read_table(
     What could be read in two ways is an error that names the argument to set.
 
     Args:
-        source: A CSV, TSV, Parquet or Excel file, or a DataFrame.
+        source: A DataFrame, an Excel or Parquet file, a folder of Parquet parts, or a CSV or TSV
+            file, which may be compressed.
         columns: Kinds to use in place of those found, by column name: `"number"`, `"integer"`,
             `"category"`, `"boolean"`, `"date"`, `"time"`, `"duration"`, `"id"`, `"email"`,
             `"name"`, `"phone"`, `"text"`, or `"omit"` to leave the column out.
@@ -100,6 +101,10 @@ def read_table(
     asked = {files.own_name(name, found.frame): kind for name, kind in (columns or {}).items()}
     for name, kind in asked.items():
         _checks.one_of(f"columns.{name}", kind, [*KINDS, "omit"])
+    for name in (n for n in found.frame if asked.get(n) != "omit"):
+        if pandas_types.is_nested(pandas_types.without_arrow(found.frame[name])):
+            warnings.warn(f"Column {name!r} holds lists or records, and is left out.", stacklevel=2)
+            asked[name] = "omit"
     found = found._replace(frame=found.frame[[n for n in found.frame if asked.get(n) != "omit"]])
     if found.frame.columns.empty:
         raise ValueError("No column is left to learn from.")

@@ -4,7 +4,7 @@ import contextlib
 from collections.abc import Sequence
 from typing import Any
 
-from keras_kgan.data import kinds, labelling, sources
+from keras_kgan.data import Images, kinds, labelling, sources
 from keras_kgan.data.examples import Data
 from keras_kgan.recipes import parts, schema
 from keras_kgan.sampler import Sampler
@@ -26,6 +26,7 @@ def data_and_recipes(
     source = settings.source if request.examples is None else request.examples
     if units is not None and kinds.of(units).keeps_units:
         return sources.load_like(source, settings, units), ()
+    learned = None if units is None else set(getattr(units, "labels", ()))
     sampler = None if start is None else Sampler.from_preset(start)
     units = sampler.units if sampler else None
     like = units and kinds.of(units).fine_tuning(settings)
@@ -35,6 +36,10 @@ def data_and_recipes(
     else:
         data = sources.load(settings, request.examples)
         recipes = data.kind.recipes
+    # A run that took `train` and `val` for labels goes on with them.
+    if isinstance(data.examples, Images) and settings.labels is None:
+        folders = data.examples.folders
+        data.labels = folders if learned == set(labelling.names(folders)) else data.labels
     if request.given_labels is not None:
         data.labels = labelling.as_texts(request.given_labels, data.count)
     if data.labels is not None and data.kind.name == "table":

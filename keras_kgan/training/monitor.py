@@ -4,6 +4,7 @@ import signal
 import sys
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import keras
@@ -49,6 +50,7 @@ class Monitor(keras.callbacks.Callback):
         self._kind, self._real = plan.data.kind, plan.data.some(plan.data.kind.usual_count)
         self._held_out = plan.validation.some(_VALIDATION_ROWS) if plan.validation else None
         self._handlers: dict[int, Any] = {}
+        self._background = ThreadPoolExecutor(1)
 
     def _on_signal(self, number: int, frame: Any) -> None:
         """Asks for a stop once the current call is saved. A second signal stops at once."""
@@ -61,6 +63,9 @@ class Monitor(keras.callbacks.Callback):
         self._last_call = self._last_save = time.monotonic()
         self._batches = self._saved_batches = self.model.batches_done
         self._total = self.model.schedule.batches(self._clock.steps)
+        if self._kind.saving_seconds and self._cluster.strategy.num_replicas_in_sync == 1:
+            # It only reads weights, so the run stays exact. A fault shows again at the first save.
+            self._background.submit(self.model.live_sampler().sample, 1)
         self._bar = tqdm.tqdm(
             total=self._total,
             initial=self._batches,
@@ -93,6 +98,7 @@ class Monitor(keras.callbacks.Callback):
 
     def close(self) -> None:
         """Ends the progress bar's line and gives the signals back, also after an error."""
+        self._background.shutdown()
         for number, handler in self._handlers.items():
             signal.signal(number, handler)
         if hasattr(self, "_bar"):
@@ -142,6 +148,7 @@ class Monitor(keras.callbacks.Callback):
 
     def publish(self) -> None:
         """Writes the preset and the pictures of the model as it stands."""
+        self._background.shutdown()
         rows = self._folder.stats()
         sampler = self._sampler(rows[-1]["seconds"] if rows else 0.0)
         sampler.save_to_preset(self._folder.preset)

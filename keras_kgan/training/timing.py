@@ -18,6 +18,7 @@ from keras_kgan.training.request import Request
 
 # What the log, a method's own checks and leaving the process take of the time.
 _TRAINING_SHARE, _LEAVING_SECONDS, _PRIOR_SECONDS = 0.94, 1.0, 3.0
+_WRITING_SECONDS = 0.3
 # A machine's speed changes, so the clock ends a run: after this share of its last stage at the
 # earliest, and at this multiple of its planned steps at the latest.
 _LEAST, MOST = 0.75, 1.5
@@ -53,12 +54,7 @@ def steps_in(request: Request, started: float, plan: Plan, cluster: Cluster) -> 
     if stage is not None:
         stage.is_over.assign(1)
         rate = 1 / (stage.share / rate + (1 - stage.share) * batch_seconds())
-    gan.live_sampler().sample(1)
-    before = time.monotonic()
-    samples = gan.live_sampler().sample(kind.usual_count)
-    with warnings.catch_warnings(action="ignore"):
-        pictures.as_address(kind.picture(samples, samples))
-    saving = time.monotonic() - before + 0.3
+    saving = kind.saving_seconds or _saving_seconds(plan)
     for variable, value in zip(variables, first, strict=True):
         variable.assign(value)
 
@@ -76,6 +72,15 @@ def steps_in(request: Request, started: float, plan: Plan, cluster: Cluster) -> 
             "--minutes gives. Give more time, or shorten the recipe's pretraining or warm-up."
         )
     return steps, deadline
+
+
+def _saving_seconds(plan: Plan) -> float:
+    plan.gan.live_sampler().sample(1)
+    before = time.monotonic()
+    samples = plan.gan.live_sampler().sample(plan.data.kind.usual_count)
+    with warnings.catch_warnings(action="ignore"):
+        pictures.as_address(plan.data.kind.picture(samples, samples))
+    return time.monotonic() - before + _WRITING_SECONDS
 
 
 def scheduled(plan: Plan, steps: int) -> Plan:

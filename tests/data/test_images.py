@@ -1,3 +1,4 @@
+import json
 import shutil
 from pathlib import Path
 
@@ -7,6 +8,10 @@ import small
 from PIL import Image
 
 from keras_kgan.data import read_images
+from keras_kgan.sampling import labelled
+from keras_kgan.sampling.units import Ranged
+from keras_kgan.training import choosing
+from keras_kgan.training.request import Request
 
 ORANGE = (250, 130, 10)
 
@@ -86,3 +91,34 @@ def test_a_large_scan_is_read_with_no_talk_of_an_attack(monkeypatch, recwarn):
         save(Image.new("RGB", (40, 40), ORANGE), name)
     assert read_images("pictures", size=8).shape == (2, 8, 8, 3)
     assert not recwarn.list
+
+
+@pytest.mark.parametrize(
+    ("folders", "listed", "labels"),
+    [
+        (["Train/elm", "Train/oak", "val/elm"], None, ["elm", "oak", "elm"]),
+        (["test", "train", "train"], None, None),
+        (["car", "train", "train"], None, ["car", "train", "train"]),
+        (["00000", "00000", "00001"], [3, 7, 3], ["3", "7", "3"]),
+        (["00000", "00000", "00001"], [], None),
+    ],
+)
+def test_labels_are_no_splits_and_may_be_listed(folders, listed, labels):
+    names = [f"{folder}/{number}.png" for number, folder in enumerate(folders)]
+    for name in names:
+        save(Image.new("RGB", (8, 8)), name)
+    if listed is not None:
+        pairs = list(zip(names, listed, strict=False)) or None
+        Path("pictures/dataset.json").write_text(json.dumps({"labels": pairs}))
+    for path in ("pictures", shutil.make_archive("pictures", "zip", ".", "pictures")):
+        found = read_images(path).labels
+        assert (None if found is None else found.tolist()) == labels
+
+
+def test_a_run_that_took_splits_for_labels_goes_on_with_them():
+    for name in ("train/elm/a.png", "train/oak/b.png", "val/elm/c.png"):
+        save(Image.new("RGB", (8, 8)), name)
+    request = Request(out=Path("run"), data="pictures")
+    earlier = labelled.for_prior(Ranged((8, 8, 3), 0, 255, "uint8"), ["train", "val"])
+    for units, labels in ((None, ["elm", "oak", "elm"]), (earlier, ["train", "train", "val"])):
+        assert choosing.data_and_recipes(request, units, None)[0].labels.tolist() == labels

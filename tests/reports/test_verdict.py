@@ -9,7 +9,7 @@ import small
 
 import keras_kgan as kgan
 from keras_kgan.cli.main import run
-from keras_kgan.sampling import exhibits
+from keras_kgan.reports import exhibits
 
 
 def trips(rows, seed):

@@ -16,6 +16,7 @@ import keras_kgan as kgan
 from keras_kgan.cli.main import run
 from keras_kgan.serving import rest
 from keras_kgan.serving.exported import ExportedSampler
+from keras_kgan.tables.columnwise import sampler as row_sampler
 
 pytestmark = pytest.mark.filterwarnings("ignore:Column .* looks like")
 
@@ -289,6 +290,28 @@ def test_a_few_hundred_rows_keep_their_weak_correlations(unoptimised):
     frame = load_diabetes(as_frame=True, scaled=False).frame[["age", "bmi", "bp", "target"]][:350]
     rows = kgan.train(frame).sample(4000)
     np.testing.assert_allclose(rows.corr(), frame.corr(), atol=0.17)
+
+
+@pytest.mark.slow
+def test_a_rare_class_keeps_what_sets_it_apart():
+    random = np.random.default_rng(0)
+    fraud = np.arange(4000) < 40
+    on_web = random.random(4000) < np.where(fraud, 0.95, 0.2)
+    frame = pd.DataFrame({"channel": np.where(on_web, "web", "shop"), "fraud": fraud})
+    frame["risk"], frame["noise"] = (random.normal(size=(2, 4000)) - [[3], [0]] * fraud).round(2)
+    rows = kgan.train(frame).sample(1000, where={"fraud": True})
+    assert (rows["channel"] == "web").mean() == pytest.approx(on_web[fraud].mean(), abs=0.1)
+    assert rows["risk"].mean() == pytest.approx(frame["risk"][fraud].mean(), abs=0.5)
+
+
+def test_attempts_made_at_once_give_what_they_give_one_by_one(monkeypatch):
+    table = kgan.data.read_table(orders(200)[["net", "tax", "total"]])
+    found = []
+    for rows in (256, 1):
+        monkeypatch.setattr(row_sampler, "_CHEAP_ROWS", rows)
+        keras.utils.set_random_seed(0)
+        found.append(small.untrained_rows(table, 20, where="total=25.5")[1])
+    pd.testing.assert_frame_equal(*found)
 
 
 def model_of(table):

@@ -33,6 +33,8 @@ TABLES = {
     "penguins": ("palmerpenguins", "penguins", 275),
     "wages": ("AER", "CPS1988", 18_000),
     "credit": ("modeldata", "credit_data", 3000),
+    "attrition": ("modeldata", "attrition", 1000),
+    "churn": ("modeldata", "mlc_churn", 3500),
 }
 
 

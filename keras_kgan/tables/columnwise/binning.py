@@ -15,7 +15,8 @@ from keras_kgan.tables import coding
 from keras_kgan.tables.kinds.categories import MANY, RARE
 from keras_kgan.tables.rules.variables import DatePart, Variable
 
-# A value that fewer rows have is not stored, unless its column is a limited set.
+# A value that fewer rows have is not stored, unless its column is a limited set, of which only the
+# values that were seen are drawn.
 _SEVERAL = 5
 _MOST_SINGLE_VALUES = 600
 # A limited set within so many steps is a scale, such as a rating, whose ends are no secret.
@@ -23,6 +24,9 @@ _SCALE_STEPS = 30
 _LEAST_ROWS_IN_A_BIN = 8
 # This share of the bins is spaced by normal score and not by rank, which makes the tails finer.
 _TAIL_SHARE = 0.25
+# A class is one of a few values, with too many rows to be memorised. A rare one has less than a
+# fifth of an even share.
+_MOST_CLASSES, _LEAST_ROWS_OF_A_CLASS, _RARE = 5, 20, 5
 
 
 @dataclasses.dataclass
@@ -49,10 +53,10 @@ class Binning:
     starts: list[int]
 
     @classmethod
-    def fitted(cls, variable: Variable, bins: int) -> Self:
+    def fitted(cls, variable: Variable, bins: int, keep_extremes: bool) -> Self:
         """A limited set of up to `bins` values gets a bin for each."""
         (values, counts), is_ordered = variable.value_counts, variable.dimension is not None
-        if is_ordered and variable.part is None:
+        if is_ordered and variable.part is None and not keep_extremes:
             values, counts = _without_extremes(values, counts, variable)
         starts = np.arange(len(values))
         if is_ordered and not (variable.is_limited and len(values) <= bins):
@@ -95,6 +99,17 @@ class Binning:
     @functools.cached_property
     def bin_counts(self) -> np.ndarray:
         return np.add.reduceat(np.array(self.counts, float), self.starts)
+
+    @property
+    def rarities(self) -> np.ndarray:
+        """For each bin that is a class, how many times it falls short of an even share. Else 1."""
+        counts = self.bin_counts
+        is_class = (counts >= _LEAST_ROWS_OF_A_CLASS) & (len(counts) <= _MOST_CLASSES)
+        return np.where(is_class, counts.mean() / counts, 1)
+
+    @property
+    def has_rare_class(self) -> bool:
+        return bool(self.rarities.max() > _RARE)
 
     @functools.cached_property
     def positions(self) -> np.ndarray:

@@ -66,11 +66,12 @@ def _interval(
     if np.isnan(coded) or (sign != "=" and coding.is_mark(coded)):
         hint = "" if binning.is_ordered else _checks.suggestion(str(value), column.choices[:50])
         raise ValueError(f"{shown}: {name!r} never has {value!r}. {hint}".strip())
+    last = coded + column.extent(value)
     return {
-        "=": (coded, coded),
+        "=": (coded, last),
         ">=": (coded, UNBOUNDED),
-        ">": (np.nextafter(coded + binning.epsilon, np.inf), UNBOUNDED),
-        "<=": (-np.inf, coded),
+        ">": (np.nextafter(last + binning.epsilon, np.inf), UNBOUNDED),
+        "<=": (-np.inf, last),
         "<": (-np.inf, np.nextafter(coded - binning.epsilon, -np.inf)),
     }[sign]
 
@@ -105,7 +106,7 @@ def of_texts(
     rows, terms, indices, signs, values = asking.terms_in_graph(
         texts, [str(c.name) for c in columns]
     )
-    coded = tf.fill(tf.shape(values), coding.NAN)
+    coded, extents = tf.fill(tf.shape(values), coding.NAN), tf.zeros_like(values, tf.float64)
     for index, column in enumerate(columns):
         if column.is_learned:
             places = tf.where(indices == index)
@@ -113,6 +114,9 @@ def of_texts(
             missing = np.float64(coding.MISSING if column.missing else np.nan)
             found = tf.where(distinct == "", missing, column.coded_in_graph(distinct))
             coded = tf.tensor_scatter_nd_update(coded, places, tf.gather(found, inverse))
+            if not is_filling:
+                own = tf.gather(column.extent_in_graph(distinct), inverse)
+                extents = tf.tensor_scatter_nd_update(extents, places, own)
     is_ordered = tf.gather([each.is_ordered for each in binnings], indices) & coding.is_value(coded)
     asking.refuse(tf.math.is_nan(coded), terms, "The column never has the value in ")
     asking.refuse((signs != "=") & ~is_ordered, terms, "Only = can be asked in ")
@@ -120,8 +124,12 @@ def of_texts(
         coded
     )
     is_above, is_below = (tf.strings.substr(signs, 0, 1) == sign for sign in "><")
-    low = tf.where(is_below, np.float64(-np.inf), tf.where(signs == ">", coded + epsilon, coded))
-    high = tf.where(is_above, np.float64(UNBOUNDED), tf.where(signs == "<", coded - epsilon, coded))
+    low = tf.where(
+        is_below, np.float64(-np.inf), tf.where(signs == ">", coded + extents + epsilon, coded)
+    )
+    high = tf.where(
+        is_above, np.float64(UNBOUNDED), tf.where(signs == "<", coded - epsilon, coded + extents)
+    )
     zeros, places = (
         tf.zeros([tf.size(texts), len(binnings)], tf.float64),
         tf.stack([rows, indices], axis=1),

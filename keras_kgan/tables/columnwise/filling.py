@@ -15,9 +15,14 @@ from keras_kgan.tables import coding
 from keras_kgan.tables.columnwise import conditions
 from keras_kgan.tables.columnwise.units import Binned
 from keras_kgan.tables.io import files, pandas_types
+from keras_kgan.tables.io.source import Source
+from keras_kgan.tables.io.text import unguarded
 from keras_kgan.tables.kinds.base import Column
 from keras_kgan.tables.kinds.quantities import Quantity
 from keras_kgan.tables.table import Table, read_like
+
+# A number that a float holds exactly, and that has no leading zero to lose.
+_PLAIN_NUMBER = r"(?=.{1,15}$)-?(0|[1-9]\d*)(\.\d+)?"
 
 
 def _respelled(column: Column, table: Table, new: pd.Series) -> tuple[Column, pd.Series]:
@@ -29,14 +34,18 @@ def _respelled(column: Column, table: Table, new: pd.Series) -> tuple[Column, pd
     return column, column.series(plain).set_axis(new.index)
 
 
+def _units(model: SeededSource) -> Binned:
+    if not isinstance(model.units, Binned):
+        raise ValueError("Only a table's default recipe, `columnwise-table`, can fill cells.")
+    return model.units
+
+
 def _drawn(
-    model: SeededSource, source: files.Source, seed: int, **habits: Any
+    model: SeededSource, source: Source, seed: int, **conventions: Any
 ) -> dict[Any, tuple[Column, pd.Series]]:
     """For each of the source's columns with gaps: the model's, and the new cells by row number."""
-    units = model.units
-    if not isinstance(units, Binned):
-        raise ValueError("Only a table's default recipe, `columnwise-table`, can fill cells.")
-    table = read_like(source, units, **habits)
+    units = _units(model)
+    table = read_like(source, units, **conventions)
     frame = table.frame
     coded = [column.coded(frame[column.name]) for column in units.columns]
     names = {str(name).casefold() for name in source.frame}
@@ -105,14 +114,32 @@ def filled(model: SeededSource, frame: pd.DataFrame, seed: int) -> pd.DataFrame:
 
 def fill_file(model: SeededSource, path: Path, out: Path, seed: int, settings: DataSettings) -> int:
     """Writes the table at `path` with its gaps filled, and returns how many there were."""
-    files.check(out)
-    if out.suffix.lower() not in files.WRITTEN:
-        raise ValueError(f"--out must end in one of {', '.join(files.WRITTEN)}, but is {out}.")
     source = files.opened(path, settings.encoding, settings.sheet, least_rows=1)
-    drawn = _drawn(model, source, seed, decimal=settings.decimal, day_first=settings.day_first)
-    frame = source.frame.copy()
+    files.check_output(out, len(source.frame))
+    conventions: dict[str, Any] = {"decimal": settings.decimal, "day_first": settings.day_first}
+    drawn, frame = _drawn(model, source, seed, **conventions), source.frame.copy()
+    suffix = out.suffix.lower()
     for name, (column, new) in drawn.items():
-        new = column.texts(new) if source.is_text and out.suffix.lower() in files.TEXTS else new
-        frame[name] = _with(frame[name], column, new)
-    files.write_cells(out, source._replace(frame=frame))
+        frame[name] = _with(
+            frame[name], column, column.texts(new, suffix in files.TEXTS) if source.is_text else new
+        )
+    source = source._replace(frame=frame)
+    if source.is_text and suffix not in files.TEXTS:
+        source = Source(_typed(frame, read_like(source, _units(model), **conventions), suffix))
+    files.write_cells(out, source)
     return sum(len(new) for _, new in drawn.values())
+
+
+def _typed(texts: pd.DataFrame, table: Table, suffix: str) -> pd.DataFrame:
+    """A CSV file's cells for a format that has types. `table` is the model's reading of them."""
+    frame = texts.map(unguarded).replace("", None)
+    columns = {files.own_name(c.name, texts): c for c in table.units.columns if c.is_learned}
+    for name in texts:
+        if isinstance(column := columns.get(name), Quantity):
+            values = table.frame[column.name].set_axis(texts.index)
+            # A Parquet column has one type, so it cannot have words among its numbers.
+            frame[name] = frame[name] if values.dtype == object and suffix == ".parquet" else values
+        elif column is None and frame[name].dropna().astype(str).str.fullmatch(_PLAIN_NUMBER).all():
+            numbers = pd.to_numeric(frame[name], dtype_backend="numpy_nullable")
+            frame[name] = numbers if numbers.nunique() == frame[name].nunique() else frame[name]
+    return frame

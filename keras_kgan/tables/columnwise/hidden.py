@@ -1,6 +1,7 @@
 """Adds the hidden variables, each with the equation that ties it to the table's columns.
 
-The equation's target is then no longer drawn, but computed from them.
+They are helpers that are no columns, as `rules/variables.py` describes. The equation's target is
+then no longer drawn, but computed from them.
 """
 
 import itertools
@@ -167,7 +168,7 @@ def _add_date_parts(variables: list[Variable], rules: list[Rule]) -> None:
             0,
             DatePart(index, _FIRST_MONDAY, WEEK, DAY),
         )
-        if (date.distinct % DAY).any():
+        if not date.has_whole_days:
             _add(
                 variables,
                 tie,

@@ -11,7 +11,7 @@ _FINE_POINTS = 2.0**26
 
 
 class InverseCdf:
-    """That of the variable whose index is a tensor.
+    """The inverse CDF of the variable whose index is a tensor.
 
     A rank counts rows, from 0 to their number. A piece's ranks are spread evenly over its values.
 
@@ -69,6 +69,13 @@ class InverseCdf:
         passed = tf.floor(steps + epsilon) + 1 if inclusive else tf.math.ceil(steps - epsilon)
         return start + (end - start) * tf.clip_by_value(passed / points, 0, 1)
 
+    def trimmed_bins(self, low: tf.Tensor, high: tf.Tensor) -> tuple[tf.Tensor, ...]:
+        """What lies within each interval of each bin of values: first rank, rows, and share."""
+        firsts, ends = self.edges[: self.value_bins], self.edges[1 : self.value_bins + 1]
+        starts = tf.maximum(self.rank(low, False)[:, None], firsts)
+        sizes = tf.nn.relu(tf.minimum(self.rank(high, True)[:, None], ends) - starts)
+        return starts, sizes, tf.cast(sizes / (ends - firsts), tf.float32)
+
     def rounded(self, values: tf.Tensor) -> tf.Tensor:
         # In a graph, `/ 100` becomes `* 0.01`, which turns 0.35 into 0.35000000000000003. Adding 0
         # turns −0 into 0.
@@ -88,5 +95,6 @@ class InverseCdf:
 
     def nearest(self, low: tf.Tensor, high: tf.Tensor) -> tf.Tensor:
         """The value from `low` to `high` that lies nearest the data, which has none there."""
+        # Just under half a decimal place, so that rounding lands within the bounds.
         inward = 0.999 * tf.math.divide_no_nan(np.float64(0.5), self._scale)
         return self.rounded(tf.where(low > self._least, low + inward, high - inward))

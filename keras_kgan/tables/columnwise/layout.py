@@ -1,6 +1,7 @@
 """From a table to the variables that are drawn, their bins, their order, and their rules."""
 
 import dataclasses
+import itertools
 import json
 from collections.abc import Sequence
 from typing import Self
@@ -10,7 +11,7 @@ import numpy as np
 from keras_kgan.tables.columnwise import hidden
 from keras_kgan.tables.columnwise.binning import Binning
 from keras_kgan.tables.rules import grammar
-from keras_kgan.tables.rules.rule import Lookup, Relation, Rule
+from keras_kgan.tables.rules.rule import Lookup, MissingTogether, Relation, Rule
 from keras_kgan.tables.rules.search import Search
 from keras_kgan.tables.rules.variables import DatePart, Variable, of_columns
 from keras_kgan.tables.table import Table
@@ -32,19 +33,28 @@ class Layout:
             rules = Search(variables).relations(rules)
         hidden.add_all(variables, rules)
         if find_rules:
-            rules += Search(variables).lookups(rules)
-        # A lookup's source is matched value by value, so each of those needs a bin of its own.
+            search = Search(variables)
+            rules += search.lookups(rules)
+            rules += search.neighbourhoods(rules)
+            rules += search.missing_together()
+        # A lookup's source is matched value by value, so each of those needs a bin of its own. Its
+        # target keeps its extremes, or the rule would give wrong values.
         lookups = [rule for rule in rules if isinstance(rule, Lookup)]
-        sources = {rule.source for rule in lookups}
+        exact = [rule for rule in lookups if not rule.reaches]
+        sources, targets = {rule.source for rule in exact}, {rule.target for rule in exact}
         binnings = [
-            Binning.fitted(each, len(each.distinct) if index in sources else bins)
+            Binning.fitted(each, len(each.distinct) if index in sources else bins, index in targets)
             for index, each in enumerate(variables)
         ]
         for rule in lookups:
-            kept, target = np.isin(rule.keys, binnings[rule.source].low), binnings[rule.target]
-            values = np.clip(rule.values, *target.range if target.is_ordered else (-1, np.inf))
-            rule.keys, rule.values = np.array(rule.keys)[kept].tolist(), values[kept].tolist()
-        return cls(binnings, _order(variables, rules), rules)
+            # Where extremes were clipped, the rule must neither store them nor ask for them.
+            kept = np.isin(rule.keys, binnings[rule.source].low)
+            if rule.reaches:
+                kept &= np.clip(rule.values, *binnings[rule.target].range) == rule.values
+            rule.keys, rule.values, rule.reaches = (
+                [*itertools.compress(each, kept)] for each in (rule.keys, rule.values, rule.reaches)
+            )
+        return cls(binnings, _order(variables, binnings, rules), rules)
 
     @property
     def ties(self) -> list[Relation]:
@@ -74,6 +84,8 @@ class Layout:
             [*map(dataclasses.asdict, self.binnings)],
             [*map(dataclasses.asdict, self.rules)],
         )
+        # Left out where it is empty, so that earlier releases open the file.
+        rules = [{k: v for k, v in rule.items() if k != "reaches" or v} for rule in rules]
         return json.dumps(
             {"fields": binnings, "order": self.order, "rules": rules}, separators=(",", ":")
         )
@@ -85,12 +97,18 @@ class Layout:
             Binning(**each | {"part": each["part"] and DatePart(*each["part"])})
             for each in stored["fields"]
         ]
-        rules = [(Lookup if "keys" in each else Relation)(**each) for each in stored["rules"]]
+        rules = [
+            (Lookup if "keys" in each else Relation if "terms" in each else MissingTogether)(**each)
+            for each in stored["rules"]
+        ]
         return cls(binnings, stored["order"], rules)
 
 
-def _order(variables: list[Variable], rules: list[Rule]) -> list[int]:
-    """Columns with few distinct values first, but nothing before what it follows from."""
+def _order(variables: list[Variable], binnings: list[Binning], rules: list[Rule]) -> list[int]:
+    """Columns with few distinct values first, but nothing before what it follows from.
+
+    One with a rare class leads, since users ask for those, and the network knows its order best.
+    """
     follows: dict[int, list[int]] = {index: [] for index in range(len(variables))}
     for rule in rules:
         if rule.target is not None:
@@ -109,6 +127,7 @@ def _order(variables: list[Variable], rules: list[Rule]) -> list[int]:
 
     columns = [index for index, each in enumerate(variables) if each.column is not None]
     columns.sort(key=lambda index: len(variables[index].distinct) + variables[index].marks)
+    columns.sort(key=lambda index: not binnings[index].has_rare_class)
     for index in [*columns, *range(len(variables))]:
         visit(index)
     return order

@@ -140,6 +140,7 @@ class Predictor(keras.layers.Layer):
             state += tf.matmul(_silu(state), block) + self.biases[index]
         slots = tf.reshape(tf.matmul(_silu(state), last) + last_bias, [-1, linear.shape[1], SLOT])
         centre = slots[..., -2:-1] + tf.matmul(context.positions, linear)[..., None]
+        # It starts at e⁻², which is broad, and is capped at e⁸ so that logits stay exact enough.
         sharpness = tf.exp(tf.minimum(2 * slots[..., -1:] - 2, 8))
         square = [-sharpness * centre**2, 2 * sharpness * centre, -sharpness]
         return tf.concat([slots[..., :-2], *square, tf.ones_like(centre)], axis=-1)

@@ -8,7 +8,8 @@ One attempt at a row has three steps:
 3. The remaining cells are drawn in the layout's order.
 
 Each draw keeps to what the rules allow, given the cells so far. A row can still run into a dead
-end, where nothing is allowed. It is then attempted again, with new noise.
+end, where nothing is allowed, or break a rule that is checked only at the end, such as `a != b`. It
+is then attempted again, with noise that is wholly or partly new.
 
 All rows move together. A matrix has a row for each variable and a column for each table row.
 """
@@ -30,20 +31,23 @@ from keras_kgan.tables.rules import bounds
 
 # How many noise values make a row's random key, from which later attempts get their noise.
 KEY_SIZE = 48
-_MOST_ATTEMPTS = 400
+_MOST_ATTEMPTS, _CHEAP_ROWS = 400, 256
 # A row with no conditions keeps its noise for the columns' bins through so many retries. Wholly new
 # rows would favour those that no rule touches, such as rows with missing cells.
 _SIMILAR_RETRIES = 3
 # From this attempt on, a row that is being filled is *relaxed*: it may leave the data's range.
 _RELAXED_FROM = 10
-# Drawing gives up if no row has succeeded in so many attempts, and so many over all the rows.
+# Drawing gives up early if every row is still pending after this many attempts, and if attempts
+# times rows have passed the second number.
 _HOPELESS_ATTEMPTS, _HOPELESS_TOTAL = 20, 2000
-# Steps 2 and 3 are passes over the variables. The passes before the last one are step 2.
+# Passes over the variables: 1 draws the cells with ranges, 2 and 3 redraw them, 4 draws the rest.
 _FIRST_PASS, _LAST_PASS = 1, 4
+# It keeps every bin's weight above 0, in case the rules leave no other.
+_LEAST_LOGIT = -60
 
 
 class _Conditions(NamedTuple):
-    """An interval for each variable. Rows that are being filled keep their cells, however odd."""
+    """An interval for each variable. It is a point where the cell `is_given`."""
 
     low: tf.Tensor
     high: tf.Tensor
@@ -93,6 +97,7 @@ class RowSampler:
             inputs, [2 * count, KEY_SIZE, count, count, 1], 1
         )
         # Each variable has two uniform values: one chooses its bin, and one its place in the bin.
+        # In the first attempt they are the normal CDF of the generator's noise.
         first_noise, keys = (
             tf.cast(tf.math.erfc(-normal / math.sqrt(2)) / 2, tf.float32),
             noise.key(key),
@@ -103,25 +108,44 @@ class RowSampler:
         of_a_column = [
             each.column is not None or each.part is not None for each in self._layout.binnings
         ]
+        # A similar retry keeps the value that chooses the bin, and renews the other.
         is_reused = has_no_conditions & np.ravel([(each, False) for each in of_a_column])
 
-        def attempt(number: tf.Tensor, pending: tf.Tensor, done: tf.Tensor) -> Any:
-            seeds = noise.derive(tf.gather(keys, pending), number)
-            uniform = tf.cond(
-                number == 0, lambda: first_noise, lambda: noise.uniform(seeds, 2 * count)
+        def outcomes(row: tf.Tensor, number: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+            """For each pair of a row and an attempt: the values, and whether a retry could help."""
+            seeds, own_first = (
+                noise.derive(tf.gather(keys, row), number),
+                tf.gather(first_noise, row),
             )
-            reuses = tf.gather(is_reused, pending) & (number <= _SIMILAR_RETRIES)
-            uniform = tf.where(reuses, tf.gather(first_noise, pending), uniform)
-            least, most = (tf.transpose(tf.gather(end, pending)) for end in (low, high))
-            is_filling = tf.gather(filling[:, 0], pending) > 0
+            reuses = (number == 0)[:, None] | (
+                tf.gather(is_reused, row) & (number <= _SIMILAR_RETRIES)[:, None]
+            )
+            uniform = tf.where(reuses, own_first, noise.uniform(seeds, 2 * count))
+            least, most = (tf.transpose(tf.gather(end, row)) for end in (low, high))
+            is_filling = tf.gather(filling[:, 0], row) > 0
             is_relaxed = is_filling & (number >= _RELAXED_FROM)
             rows = self._attempt(
                 _Conditions(least, most, least == most, is_filling, is_relaxed), uniform, seeds
             )
             values = tf.where(rows.is_valid[:, None], tf.transpose(rows.low), NAN)
-            retries = ~rows.is_valid & (rows.has_drawn | (is_filling & ~is_relaxed))
+            return values, ~rows.is_valid & (rows.has_drawn | (is_filling & ~is_relaxed))
+
+        def attempt(number: tf.Tensor, pending: tf.Tensor, done: tf.Tensor) -> Any:
+            # A few rows cost as much as many, so each then makes several attempts at once. It
+            # takes the first that needs no retry, as it would have one by one.
+            left = tf.size(pending)
+            at_once = tf.clip_by_value(
+                _CHEAP_ROWS // left, 1, tf.minimum(4 * number + 1, _MOST_ATTEMPTS - number)
+            )
+            values, retries = outcomes(
+                tf.repeat(pending, at_once), tf.tile(number + tf.range(at_once), [left])
+            )
+            failures = tf.reduce_sum(
+                tf.math.cumprod(tf.reshape(tf.cast(retries, tf.int32), [left, -1]), 1), 1
+            )
+            values = tf.gather(values, tf.range(left) * at_once + tf.minimum(failures, at_once - 1))
             done = tf.tensor_scatter_nd_update(done, pending[:, None], values)
-            return number + 1, tf.boolean_mask(pending, retries), done
+            return number + at_once, tf.boolean_mask(pending, failures == at_once), done
 
         def goes_on(number: tf.Tensor, pending: tf.Tensor, done: tf.Tensor) -> tf.Tensor:
             left, total = tf.size(pending), tf.shape(done)[0]
@@ -138,7 +162,7 @@ class RowSampler:
         rows = self._show_given_cells(self._blank_rows(wanted), wanted)
         rows = self._draw_other_cells(rows, wanted, uniform, seeds)
         keeps_rules = bounds.keeps_rules(
-            self._layout, rows.low, wanted.is_given & wanted.is_filling
+            self._layout, rows.low, wanted.is_given & wanted.is_filling, wanted.is_relaxed
         )
         return rows._replace(is_valid=rows.is_valid & keeps_rules)
 
@@ -192,6 +216,7 @@ class RowSampler:
             is_drawn = tf.where(is_last_pass, is_unknown, is_first_draw | is_redrawn)
 
             def drawn() -> _Rows:
+                # Step 2 has noise of its own, from negative streams, which `uniform` never uses.
                 own_noise = tf.cond(
                     is_last_pass,
                     lambda: uniform[index],
@@ -219,7 +244,7 @@ class RowSampler:
                 for member in tie.members[1:]:
                     early[member] = ranged[part.date]
             elif tie.target is not None:
-                # Where an end is asked for, its distance is drawn first. The start follows.
+                # Where an end or a sum is asked for, its distance or its remainder is drawn first.
                 early[last] = is_given[tie.target] | ranged[tie.target]
         return tf.stack(early)
 
@@ -254,7 +279,7 @@ class RowSampler:
             lambda: self._network.shown(rows.context, index, -tf.ones_like(own_bins), own_bins),
             lambda: rows.context,
         )
-        weights = tf.exp(tf.maximum(self._network.logits(context, index), -60))
+        weights = tf.exp(tf.maximum(self._network.logits(context, index), _LEAST_LOGIT))
         for_bin, for_value = uniform[0], tf.cast(uniform[1], tf.float64)
         low, high = wanted.low[index], wanted.high[index]
 
@@ -264,38 +289,29 @@ class RowSampler:
             return _Cells(bins, cdf.value(start + for_value * (end - start)), always, always)
 
         def constrained() -> _Cells:
-            # Each bin of values keeps the share of its rows that lies within all the bounds.
             count, least = cdf.value_bins, tf.maximum(low, allowed.low)
-            most, edges = (
-                tf.minimum(tf.minimum(high, allowed.high), UNBOUNDED),
-                cdf.edges[: count + 1],
-            )
-            starts = tf.maximum(cdf.rank(least, False)[:, None], edges[:-1])
-            sizes = tf.nn.relu(tf.minimum(cdf.rank(most, True)[:, None], edges[1:]) - starts)
-            shares = tf.cast(sizes / (edges[1:] - edges[:-1]), tf.float32)
+            most = tf.minimum(tf.minimum(high, allowed.high), UNBOUNDED)
+            starts, sizes, shares = cdf.trimmed_bins(least, most)
             of_values = weights[:, :count] * tf.where(allowed.bins, shares, 0.0)
             remaining = tf.reduce_sum(of_values, axis=1)
 
-            # A pinned value takes the place of them all. A relaxed row with none left gets one too.
+            # A relaxed row with no bin left is pinned to the nearest value that the bounds allow.
+            has_a_bound = most - least < 2 * UNBOUNDED
             is_stuck = (
-                (remaining == 0) & tf.math.is_nan(allowed.pinned) & (most - least < 2 * UNBOUNDED)
+                wanted.is_relaxed & (remaining == 0) & tf.math.is_nan(allowed.pinned) & has_a_bound
             )
-            pinned = tf.where(
-                wanted.is_relaxed & is_stuck, cdf.nearest(least, most), cdf.rounded(allowed.pinned)
-            )
+            pinned = tf.where(is_stuck, cdf.nearest(least, most), cdf.rounded(allowed.pinned))
             is_pinned = ~tf.math.is_nan(pinned)
             pinned = tf.where(is_pinned, pinned, np.float64(0))
-            # It must be a value of the data's, unless it follows from the user's own cells alone.
-            is_hidden = tf.gather([each.column is None for each in self._layout.binnings], index)
-            is_users = ~rows.has_drawn & (wanted.is_filling | is_hidden | cdf.in_range(pinned))
             fits = (
                 (least <= pinned)
                 & (pinned <= most)
-                & (cdf.has(pinned) | is_users | wanted.is_relaxed)
+                & self._may_be_pinned(pinned, cdf, index, rows, wanted)
             )
             has_value = tf.where(is_pinned, fits, remaining > 0) & ~allowed.no_value
 
-            # The values that are left share the weight of all, so rules do not make cells missing.
+            # The values that are left share the weight of all. So unless none is left, rules do not
+            # change how often the cell is missing.
             of_any_value = tf.where(has_value, tf.reduce_sum(weights[:, :count], axis=1), 0.0)
             of_values = tf.where(
                 is_pinned[:, None],
@@ -317,8 +333,19 @@ class RowSampler:
             return _Cells(bins, values, has_value | may_be_mark, is_random=~is_pinned | may_be_mark)
 
         is_ruled = tf.gather(np.isin(np.arange(self._count), self._layout.ruled), index)
-        has_range = tf.reduce_any((low > -UNBOUNDED) | (high < np.inf))
-        return tf.cond(is_ruled | has_range, constrained, unconstrained)
+        # Any finite `high` is a constraint, since it rules out a missing cell.
+        is_bounded = tf.reduce_any((low > -UNBOUNDED) | (high < np.inf))
+        return tf.cond(is_ruled | is_bounded, constrained, unconstrained)
+
+    def _may_be_pinned(
+        self, values: tf.Tensor, cdf: InverseCdf, index: tf.Tensor, rows: _Rows, wanted: _Conditions
+    ) -> tf.Tensor:
+        """A computed value must be one that could be drawn, unless only given cells led to it."""
+        is_hidden = tf.gather([each.column is None for each in self._layout.binnings], index)
+        follows_from_given = ~rows.has_drawn & (
+            wanted.is_filling | is_hidden | cdf.in_range(values)
+        )
+        return cdf.has(values) | follows_from_given | wanted.is_relaxed
 
 
 def _choice(weights: tf.Tensor, uniform: tf.Tensor) -> tf.Tensor:

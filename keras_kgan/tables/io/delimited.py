@@ -5,46 +5,40 @@ import io
 import itertools
 import sys
 from collections.abc import Iterable, Iterator
-from pathlib import Path
 
 import charset_normalizer
-import pandas as pd
 
 from keras_kgan.tables.io import locate_table
 from keras_kgan.tables.io.locate_table import Row
-from keras_kgan.tables.io.source import Dialect
+from keras_kgan.tables.io.source import Dialect, Source
 
 # Where two fit equally well, a comma is the likelier to be part of a cell.
 _DELIMITERS = "\t;|,"
 _USUAL_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 
 
-def _encoding(path: Path, encoding: str | None) -> tuple[str, bool]:
+def _encoding(content: bytes, encoding: str | None) -> tuple[str, bool]:
     """The file's encoding, and whether it differs from plain UTF-8."""
-    content = path.read_bytes()
     # With one character to judge by, it goes by a byte-order mark, or takes the first that fits.
     found = charset_normalizer.from_bytes(
         content, 1, 1, 1.1, [encoding] if encoding else _USUAL_ENCODINGS, preemptive_behaviour=False
     ).best()
     if found is None or "\0" in (text := str(found)):
         raise ValueError(
-            f"{path} is not text in {encoding or 'UTF-8, UTF-16 or Windows-1252'}. Save it as CSV "
+            f"it is not text in {encoding or 'UTF-8, UTF-16 or Windows-1252'}. Save it as CSV "
             "in UTF-8, or name its `encoding`."
         )
     return found.encoding, content != text.encode()
 
 
-def read_cells(path: Path, encoding: str | None, notes_too: bool) -> tuple[pd.DataFrame, Dialect]:
+def read(content: bytes, encoding: str | None, notes_too: bool) -> Source:
     """The cells as text, with each row's line number as the index."""
-    encoding, marked = _encoding(path, encoding)
-    try:
-        with path.open(encoding="utf-8-sig" if encoding == "utf_8" else encoding) as file:
-            delimiter = _delimiter(file.read(2**17))
-            file.seek(0)
-            cells, _ = locate_table.located(list(_rows(file, delimiter)), notes_too)
-    except (ValueError, csv.Error) as error:
-        raise ValueError(f"{path}: {error}") from None
-    return cells, Dialect(delimiter, marked, encoding.replace("_", "-"))
+    encoding, marked = _encoding(content, encoding)
+    file = io.TextIOWrapper(io.BytesIO(content), "utf-8-sig" if encoding == "utf_8" else encoding)
+    delimiter = _delimiter(file.read(2**17))
+    file.seek(0)
+    cells, _ = locate_table.located(list(_rows(file, delimiter)), notes_too)
+    return Source(cells, Dialect(delimiter, marked, encoding.replace("_", "-")), is_text=True)
 
 
 def _rows(lines: Iterable[str], delimiter: str, strict: bool = True) -> Iterator[Row]:

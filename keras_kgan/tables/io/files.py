@@ -1,7 +1,13 @@
 """Tables in files: CSV and its kin, Parquet, and Excel."""
 
+import bz2
+import csv
+import gzip
 import importlib.util
+import lzma
+import os
 import zipfile
+import zlib
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -15,7 +21,6 @@ from keras_kgan.tables.io.text import guarded
 from keras_kgan.tables.schema import TableUnits
 
 MAX_BYTES, MAX_COLUMNS = 2**29, 1000
-_SHEET_ROWS = 2**20 - 1
 TEXTS = (".csv", ".tsv", ".tab", ".txt")
 _EXTRAS = {
     ".parquet": ("pyarrow", "parquet"),
@@ -24,17 +29,60 @@ _EXTRAS = {
 }
 WRITTEN = (".csv", ".tsv", ".parquet", ".xlsx")
 SUFFIXES = (*TEXTS, *_EXTRAS, ".xls", ".ods", ".numbers")
+_DECOMPRESSORS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+_DAMAGE = (OSError, EOFError, csv.Error, zipfile.BadZipFile, zlib.error, lzma.LZMAError)
 
 
-def check(path: Path, rows: int = 0) -> None:
-    """Refuses a format whose library is not installed, or that cannot hold so many rows."""
-    module, extra = _EXTRAS.get(path.suffix.lower(), ("pandas", ""))
+def format_of(path: Path) -> str | None:
+    """The suffix of the table that a file, a compressed file or a folder holds, if it holds one."""
+    names: Iterable[Path] = [
+        path.with_suffix("") if path.suffix.lower() in _DECOMPRESSORS else path
+    ]
+    if path.is_dir():
+        walk = os.walk(path, followlinks=True)
+        inner = (Path(folder, name).relative_to(path) for folder, _, own in walk for name in own)
+        names = filter(_is_visible, inner)
+    elif path.suffix.lower() == ".zip" and zipfile.is_zipfile(path):
+        with zipfile.ZipFile(path) as archive:
+            names = _members(archive)
+    elif path.suffix.lower() == ".zip":
+        names = [path.with_suffix("")]
+    suffix = None
+    for name in names:
+        if (suffix := name.suffix.lower()) not in SUFFIXES:
+            return None
+    return suffix
+
+
+def _is_visible(name: Path) -> bool:
+    """Whether it is data, and not such as _SUCCESS, .DS_Store or __MACOSX."""
+    is_marker = name.name.startswith("_") and not name.suffix
+    return not (is_marker or any(part.startswith(".") or part == "__MACOSX" for part in name.parts))
+
+
+def _members(archive: zipfile.ZipFile) -> list[Path]:
+    return [Path(n) for n in archive.namelist() if _is_visible(Path(n)) and not n.endswith("/")]
+
+
+def _check_extra(path: Path, suffix: str | None) -> None:
+    module, extra = _EXTRAS.get(str(suffix), ("pandas", ""))
     if importlib.util.find_spec(module) is None:
         raise ValueError(
             f'{path.name} needs the `{extra}` extra. In the checkout: pip install ".[{extra}]"'
         )
-    if extra == "excel" and rows > _SHEET_ROWS:
-        raise ValueError(f"A sheet holds {_SHEET_ROWS:,} rows. Write {rows:,} to .csv or .parquet.")
+
+
+def check_output(path: Path, rows: int) -> None:
+    """Refuses a file that cannot be written, or whose writing would lose more than a table."""
+    if (suffix := path.suffix.lower()) not in WRITTEN:
+        raise ValueError(f"--out must end in one of {', '.join(WRITTEN)}, but is {path}.")
+    _check_extra(path, suffix)
+    if suffix == ".xlsx" and rows > workbooks.MAX_ROWS:
+        raise ValueError(
+            f"A sheet holds {workbooks.MAX_ROWS:,} rows. Write {rows:,} to .csv or .parquet."
+        )
+    if suffix == ".xlsx" and path.is_file():
+        workbooks.check_replaceable(path)
 
 
 def opened(
@@ -74,18 +122,41 @@ def own_name(name: Any, frame: pd.DataFrame) -> Any:
 
 
 def _read(path: Path, encoding: str | None, sheet: str | int | None, notes_too: bool) -> Source:
-    suffix = path.suffix.lower()
-    check(path)
-    if path.stat().st_size > MAX_BYTES:
-        raise ValueError(f"{path} is past the limit of {MAX_BYTES >> 20} MiB. Give a part of it.")
-    if suffix in _EXTRAS:
-        try:
-            return parquet.read(path) if suffix == ".parquet" else workbooks.read(path, sheet)
-        except (ValueError, OSError, KeyError, zipfile.BadZipFile) as error:
-            raise ValueError(f"{path}: {error}") from None
-    if suffix in SUFFIXES and suffix not in TEXTS:
-        raise ValueError(f"{path} cannot be read as it is. Save it as .xlsx or CSV.")
-    return Source(*delimited.read_cells(path, encoding, notes_too), is_text=True)
+    suffix = format_of(path) or ".csv"
+    _check_extra(path, suffix)
+    size = sum(each.stat().st_size for each in (path.rglob("*") if path.is_dir() else [path]))
+    try:
+        _check_size(size)
+        if suffix == ".parquet" and (path.is_dir() or path.suffix.lower() == suffix):
+            return parquet.read(path)
+        if path.is_dir():
+            raise ValueError(f"it is a folder of {suffix} files. Name one of them, or join them.")
+        if suffix in TEXTS:
+            return delimited.read(_content(path), encoding, notes_too)
+        if suffix in _EXTRAS and path.suffix.lower() == suffix:
+            return workbooks.read(path, sheet)
+        raise ValueError("it cannot be read as it is. Unpack it, or save it as .xlsx or CSV.")
+    except (ValueError, *_DAMAGE) as error:
+        raise ValueError(f"{path}: {error}") from None
+
+
+def _check_size(size: int) -> None:
+    if size > MAX_BYTES:
+        raise ValueError(f"it is past the limit of {MAX_BYTES >> 20} MiB. Give a part of it.")
+
+
+def _content(path: Path) -> bytes:
+    """A text file's bytes, decompressed."""
+    if path.suffix.lower() == ".zip":
+        with zipfile.ZipFile(path) as archive:
+            if len(members := _members(archive)) > 1:
+                raise ValueError(f"it holds {len(members)} tables. Unpack it, and name one.")
+            _check_size(archive.getinfo(members[0].as_posix()).file_size)
+            return archive.read(members[0].as_posix())
+    with _DECOMPRESSORS.get(path.suffix.lower(), open)(path, "rb") as file:
+        content = file.read(MAX_BYTES + 1)
+    _check_size(len(content))
+    return content
 
 
 def write(path: Path, units: TableUnits, chunks: Iterable[pd.DataFrame]) -> None:

@@ -38,7 +38,7 @@ def _has_digits(row: Row) -> bool:
     return any(map(_DIGITS.fullmatch, row[1]))
 
 
-def _header_place(rows: list[Row]) -> int:
+def header_place(rows: list[Row]) -> int:
     """The first row that is about as full as the table's rows, and so is no title or note."""
     head = rows[:HEAD_ROWS]
     width, _ = usual_width(head)
@@ -137,7 +137,7 @@ def located(rows: list[Row], notes_too: bool = True) -> tuple[pd.DataFrame, list
 
     Format version 1 left out one total and no notes.
     """
-    place = _header_place(rows)
+    place = header_place(rows)
     first_line, names, body = rows[place][0], list(rows[place][1]), rows[place + 1 :]
     # Years, or the 0, 1, 2 of pandas, are names. Other rows of numbers are data.
     are_consecutive = all(map(str.isdigit, names)) and len(names) > 1

@@ -14,8 +14,28 @@ _TEMPORAL = dict.fromkeys(("date", "datetime", "datetime64", "period"), "date")
 _TEMPORAL |= {"time": "time", "timedelta": "duration", "timedelta64": "duration"}
 
 
+def is_nested(column: pd.Series) -> bool:
+    """Whether cells hold lists or records."""
+    if column.dtype != object or _TYPES.infer_dtype(column) not in (
+        "mixed",
+        "mixed-integer",
+        "unknown-array",
+    ):
+        return False
+    return any(map(_TYPES.is_list_like, column))
+
+
+def from_texts(texts: pd.Series, name: str) -> pd.Series:
+    """Objects in the type that `dtype_name` gave."""
+    if name.startswith("objects"):
+        return texts
+    # Before pandas 3, the type "str" turns a missing cell into the text "nan".
+    return texts.astype(name.removeprefix("ordered ")).where(texts.notna())
+
+
 def as_text(column: pd.Series) -> pd.Series:
-    codes, values = pd.factorize(column.astype(object))
+    cells = column.astype(object)
+    codes, values = pd.factorize(cells.map(str, "ignore") if is_nested(cells) else cells)
     texts = np.array([*map(str, values), ""], object)
     return pd.Series(texts[codes], column.index, object, column.name)
 

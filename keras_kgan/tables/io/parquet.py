@@ -13,9 +13,23 @@ from keras_kgan.tables.io.source import Source
 def read(path: Path) -> Source:
     import pyarrow.parquet
 
-    frame, types = pd.read_parquet(path), pyarrow.parquet.read_schema(path)
+    table = pyarrow.parquet.read_table(path)
+    frame = table.to_pandas()
     frame = frame.reset_index(drop=not any(frame.index.names))
-    return Source(frame, arrow={each.name: pandas_types.arrow_name(each.type) for each in types})
+    for field in table.schema:
+        # pandas makes floats of integers with gaps, and a float loses the last digits of a long ID.
+        if (
+            pyarrow.types.is_integer(field.type)
+            and field.name in frame
+            and frame[field.name].dtype.kind == "f"
+        ):
+            nullable = pd.UInt64Dtype() if field.type == pyarrow.uint64() else pd.Int64Dtype()
+            frame[field.name] = (
+                table[field.name].to_pandas(types_mapper={field.type: nullable}.get).array
+            )
+    return Source(
+        frame, arrow={each.name: pandas_types.arrow_name(each.type) for each in table.schema}
+    )
 
 
 def write(path: Path, parts: Iterable[Source]) -> None:

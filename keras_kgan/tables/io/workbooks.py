@@ -2,10 +2,14 @@
 
 import contextlib
 import datetime
+import decimal
 import itertools
+import re
+import zipfile
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
+from xml.etree import ElementTree
 
 import numpy as np
 import pandas as pd
@@ -14,56 +18,151 @@ from keras_kgan import _checks
 from keras_kgan.tables.io import locate_table, pandas_types
 from keras_kgan.tables.io.source import Source
 
+MAX_ROWS = 2**20 - 1
+# Excel keeps 15 digits of a number, and has no date before this year.
+_LARGEST_INTEGER, _FIRST_YEAR = 10**15 - 1, 1900
+_MOST_HEADER_ROWS = 3
+# What XML cannot hold, and text that looks like its escape, is written as _xHHHH_.
+_NEEDS_ESCAPE = re.compile(r"[\x00-\x08\x0b-\x1f\ud800-\udfff\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
+_MORE_THAN_CELLS = ("xl/charts/", "xl/media/", "xl/pivotTables/", "xl/comments")
+# The rows and the columns of a merged cell.
+Merge = tuple[slice, slice]
+
 
 def read(path: Path, sheet: str | int | None) -> Source:
     import openpyxl
+    from openpyxl.utils.escape import unescape
 
-    # pandas would turn a cell such as #DIV/0! into a missing one.
-    with contextlib.closing(openpyxl.load_workbook(path, read_only=True, data_only=True)) as book:
-        filled = [
-            each.title
-            for each in book.worksheets
-            if any(map(any, each.iter_rows(max_row=50, values_only=True)))
-        ]
-        if sheet is None and len(filled) > 1:
-            raise ValueError(
-                f"it has the sheets {', '.join(map(repr, filled))}. Name one with `sheet`."
+    try:
+        # pandas would turn a cell such as #DIV/0! into a missing one.
+        with contextlib.closing(
+            openpyxl.load_workbook(path, read_only=True, data_only=True)
+        ) as book:
+            chosen = _chosen(book, sheet)
+            chosen.reset_dimensions()
+            columns = itertools.zip_longest(*chosen.iter_rows(values_only=True))
+            grid, merges = (
+                pd.DataFrame(dict(enumerate(columns)), dtype=object),
+                _merges(chosen, path),
             )
-        if (
-            isinstance(sheet, int)
-            and str(sheet) not in book.sheetnames
-            and 0 <= sheet < len(book.sheetnames)
-        ):
-            sheet = book.sheetnames[sheet]
-        name = (filled or book.sheetnames)[0] if sheet is None else str(sheet)
-        chosen = book[_checks.one_of("sheet", name, book.sheetnames)]
-        chosen.reset_dimensions()
-        columns = itertools.zip_longest(*chosen.iter_rows(values_only=True))
-        grid = pd.DataFrame(dict(enumerate(columns)), dtype=object)
-    grid = grid.map(lambda cell: cell.strip() or None if isinstance(cell, str) else cell)
-    texts = grid.apply(pandas_types.as_text).to_numpy().tolist()
-    cells, places = locate_table.located([(i, row) for i, row in enumerate(texts, 1) if any(row)])
+    except (ValueError, OSError):
+        raise
+    except Exception as error:  # Those of openpyxl, zip and XML have no common class.
+        raise ValueError(f"it is damaged or cut off ({error}). Save or copy it again.") from None
+    grid = grid.map(lambda cell: unescape(cell).strip() or None if isinstance(cell, str) else cell)
+    grid = _unmerged(grid.astype(object), merges)
+    cells, places = locate_table.located(_rows(grid))
     frame = grid.iloc[cells.index - 1, places].set_axis(cells.columns, axis="columns")
     return Source(frame.set_axis(cells.index).infer_objects())
 
 
+def _chosen(book: Any, sheet: str | int | None) -> Any:
+    sheets = {each.title: each for each in book.worksheets}
+    if (
+        isinstance(sheet, int)
+        and str(sheet) not in book.sheetnames
+        and 0 <= sheet < len(book.sheetnames)
+    ):
+        sheet = book.sheetnames[sheet]
+    if sheet is None:
+        filled = [
+            n for n in sheets if any(map(any, sheets[n].iter_rows(max_row=50, values_only=True)))
+        ]
+        if len(filled) > 1:
+            raise ValueError(
+                f"it has the sheets {', '.join(map(repr, filled))}. Name one with `sheet`."
+            )
+        sheet = [*filled, *sheets, *book.sheetnames][0]
+    if (name := _checks.one_of("sheet", str(sheet), book.sheetnames)) not in sheets:
+        raise ValueError(f"{name!r} is a chart, and has no cells. Name another with `sheet`.")
+    return sheets[name]
+
+
+def _merges(sheet: Any, path: Path) -> list[Merge]:
+    """The merged cells. It also refuses a formula whose result the file lacks."""
+    from openpyxl.utils import range_boundaries
+
+    merges, results = [], {}
+    # openpyxl shows neither unless it holds the whole workbook in memory.
+    with sheet._get_source() as xml:  # noqa: SLF001
+        for _, element in ElementTree.iterparse(xml):
+            tag = element.tag.rpartition("}")[2]
+            if tag == "mergeCell":
+                left, top, right, bottom = range_boundaries(element.attrib["ref"])
+                merges.append((slice(top - 1, bottom), slice(left - 1, right)))
+            elif tag == "row":
+                element.clear()
+            elif tag == "c" and element.find("{*}f") is not None:
+                results[element.get("r")] = element.findtext("{*}v") or element.get("t") == "str"
+    with zipfile.ZipFile(path) as archive:
+        # Some libraries store 0 for every result, and ask Excel to compute them all.
+        are_dummies = set(results.values()) == {"0"} and b'fullCalcOnLoad="1"' in archive.read(
+            "xl/workbook.xml"
+        )
+    if cell := next((cell for cell, result in results.items() if are_dummies or not result), None):
+        raise ValueError(
+            f"the formula in {cell} has no result yet. Open the workbook in Excel, and save it."
+        )
+    return merges
+
+
+def _rows(grid: pd.DataFrame) -> list[locate_table.Row]:
+    texts = grid.apply(pandas_types.as_text).to_numpy().tolist()
+    return [(line, row) for line, row in enumerate(texts, 1) if any(row)]
+
+
+def _unmerged(grid: pd.DataFrame, merges: list[Merge]) -> pd.DataFrame:
+    """Each merged cell's value in all its places, and a header of several rows in its last."""
+    if not merges:
+        return grid
+    cells = grid.to_numpy(copy=True)
+    is_filled, is_wide = grid.notna().to_numpy(), np.zeros(grid.shape, bool)
+    # A row or a column that has no value of its own was merged only for its looks.
+    is_used = is_filled.any(1)[:, None] & is_filled.any(0)
+    for merge in merges:
+        spans_columns = is_used[merge].any(0).sum() > 1
+        is_title = spans_columns and is_filled[merge[0]].sum() == 1
+        if is_filled[merge].any() and not is_title:
+            cells[merge] = np.where(is_used[merge], cells[merge][:1, :1], None)
+            is_wide[merge] = spans_columns
+    head = _rows(pd.DataFrame(cells[: locate_table.HEAD_ROWS], dtype=object))
+    header = head[locate_table.header_place(head)][0] - 1
+    for row in np.flatnonzero(is_wide[:-1][: header + _MOST_HEADER_ROWS - 1].any(1)):
+        pairs = [[*dict.fromkeys(pair[pd.notna(pair)])] for pair in cells[row : row + 2].T]
+        # Beside the wide cells, a row of data would have values of its own under the names.
+        if row <= header and all(
+            len(pair) < 2 or wide for pair, wide in zip(pairs, is_wide[row], strict=True)
+        ):
+            cells[row], cells[row + 1] = None, [" ".join(map(str, pair)) or None for pair in pairs]
+            header = max(header, int(row) + 1)
+    return pd.DataFrame(cells, dtype=object)
+
+
+def check_replaceable(path: Path) -> None:
+    """Refuses to replace a workbook that holds more than one table."""
+    with contextlib.suppress(zipfile.BadZipFile), zipfile.ZipFile(path) as archive:
+        names = archive.namelist()
+        sheets = sum(bool(re.fullmatch(r"xl/\w+sheets/[^/]+\.xml", name)) for name in names)
+        if sheets > 1 or any(name.startswith(_MORE_THAN_CELLS) for name in names):
+            raise ValueError(
+                f"{path} has other sheets or charts, which would be lost. Choose another --out."
+            )
+
+
 def write(path: Path, parts: Iterable[Source]) -> None:
     import openpyxl
-    from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE, WriteOnlyCell
+    from openpyxl.cell.cell import WriteOnlyCell
 
     book = openpyxl.Workbook(write_only=True)
     sheet = book.create_sheet("Samples")
 
     def cell(value: Any) -> Any:
-        if pd.isna(value):
-            return None
-        if isinstance(value, datetime.datetime):
-            value = value.replace(tzinfo=None)
-            return value.date() if value.time() == datetime.time() else value
-        if not isinstance(value, str | pd.Period):
-            return value.item() if isinstance(value, np.generic) else value
+        if not isinstance(value := _as_excel_has_it(value), str):
+            return value
+        text = WriteOnlyCell(
+            sheet, _NEEDS_ESCAPE.sub(lambda found: f"_x{ord(found[0]):04X}_", value)
+        )
         # Text stays text, even if it starts like a formula.
-        text = WriteOnlyCell(sheet, ILLEGAL_CHARACTERS_RE.sub("", str(value)))
         text.data_type = "s" if text.data_type == "f" else text.data_type
         return text
 
@@ -73,3 +172,17 @@ def write(path: Path, parts: Iterable[Source]) -> None:
         ):
             sheet.append([*map(cell, row)])
     book.save(path)
+
+
+def _as_excel_has_it(value: Any) -> Any:
+    """A value that Excel can show as it is, or else its text."""
+    if pd.isna(value) is True:
+        return None
+    value = value.item() if isinstance(value, np.generic) else value
+    if isinstance(value, datetime.datetime):
+        value = value.date() if value.time() == datetime.time() else value.replace(tzinfo=None)
+    if isinstance(value, datetime.date):
+        return value if value.year >= _FIRST_YEAR else str(value)
+    if isinstance(value, int | decimal.Decimal):
+        return value if abs(float(value)) <= _LARGEST_INTEGER else str(value)
+    return value if isinstance(value, float | datetime.time | datetime.timedelta) else str(value)

@@ -160,6 +160,10 @@ class Column:
         """One value that a user asks for. It is NaN if the column cannot have it."""
         raise NotImplementedError
 
+    def extent(self, value: Any) -> float:
+        """How far past its coded value a condition's value reaches, as a date does to its end."""
+        return 0.0
+
     def control(self) -> dict[str, Any]:
         """How the page lets a user ask for a value: by its `choices`, or in a box with a `hint`."""
         return {"choices": self.choices}
@@ -182,6 +186,9 @@ class Column:
     def coded_in_graph(self, texts: tf.Tensor) -> tf.Tensor:
         """`coded_condition` for texts that are spelled as `decode` gives them."""
         raise NotImplementedError
+
+    def extent_in_graph(self, texts: tf.Tensor) -> tf.Tensor:
+        return tf.zeros_like(texts, tf.float64)
 
 
 def parsers(asked: str | None) -> list[type[Column]]:

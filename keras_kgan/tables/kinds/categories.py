@@ -1,5 +1,6 @@
 """Columns that repeat a limited set of texts, and those with only yes and no."""
 
+import re
 from typing import Any, Self
 
 import numpy as np
@@ -19,6 +20,8 @@ MAX_CATEGORIES = 10_000
 MANY, RARE = 100, 4
 # It stands in for the categories that `min_count` drops, if they have more than this share.
 OTHER, _MOST_DROPPED = "(other)", 0.05
+# Under any other header, GBR or NYY may as well be initials.
+_ABBREVIATION_HEADER = re.compile(r"code|abb|iso|symbol|ticker|team|franchise|opponent|\btm\b")
 _BOOLEANS = ({"true", "false"}, {"yes", "no"})
 
 
@@ -78,7 +81,7 @@ class Categories(Column):
             levels = self.levels or self.originals or self.choices
             levels = list(dict.fromkeys([*levels, *series.dropna()]))
             return series.astype(pd.CategoricalDtype(levels, ordered=dtype != "category"))
-        return series if dtype.startswith("objects") else series.astype(dtype)
+        return pandas_types.from_texts(series, dtype)
 
     def coded(self, series: pd.Series) -> np.ndarray:
         plain = self.plain(series)
@@ -143,7 +146,7 @@ def _are_numeric_codes(column: Profile) -> bool:
     """its header names a code"""
     if column.kind == "number":
         return column.is_named_as_code
-    is_key = column.header.endswith("id") and len(column.counts) > 12
+    is_key = column.ends_in_id and len(column.counts) > 12
     is_limited = len(column.counts) <= MAX_CATEGORIES
     return (
         column.may_be_labels
@@ -164,3 +167,14 @@ def _are_repeated(column: Profile) -> bool:
     common = column.counts[column.counts >= 3]
     has_common_values = len(common) >= 3 and common.sum() > rows / 4
     return is_code or has_common_values or distinct <= 10 or not column.is_varied
+
+
+@detects("category", Rank.REPEATS)
+def _are_known_things(column: Profile) -> bool:
+    """it names products, places or teams"""
+    if len(column.counts) > MAX_CATEGORIES or column.is_named_key:
+        return False
+    are_abbreviations = bool(_ABBREVIATION_HEADER.search(column.header)) and column.mostly(
+        "[A-Z]{2,4}"
+    )
+    return column.is_named_as_thing or are_abbreviations or column.are_places

@@ -75,7 +75,10 @@ def _day_formats(day: str, day_first: bool) -> list[str]:
     form = "".join(forms)
     # 2024.10 is a number, and May is its own abbreviation.
     invalid = form in ("%Y.%m", "%m.%Y") or re.search(r"(?<!%)[^\W\d]", form)
-    return [] if invalid else list(dict.fromkeys([form, form.replace("%b", "%B")]))
+    directives = re.findall("%(.)", form.replace("%B", "%b").replace("%A", "%a"))
+    if invalid or len(set(directives)) < len(directives):
+        return []
+    return list(dict.fromkeys([form, form.replace("%b", "%B")]))
 
 
 def _formats_of(text: str, day_first: bool) -> list[str]:

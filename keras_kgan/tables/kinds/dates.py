@@ -1,6 +1,7 @@
 """Dates and timestamps, in seconds since 1970 on the file's own clock."""
 
 import bisect
+import datetime
 import re
 from typing import Any
 
@@ -116,6 +117,18 @@ class Dates(Temporal):
             return True
         known = [self.quantiles.knots[0], self.quantiles.step] if self.quantiles else self.choices
         return bool(np.mod(known, DAY).any())
+
+    def extent(self, value: Any) -> float:
+        """Among timestamps, a date without a time is its whole day."""
+        has_time = isinstance(value, datetime.datetime) or re.search(r":|\d{12}", str(value))
+        return (
+            DAY - 10.0 ** -(self.decimals or 0) if self._has_time_of_day and not has_time else 0.0
+        )
+
+    def extent_in_graph(self, texts: tf.Tensor) -> tf.Tensor:
+        return tf.cast(tf.strings.length(texts) == len("2024-01-31"), tf.float64) * self.extent(
+            "2024-01-31"
+        )
 
     def _exported(self, values: tf.Tensor) -> tf.Tensor:
         return iso_dates.written(values, self._has_time_of_day, self.decimals or 0)

@@ -15,14 +15,32 @@ import numpy as np
 import pandas as pd
 
 from keras_kgan.tables.io.text import MISSING_WORDS
+from keras_kgan.tables.kinds import precision
 from keras_kgan.tables.kinds.base import Parsed
 
-_ID_HEADER = re.compile(
-    r"\b(id|uuid|guid|key|no|nr|num|number|ssn|iban|serial|ref|reference|passport)$|^id\b|^$"
-    r"|^(index|idx|row|rownames|account|unnamed \d+)$|\w{4}id$"
+# What rows are about, and so what `customer no` is the key of.
+_ENTITY = (
+    "customer|cust|client|user|member|patient|subject|person|employee|emp|staff|student|household|"
+    "account|acct|order|invoice|ticket|case|claim|policy|card|record|transaction|booking|contract|"
+    "serial|reference|tracking|passport|licen[cs]e|security|insurance|tax|registration|nhs"
 )
-_COUNT_HEADER = re.compile(
-    r"^(num|number|no|n) |\b(of|count|total|amount)\b|(pa|val|liqu|hum|ac|hybr|gr)id$"
+_NUMBER = "key|no|nr|num|number|ref|reference"
+_ID_HEADER = re.compile(
+    rf"\b(id|uuid|guid|ssn|iban|serial|passport)$|^id\b|\b({_ENTITY}) ?({_NUMBER})$"
+)
+# These name IDs as often as measurements, as in `platelet number`.
+_PERHAPS_ID_HEADER = re.compile(rf"\b({_NUMBER})$|^(index|idx|row|rownames|account|unnamed \d+|)$")
+# Words that only end like `townid`, such as `thyroid`.
+_WORD_IN_ID = re.compile(r"([lmnr]o|opio|a|val|liqu|flu|hum|ac|hybr|gr|lip|rap|sol|cov|\bm|\bb)id$")
+_MEASURE_HEADER = re.compile(
+    r"^(num|number|no|n) |\b(of|count|total|amount|since|year|gross)\b|"
+    r"\b(revenue|sales|income|salary|price|cost|"
+    r"profit|budget|population|pop|gdp|age|time|t|trend|day|week|month|quarter|period|rank|dose|volume|size)s?$"
+)
+_THING_HEADER = re.compile(
+    r"\b(product|item|brand|model|make|country|nation|state|province|county|region|district|city|"
+    r"town|team|club|species|breed|variety|language|department|industry|sector|airport|station)s?"
+    r"( name| code| abbr)?$"
 )
 _CODE_HEADER = re.compile(
     r"\b(zip|zipcode|postcode|postal|plz|code|fips|sku|icd\d*|naics|sic|isbn|ean|upc)\b"
@@ -60,7 +78,11 @@ class Profile:
         else:
             self.counts = counts[[not isinstance(value, str) for value in counts.index]]
         self.rows = int(self.counts.sum())
-        self.is_named_as_id = bool(_ID_HEADER.search(self.header))
+        self.is_perhaps_named_as_id = bool(_PERHAPS_ID_HEADER.search(self.header))
+        self.ends_in_id = self.header.endswith("id") and not _WORD_IN_ID.search(self.header)
+        self.is_named_as_id = self.ends_in_id or bool(_ID_HEADER.search(self.header))
+        self.is_named_as_thing = bool(_THING_HEADER.search(self.header))
+        self.is_named_as_measure = bool(_MEASURE_HEADER.search(self.header))
         self.is_named_as_code = bool(_CODE_HEADER.search(self.header))
 
     @functools.cached_property
@@ -84,20 +106,43 @@ class Profile:
     def is_named_key(self) -> bool:
         """Whether the header names an ID, and there are too many values for a category."""
         distinct = len(self.counts)
-        return self.is_named_as_id and (
-            distinct == self.rows > 2 or distinct > max(self.rows / 5, 50)
+        is_named = self.is_named_as_id or (self.is_perhaps_named_as_id and self._look_like_keys)
+        return is_named and (distinct == self.rows > 2 or distinct > max(self.rows / 5, 50))
+
+    @property
+    def _look_like_keys(self) -> bool:
+        """Keys have digits. Numeric ones count the rows, or are large and unlike measurements."""
+        if self.kind != "integer":
+            return self.mostly(r"\S*\d\S*")
+        (low, lower, upper, high), distinct = (
+            np.quantile(self.numbers, [0, 0.25, 0.75, 1]),
+            len(self.counts),
+        )
+        if distinct == self.rows and high - low < 2 * self.rows:
+            return True
+        are_even, do_repeat = upper - lower > 0.4 * (high - low), distinct < 0.7 * self.rows
+        return bool(
+            low >= 1000
+            and precision.step(self.numbers, 0) == 1
+            and (are_even or do_repeat or low >= 10**6)
         )
 
     @property
     def may_be_labels(self) -> bool:
         """Whether whole numbers may name things, and not count them."""
-        return (
-            len(self.counts) >= 3 and self.numbers[0] >= 0 and not _COUNT_HEADER.search(self.header)
-        )
+        return len(self.counts) >= 3 and self.numbers[0] >= 0 and not self.is_named_as_measure
+
+    @functools.cached_property
+    def are_places(self) -> bool:
+        """Whether most values are countries, or states of the USA."""
+        from faker.providers.address import en_US  # It is slow to import.
+
+        places = {name.lower() for name in (*en_US.Provider.countries, *en_US.Provider.states)}
+        return bool(self.texts.str.lower().isin(places).mean() > 0.5)
 
     @property
     def are_years(self) -> bool:
-        return bool(self.numbers[0] >= 1800 and self.numbers[-1] <= 2100)
+        return bool(self.numbers[0] >= 1500 and self.numbers[-1] <= 2100)
 
 
 class _Test(NamedTuple):

@@ -1,6 +1,7 @@
 """Free text, which comes back empty."""
 
 import dataclasses
+import re
 from typing import Self
 
 import numpy as np
@@ -10,7 +11,8 @@ from keras_kgan.tables.kinds.base import Parsed
 from keras_kgan.tables.kinds.detection import Profile, Rank, detects
 from keras_kgan.tables.kinds.stand_ins import StandIn
 
-_WORDS_IN_A_SENTENCE = 4
+_WORDS_IN_A_SENTENCE, _LONGEST_ANSWER, _MOST_ANSWERS = 4, 6, 4
+_NOTE_HEADER = re.compile("note|comment|remark|descri|detail|message|text")
 
 
 class FreeText(StandIn):
@@ -27,7 +29,14 @@ def _are_sentences(column: Profile) -> bool:
     once = column.counts.index[column.counts == 1].astype(str)
     if len(column.counts) < 3 or 2 * len(once) <= len(column.counts):
         return False
-    return bool(np.mean(once.str.count(" ")) + 1 >= _WORDS_IN_A_SENTENCE)
+    words = np.array(once.str.count(" ") + 1)
+    # A few brief answers among yes and no, such as "I do not know", are categories too.
+    are_answers = (
+        len(once) <= min(_MOST_ANSWERS, column.rows / 10) and words.max() <= _LONGEST_ANSWER
+    )
+    return words.mean() >= _WORDS_IN_A_SENTENCE and (
+        not are_answers or bool(_NOTE_HEADER.search(column.header))
+    )
 
 
 @detects("text", Rank.ANYTHING_ELSE)

@@ -13,7 +13,7 @@ from keras_kgan.tables.kinds.detection import Profile, Rank, detects
 from keras_kgan.tables.kinds.patterns import Pattern
 from keras_kgan.tables.kinds.stand_ins import StandIn
 
-_PHONE_HEADER = re.compile(r"\b(\w*phone|tel|mobile|cell|fax|telefon|msisdn)\b")
+_PHONE_HEADER = re.compile(r"\b(\w*phone|tel|mobile|cell|fax|telefon|msisdn)\d?\b")
 _PHONE_NUMBER = r"\+\d[\d ().-]{7,}|\(?\d{3}\)?[ .-]\d{3}[ .-]\d{4}(?: ?x\d+)?"
 _LOOSE_PHONE_NUMBER = r"[\d+(][\d ().x/-]{6,}"
 # Measurements that should have so many equal pairs, and have none, are no measurements.
@@ -47,7 +47,7 @@ def _are_named_numbers(column: Profile) -> bool:
     """its header names an ID or a code, and it has many values"""
     distinct = len(column.counts)
     is_key = column.is_named_key or (column.is_named_as_id and distinct > 0.9 * column.rows)
-    is_code = column.is_named_as_code or column.header.endswith("id")
+    is_code = column.is_named_as_code or column.ends_in_id
     return column.may_be_labels and (is_key or (is_code and distinct > MAX_CATEGORIES))
 
 
@@ -57,12 +57,18 @@ def _are_unique_numbers(column: Profile) -> bool:
     numbers, rows = column.numbers, column.rows
     if len(numbers) < rows or not column.may_be_labels or column.are_years:
         return False
+    # Rows are counted from 0 or 1, or from a large number. Ages may run from 18 to 80.
+    if numbers[0] > 1 and numbers[-1] < 1000 and rows > np.ptp(numbers) * 0.9:
+        return False
     step = precision.step(numbers, 0)
     if rows**2 / 2 > _EXPECTED_TIES * np.ptp(numbers) / step:
         return True
-    # Long random keys have one length. So have seconds since 1970, but within a narrow range.
+    # Long random keys have one length, and are spread evenly over much of its range.
     have_one_length = len(f"{numbers[0]:.0f}") == len(f"{numbers[-1]:.0f}") >= 8
-    return rows >= 20 and step == 1 and have_one_length and numbers[-1] > 4 * numbers[0]
+    are_even = abs(np.median(numbers) - numbers[[0, -1]].mean()) < np.ptp(numbers) / 5
+    return (
+        rows >= 20 and step == 1 and have_one_length and are_even and numbers[-1] > 4 * numbers[0]
+    )
 
 
 @detects("id", Rank.PATTERN)

@@ -13,7 +13,7 @@ from keras_kgan.tables.io import pandas_types
 from keras_kgan.tables.kinds import precision
 from keras_kgan.tables.kinds.base import Parsed
 from keras_kgan.tables.kinds.cells import Reading, TextCells
-from keras_kgan.tables.kinds.quantities import Quantity
+from keras_kgan.tables.kinds.quantities import Quantity, is_limited
 from keras_kgan.tables.kinds.spelling import Spelling
 
 DECIMAL_MARKS = (".", ",")
@@ -27,6 +27,7 @@ _MEASURES = (
 )
 # Digits that would lose something as a number: leading zeros, last places, or a dialling +.
 _CODE = re.compile(r"0\d+([.,]\d+)?|\d{16,}|\+\d[\d ]{8,}")
+_SECTION = re.compile(r"\d+(\.(0|[1-9]\d*))?")
 _NUMERIC_TYPES = ("integer", "floating", "decimal", "mixed-integer-float")
 
 
@@ -73,7 +74,7 @@ class Numbers(Quantity):
 
     @classmethod
     def readings(cls, cells: TextCells) -> dict[Any, Reading]:
-        if not cells.asked and any(map(_CODE.fullmatch, cells.texts)):
+        if not cells.asked and (any(map(_CODE.fullmatch, cells.texts)) or _are_sections(cells)):
             return {}
         return {mark: Reading(read(cells.texts, mark), {"decimal": mark}) for mark in DECIMAL_MARKS}
 
@@ -130,6 +131,14 @@ class Numbers(Quantity):
     def _exported(self, values: tf.Tensor) -> tf.Tensor:
         are_whole = self.kind == "integer" and not self.missing and not self.has_special_text
         return tf.cast(values, tf.int64) if are_whole else values
+
+
+def _are_sections(cells: TextCells) -> bool:
+    """Whether 7.1 and 7.10 both occur, and no value is like 7.05, which only a number is."""
+    texts = set(cells.texts)
+    have_twins = any(f"{text}0" in texts for text in texts if text.endswith(".1"))
+    are_few = len(texts) <= 50 or is_limited(cells.counts.to_numpy())
+    return have_twins and are_few and all(map(_SECTION.fullmatch, texts))
 
 
 def _is_negative(found: re.Match[str]) -> bool:

@@ -12,6 +12,8 @@ from keras_kgan.tables.kinds.detection import Profile, Rank, detects
 from keras_kgan.tables.kinds.stand_ins import StandIn
 
 _POOL_SIZE = 250
+# In a column of people, more than this share of the values have a known first name.
+_KNOWN_SHARE = 0.4
 _LOCALES = ["en_US", "en_GB", "en_IE", "en_NZ", "de_DE", "es_ES", "fr_FR", "it_IT", "nl_NL"]
 _FIRST_NAME_HEADER = re.compile(r"(?i)first|given|fore|middle|vor|pr[eé]nom|^fname")
 _LAST_NAME_HEADER = re.compile(r"(?i)last|sur|family|nach|maiden|^lname")
@@ -83,11 +85,20 @@ def _parts(header: str, texts: list[str]) -> list[str]:
 
 
 def _have_first_names(column: Profile) -> bool:
-    from faker.providers.person import en
+    from faker.providers.person import en, en_GB, en_US
 
-    known = set(en.Provider.first_names)
-    return bool(
-        np.mean([not known.isdisjoint(text.title().split()) for text in column.texts]) > 0.4
+    if column.are_places:
+        return False
+    words = [set(text.title().replace(",", " ").split()) for text in column.texts]
+
+    def share_among(*providers: Any) -> float:
+        names = {name for each in providers for name in each.Provider.first_names}
+        return float(np.mean([not names.isdisjoint(each) for each in words]))
+
+    # The long list has Plum and Navy too. But products repeat a few words, and people do not.
+    are_varied = len(set().union(*words)) > len(words) / 2 and not column.is_named_as_thing
+    return share_among(en_US, en_GB) > _KNOWN_SHARE or (
+        are_varied and share_among(en) > _KNOWN_SHARE
     )
 
 
@@ -100,7 +111,7 @@ def _are_addresses(column: Profile) -> bool:
 @detects("name", Rank.HEADER_AND_VALUES)
 def _are_named_as_people(column: Profile) -> bool:
     """its header says that it names people"""
-    if column.header == "name":
+    if re.fullmatch(r"names? ?\d?", column.header):
         return column.is_varied and _have_first_names(column)
     return bool(_PERSON_HEADER.search(column.header))
 

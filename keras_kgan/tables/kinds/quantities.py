@@ -156,8 +156,7 @@ class Quantity(Column):
     def _series(self, plain: Any, dtype: str | None) -> pd.Series:
         plain = pd.Series(plain).reset_index(drop=True)
         if dtype in pandas_types.TEXTS:
-            texts = self._spelled(plain)
-            return texts if dtype.startswith("objects") else texts.astype(dtype)
+            return pandas_types.from_texts(self._spelled(plain), dtype)
         values, is_text = _split(plain)
         is_natural = dtype is None or dtype.endswith("category")
         series = self._natural(values) if is_natural else self._in_type(values, str(dtype))

@@ -75,9 +75,7 @@ class StandIn(Column):
                 return own if own.dropna().eq(whole.dropna()).all() else whole
         if dtype is None or is_numeric:
             return series.infer_objects()
-        return (
-            series if dtype.startswith("objects") else series.astype(dtype.removeprefix("ordered "))
-        )
+        return pandas_types.from_texts(series, dtype)
 
     def coded(self, series: pd.Series) -> np.ndarray:
         is_missing = _is_missing(self.plain(series)) | (not self.choices)

@@ -14,7 +14,7 @@ import tensorflow as tf
 
 from keras_kgan.tables import coding
 from keras_kgan.tables.coding import NAN, UNBOUNDED
-from keras_kgan.tables.rules.rule import Lookup, Relation, Term
+from keras_kgan.tables.rules.rule import Lookup, Relation, Rule, Term
 
 if TYPE_CHECKING:
     from keras_kgan.tables.columnwise.layout import Layout
@@ -66,12 +66,14 @@ class _Knowledge:
     def __init__(
         self, layout: "Layout", low: tf.Tensor, high: tf.Tensor, is_relaxed: tf.Tensor
     ) -> None:
-        self.binnings, self._is_relaxed = layout.binnings, is_relaxed
+        self.binnings, self.is_relaxed = layout.binnings, is_relaxed
         self.low = functools.cache(lambda index: tf.gather(low, index))
         self.high = functools.cache(lambda index: tf.gather(high, index))
-        self.is_value = functools.cache(lambda index: coding.is_value(self.high(index)))
-        self.is_mark = functools.cache(lambda index: coding.is_mark(self.low(index)))
-        self.is_known = functools.cache(lambda i: self.is_value(i) & (self.low(i) == self.high(i)))
+        self.is_surely_value = functools.cache(lambda index: coding.is_value(self.high(index)))
+        self.is_surely_mark = functools.cache(lambda index: coding.is_mark(self.low(index)))
+        self.is_known = functools.cache(
+            lambda i: self.is_surely_value(i) & (self.low(i) == self.high(i))
+        )
         self.interval = functools.cache(self._interval)
 
     def _interval(self, index: int) -> Interval:
@@ -79,7 +81,7 @@ class _Knowledge:
         binning, is_free = self.binnings[index], self.is_known(index)
         # Even in a relaxed row, a weekday or a time of day keeps its range.
         if not (binning.part and binning.part.repeats):
-            is_free |= self._is_relaxed
+            is_free |= self.is_relaxed
         least, most = map(np.float64, binning.range)
         low = tf.maximum(self.low(index), tf.where(is_free, np.float64(-UNBOUNDED), least))
         return low, tf.minimum(self.high(index), tf.where(is_free, np.float64(UNBOUNDED), most))
@@ -107,12 +109,12 @@ def _missing_together(
     hidden = [member for member in others if known.binnings[member].column is None]
     columns = [member for member in others if member not in hidden]
     hidden_missing, hidden_there = (
-        _any(map(known.is_mark, hidden)),
-        _any(map(known.is_value, hidden)),
+        _any(map(known.is_surely_mark, hidden)),
+        _any(map(known.is_surely_value, hidden)),
     )
-    columns_there = _all(map(known.is_value, columns))
+    columns_there = _all(map(known.is_surely_value, columns))
     if known.binnings[index].column is None:
-        no_value = hidden_missing | _any(map(known.is_mark, columns))
+        no_value = hidden_missing | _any(map(known.is_surely_mark, columns))
         no_mark, applies = hidden_there | columns_there, ~no_value
     else:
         no_value, no_mark = hidden_missing & columns_there, hidden_there
@@ -130,7 +132,7 @@ def _under_relation(allowed: Allowed, rule: Relation, index: int, known: _Knowle
     if rule.is_tied:
         allowed, applies = _missing_together(allowed, others, index, known)
     else:
-        applies = _all(map(known.is_value, others))
+        applies = _all(map(known.is_surely_value, others))
     rest = known.sum([term for term in rule.terms if index not in term[1]])
     slope = known.sum(
         [(c, [m for m in each if m != index]) for c, each in rule.terms if index in each]
@@ -146,8 +148,8 @@ def _under_relation(allowed: Allowed, rule: Relation, index: int, known: _Knowle
         )
     else:
         return allowed
-    pinned = allowed.pinned
-    if np.isfinite(rule.high - rule.low):
+    pinned, is_equation = allowed.pinned, np.isfinite(rule.high - rule.low)
+    if is_equation:
         solution = tf.subtract(np.float64(0), rest[0]) / slope[0]
         pinned = tf.where(applies & _all(map(known.is_known, others)), solution, pinned)
     if rule.is_tied and (part := known.binnings[index].part):
@@ -162,16 +164,24 @@ def _under_lookup(allowed: Allowed, rule: Lookup, index: int, known: _Knowledge)
     """A known source pins its target. A target's interval rules out some of the source's bins."""
     if rule.is_negated or not rule.keys:
         return allowed
+    # A relaxed row need not keep near the data's means.
+    is_kept = ~(known.is_relaxed & bool(rule.reaches))
     if index == rule.target:
-        wanted = tf.where(known.is_known(rule.source), rule.looked_up(known.low(rule.source)), NAN)
-        applies = ~tf.math.is_nan(wanted)
-        pinned = tf.where(applies, wanted, allowed.pinned)
-        return allowed.within(applies, wanted, wanted)._replace(pinned=pinned)
+        least, most = rule.looked_up(
+            tf.where(known.is_known(rule.source), known.low(rule.source), NAN)
+        )
+        applies = ~tf.math.is_nan(least) & is_kept
+        pinned = allowed.pinned if rule.reaches else tf.where(applies, least, allowed.pinned)
+        return allowed.within(applies, least, most)._replace(pinned=pinned)
     source = known.binnings[index]
-    gives = tf.constant(rule.looked_up(np.array(source.low[: source.pieces])))
+    least, most = map(
+        tf.constant,
+        rule.looked_up(np.array([source.low[i] for i in source.starts if i < source.pieces])),
+    )
     low, high = known.low(rule.target)[:, None], known.high(rule.target)[:, None]
     return allowed._replace(
-        bins=allowed.bins & ~(coding.is_value(high) & ((gives < low) | (gives > high)))
+        bins=allowed.bins
+        & ~(is_kept[:, None] & coding.is_value(high) & ((most < low) | (least > high)))
     )
 
 
@@ -190,8 +200,17 @@ def allowed_of(
         for rule in (rule for rule in layout.rules if variable in rule.members):
             if isinstance(rule, Lookup):
                 allowed = _under_lookup(allowed, rule, variable, known)
-            else:
+            elif isinstance(rule, Relation):
                 allowed = _under_relation(allowed, rule, variable, known)
+            else:
+                others = [member for member in rule.members if member != variable]
+                no_value, no_mark = (
+                    _any(map(known.is_surely_mark, others)),
+                    _any(map(known.is_surely_value, others)),
+                )
+                allowed = allowed._replace(
+                    no_value=allowed.no_value | no_value, no_mark=allowed.no_mark | no_mark
+                )
         return allowed
 
     if not (ruled := layout.ruled):
@@ -201,12 +220,18 @@ def allowed_of(
     return tf.switch_case(tf.gather(numbers, index), [*branches, lambda: anything])
 
 
-def keeps_rules(layout: "Layout", coded: tf.Tensor, is_excused: tf.Tensor) -> tf.Tensor:
+def keeps_rules(
+    layout: "Layout", coded: tf.Tensor, is_excused: tf.Tensor, is_relaxed: tf.Tensor
+) -> tf.Tensor:
     """For each whole row, whether it keeps every rule but those whose cells are all excused."""
     count = len(layout.binnings)
     numbers, excused = tf.unstack(coding.values_only(coded), count), tf.unstack(is_excused, count)
-    checked = (rule for rule in layout.rules if isinstance(rule, Lookup) or not rule.is_tied)
+
+    def is_broken(rule: Rule) -> tf.Tensor:
+        is_waived = _all(excused[member] for member in rule.members)
+        if isinstance(rule, Lookup) and rule.reaches:
+            is_waived |= is_relaxed
+        return rule.is_broken(numbers) & ~is_waived
+
     # TensorFlow rewrites ~(a > b) as a <= b, which differs for NaN. So only the whole is negated.
-    return ~_any(
-        rule.is_broken(numbers) & ~_all(excused[m] for m in rule.members) for rule in checked
-    )
+    return ~_any(is_broken(rule) for rule in layout.rules if rule not in layout.ties)

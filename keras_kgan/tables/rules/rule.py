@@ -1,11 +1,13 @@
-"""The two forms that a rule has. Presets store their attributes under these names.
+"""The forms that a rule has. Presets store their attributes under these names.
 
-A rule says nothing of a row in which one of its cells is missing or special. `is_broken` takes
-arrays or tensors, indexed by variable, with NaN for such cells.
+A relation or a lookup says nothing of a row in which one of its cells is missing or special.
+`is_broken` takes arrays or tensors, indexed by variable, with NaN for such cells.
 """
 
 import dataclasses
+import functools
 import math
+import operator
 from collections.abc import Sequence
 from typing import Any
 
@@ -60,6 +62,7 @@ class Lookup:
     Attributes:
         keys: The source's values, sorted. The rule says nothing of any others.
         values: The target's value for each.
+        reaches: For each, how far the target may lie from that value. Without any it is exact.
     """
 
     text: str
@@ -68,25 +71,43 @@ class Lookup:
     keys: list[float]
     values: list[float]
     is_negated: bool = False
+    reaches: list[float] = dataclasses.field(default_factory=list)
 
     @property
     def members(self) -> list[int]:
         return [self.source, self.target]
 
-    def looked_up(self, sources: Any) -> Any:
-        """The target's value for each of the source's, or NaN."""
-        ops = tf if tf.is_tensor(sources) else np
-        gather = tf.gather if ops is tf else np.take
+    def looked_up(self, sources: Any) -> tuple[Any, Any]:
+        """The target's lowest and highest value for each of the source's, or NaN."""
+        ops, gather = (tf, tf.gather) if tf.is_tensor(sources) else (np, np.take)
         keys, values = np.array([*self.keys, np.inf]), np.array([*self.values, NAN])
         places = ops.minimum(ops.searchsorted(keys, sources), len(self.keys))
-        return ops.where(gather(keys, places) == sources, gather(values, places), NAN)
+        centres = ops.where(gather(keys, places) == sources, gather(values, places), NAN)
+        if not self.reaches:
+            return centres, centres
+        reaches = gather(np.array([*self.reaches, NAN]), places)
+        return centres - reaches, centres + reaches
 
     def is_broken(self, numbers: Any) -> Any:
-        error = abs(numbers[self.target] - self.looked_up(numbers[self.source]))
-        return error == 0 if self.is_negated else error > 0
+        found, (low, high) = numbers[self.target], self.looked_up(numbers[self.source])
+        return found == low if self.is_negated else (found < low) | (found > high)
 
 
-Rule = Relation | Lookup
+@dataclasses.dataclass
+class MissingTogether:
+    """Either all of these cells are missing, or none is."""
+
+    text: str
+    members: list[int]
+    target: None = None
+
+    def is_broken(self, numbers: Any) -> Any:
+        # Only NaN differs from itself.
+        first, *others = (numbers[member] != numbers[member] for member in self.members)
+        return functools.reduce(operator.or_, (each != first for each in others))
+
+
+Rule = Relation | Lookup | MissingTogether
 
 
 def lookup(text: str, variables: Sequence[Variable], source: int, target: int) -> Lookup:
@@ -117,10 +138,20 @@ def comparison(text: str, variables: Sequence[Variable], terms: list[Term], sign
     # A quarter of the sum's last decimal place tells 0 from the next value, despite float error.
     epsilon = 0.0 if None in decimals else 0.25 / 10 ** (degree * max(d or 0 for d in decimals))
     above_zero = epsilon or 1e-300
+    # Beside a timestamp a date is its whole day, so it may stand for any moment before the next.
+    dates = [
+        (c, variables[m])
+        for c, members in terms
+        for m in members
+        if variables[m].dimension == "date"
+    ]
+    days = [c for c, date in dates if date.has_whole_days]
+    days = days if len(days) < len(dates) else []
+    later, earlier = (DAY * sum(abs(c) for c in days if c * side > 0) for side in (1, -1))
     bounds = {
         "<": (-math.inf, -above_zero),
-        "<=": (-math.inf, epsilon),
+        "<=": (-math.inf, earlier - epsilon if earlier else epsilon),
         ">": (above_zero, math.inf),
-        ">=": (-epsilon, math.inf),
+        ">=": (epsilon - later if later else -epsilon, math.inf),
     }.get(sign, (-epsilon, epsilon))
     return Relation(text, terms, *bounds, is_negated=sign == "!=")

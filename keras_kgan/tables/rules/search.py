@@ -5,17 +5,26 @@ how many.
 """
 
 import itertools
-from collections.abc import Iterable, Iterator, Sequence
+import math
+from collections.abc import Collection, Iterable, Iterator, Sequence
 
 import numpy as np
+import pandas as pd
 
+from keras_kgan.tables.kinds.temporal import DAY
 from keras_kgan.tables.rules import rule as rules
-from keras_kgan.tables.rules.rule import Lookup, Relation, Rule, Term
+from keras_kgan.tables.rules.rule import Lookup, MissingTogether, Relation, Rule, Term
 from keras_kgan.tables.rules.variables import Variable
 
 # How many rows must break a rule once one of its columns is shuffled.
 _EVIDENCE = 12
 _SAMPLED_ROWS, _MOST_COLUMNS, _MOST_RULES_OF_A_KIND, _MOST_KEYS = 3000, 250, 40, 2000
+# A category keeps a quantity near its own mean if, in groups of at least so many rows, so many
+# deviations to each side are less than this share of the quantity's whole spread.
+_LEAST_IN_A_GROUP, _DEVIATIONS, _NARROW = 5, 4, 0.2
+_ONE_OF = "exactly one is set among "
+# The odds against columns being missing in the same rows by chance.
+_ODDS = 10**6
 # An equation's text, its target, and the terms that give it.
 Candidate = tuple[str, int, list[Term]]
 
@@ -57,16 +66,39 @@ class Search:
         known = [rule for rule in stated if isinstance(rule, Relation) and rule.target is not None]
         found: list[Relation] = []
         for text, target, terms in itertools.chain(
-            self._spans(), self._triples(), self._longer_sums()
+            self._one_hot_groups(), self._spans(), self._triples(), self._longer_sums()
         ):
             rule = rules.equation(text, self._variables, target, terms)
             inputs = {other.target: set(other.members) for other in known + found}
             is_new = target not in inputs and target not in _sources(
                 set(rule.members) - {target}, inputs
             )
-            if is_new and len(found) < _MOST_RULES_OF_A_KIND and self._holds(rule):
+            if (
+                is_new
+                and len(found) < _MOST_RULES_OF_A_KIND
+                and (text.startswith(_ONE_OF) or self._holds(rule))
+            ):
                 found.append(rule)
         return found
+
+    def _one_hot_groups(self) -> Iterator[Candidate]:
+        """Columns of 0 and 1, or of false and true, of which every row has exactly one set."""
+        flags = [i for i in self._varying if self._variables[i].distinct.tolist() == [0, 1]]
+        flags = flags[:_MOST_COLUMNS] if len(self._all[0]) >= 3 * _EVIDENCE else []
+        is_set = np.array([self._all[each] == 1 for each in flags], np.float32).reshape(
+            len(flags), len(self._all[0])
+        )
+        overlaps = is_set @ is_set.T > 0
+        for first in range(len(flags)):
+            places = [first]
+            for place in range(first + 1, len(flags)):
+                places += [] if overlaps[place, places].any() else [place]
+            *others, last = group = [flags[place] for place in places]
+            total = np.sum([self._all[each] for each in group], axis=0)
+            # Two such columns are a lookup.
+            if len(group) > 2 and np.mean(total == 1) > 0.5 and not np.any(total == 0):
+                text = _ONE_OF + ", ".join(self._names[each] for each in group)
+                yield text, last, [(1.0, []), *((-1.0, [each]) for each in others)]
 
     def _spans(self) -> Iterator[Candidate]:
         """An end that is a start and a length."""
@@ -151,25 +183,114 @@ class Search:
         found: dict[tuple[int, int], Relation] = {}
         for columns in map(self._columns, ("date", "clock", "number")):
             for low in columns:
-                is_above = ~(self._sample[columns] < self._sample[low]).any(1)
+                # A date's day may reach past a timestamp within it. The rule itself is exact.
+                margin = DAY if self._variables[low].dimension == "date" else 0
+                is_above = ~(self._sample[columns] + margin < self._sample[low]).any(1)
                 for high in itertools.compress(columns, is_above):
-                    if high == low or (high, low) in found:
+                    if high == low or ((high, low) in found and self._have_one_grid(high, low)):
                         continue
-                    sign = ">=" if (self._all[high] == self._all[low]).any() else ">"
+                    sign = ">=" if (self._all[high] <= self._all[low]).any() else ">"
                     text = f"{self._names[high]} {sign} {self._names[low]}"
                     rule = rules.comparison(
                         text, self._variables, [(1.0, [high]), (-1.0, [low])], sign
                     )
-                    if self._holds(rule):
+                    if self._holds(rule) and (
+                        self._have_one_grid(high, low) or self._binds_widely(high, low)
+                    ):
                         found[low, high] = rule
         linked = _pairs(rule for rule in known if isinstance(rule, Relation))
-        always_there = {low for low, _ in found if not self._variables[low].marks}
         return [
             rule
             for (low, high), rule in found.items()
-            if frozenset((low, high)) not in linked
-            and not any((low, via) in found and (via, high) in found for via in always_there)
+            if frozenset((low, high)) not in linked and not self._follows(low, high, found)
         ][:_MOST_RULES_OF_A_KIND]
+
+    def _follows(self, low: int, high: int, orders: Collection[tuple[int, int]]) -> bool:
+        """Whether two other orders imply this one, by way of a column that is never missing."""
+        return any(
+            (low, via) in orders
+            and (via, high) in orders
+            and (via, low) not in orders
+            and (high, via) not in orders
+            # Two moments may lie in either order within one day.
+            and (not between.has_whole_days or self._have_one_grid(low, via, high))
+            for via, between in enumerate(self._variables)
+            if not between.marks
+        )
+
+    def _have_one_grid(self, *members: int) -> bool:
+        return (
+            len({(self._variables[m].decimals, self._variables[m].has_whole_days) for m in members})
+            == 1
+        )
+
+    def _binds_widely(self, high: int, low: int) -> bool:
+        """Whether an order matters at several values of each. Unrelated ranges touch at one end."""
+        one, other = self._sample[high], self._shuffled[low]
+        return min(len(np.unique(each[one < other])) for each in (one, other)) >= 3
+
+    def neighbourhoods(self, known: list[Rule]) -> list[Lookup]:
+        """Quantities that keep near one value for each category, as coordinates do in towns."""
+        sources = [i for i in self._varying if self._variables[i].dimension is None][
+            :_MOST_RULES_OF_A_KIND
+        ]
+        computed, found = {rule.target for rule in known}, []
+        for target in (each for each in self._columns("number", "clock") if each not in computed):
+            sample = pd.Series(self._sample[target])
+            limit = _NARROW * (sample.quantile(0.95) - sample.quantile(0.05)) / (2 * _DEVIATIONS)
+            for source in sources:
+                if not 0 < sample.groupby(self._sample[source]).std().median() < limit:
+                    continue
+                groups = (
+                    pd.Series(self._all[target])
+                    .groupby(self._all[source])
+                    .agg(["count", "mean", "var", "min", "max"])
+                )
+                groups = groups[groups["count"] >= _LEAST_IN_A_GROUP].dropna()
+                if groups["count"].sum() < len(self._all[target]) / 2:
+                    continue
+                # A small group's variance is unsure, so it is drawn toward the usual one.
+                prior = _LEAST_IN_A_GROUP / (groups["count"] + _LEAST_IN_A_GROUP)
+                deviations = np.sqrt((1 - prior) * groups["var"] + prior * groups["var"].median())
+                farthest = np.maximum(
+                    groups["max"] - groups["mean"], groups["mean"] - groups["min"]
+                )
+                # Whole deviations hide where the farthest row lies.
+                reaches = deviations * np.maximum(np.floor(farthest / deviations) + 1, _DEVIATIONS)
+                if (deviations > 0).all():
+                    text = f"{self._names[target]} is near its mean for each {self._names[source]}"
+                    found.append(
+                        Lookup(
+                            text,
+                            source,
+                            target,
+                            groups.index.tolist(),
+                            groups["mean"].tolist(),
+                            reaches=reaches.tolist(),
+                        )
+                    )
+                    break
+        return found[:_MOST_RULES_OF_A_KIND]
+
+    def missing_together(self) -> list[MissingTogether]:
+        """Columns whose cells are missing in just the same rows."""
+        groups: dict[bytes, list[int]] = {}
+        for index, variable in enumerate(self._variables):
+            if variable.column is not None and variable.marks == 1 and len(variable.distinct):
+                groups.setdefault(np.packbits(np.isnan(variable.numbers)).tobytes(), []).append(
+                    index
+                )
+        found = []
+        for members in groups.values():
+            missing = int(np.isnan(self._all[members[0]]).sum())
+            if (
+                math.comb(len(self._all[0]), min(missing, len(self._all[0]) - missing, 10))
+                ** (len(members) - 1)
+                > _ODDS
+            ):
+                names = ", ".join(self._names[member] for member in members)
+                found.append(MissingTogether(f"{names} are missing together", members))
+        return found[:_MOST_RULES_OF_A_KIND]
 
     def lookups(self, known: list[Rule]) -> list[Lookup]:
         """Columns that another variable fixes."""

@@ -15,6 +15,7 @@ import pandas as pd
 from keras_kgan.tables import coding
 from keras_kgan.tables.kinds import precision
 from keras_kgan.tables.kinds.base import Column
+from keras_kgan.tables.kinds.temporal import DAY
 
 
 class DatePart(NamedTuple):
@@ -72,6 +73,10 @@ class Variable:
     @property
     def distinct(self) -> np.ndarray:
         return self.value_counts[0]
+
+    @functools.cached_property
+    def has_whole_days(self) -> bool:
+        return self.dimension == "date" and not (self.distinct % DAY).any()
 
     @functools.cached_property
     def step(self) -> float:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from keras_kgan.metrics import detection
-from keras_kgan.sampling.exhibits import SEVERAL, Finding, Grid
+from keras_kgan.metrics.findings import SEVERAL, Finding
 from keras_kgan.tables.rules.search import Search
 from keras_kgan.tables.rules.variables import of_columns
 from keras_kgan.tables.schema import TableUnits
@@ -65,8 +65,8 @@ def _cramers_v(first: np.ndarray, second: np.ndarray) -> float:
     return float(np.sqrt(max(squared, 0) / (min(counts.shape) - 1)))
 
 
-def pairs(real: pd.DataFrame, generated: pd.DataFrame) -> list[Grid]:
-    """How strongly each two of the first columns go together, in real rows and in samples."""
+def associations(real: pd.DataFrame, generated: pd.DataFrame) -> tuple[list[str], Any, Any]:
+    """The first columns, and how strongly each two go together in real rows and in samples."""
     names = list(real.columns[:_MOST_PAIRED])
     levels = [
         _groups(pd.concat([real[name], generated[name]], ignore_index=True)) for name in names
@@ -76,18 +76,18 @@ def pairs(real: pd.DataFrame, generated: pd.DataFrame) -> list[Grid]:
         values = np.eye(len(names))
         for i, j in itertools.combinations(range(len(names)), 2):
             values[i, j] = values[j, i] = _cramers_v(levels[i][rows], levels[j][rows])
-        grids.append(Grid([*map(str, names)], values.round(3).tolist()))
-    return grids
+        grids.append(values.round(3).tolist())
+    return [*map(str, names)], grids[0], grids[1]
 
 
 def _of_pairs(real: pd.DataFrame, generated: pd.DataFrame) -> list[Finding]:
-    one, other = pairs(real, generated)
+    names, one, other = associations(real, generated)
     noise, findings = 2.5 / np.sqrt(min(len(real), len(generated))), []
-    for i, j in itertools.combinations(range(len(one.names)), 2):
-        first, second = one.values[i][j], other.values[i][j]
+    for i, j in itertools.combinations(range(len(names)), 2):
+        first, second = one[i][j], other[i][j]
         if (gap := abs(first - second) - noise) > 0.05:
             text = (
-                f"{one.names[i]} and {one.names[j]} go together with a strength "
+                f"{names[i]} and {names[j]} go together with a strength "
                 f"of {first:.2f} in real rows, {second:.2f} in samples"
             )
             findings.append(Finding(gap / 0.25, text))

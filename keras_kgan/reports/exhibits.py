@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from keras_kgan.metrics.findings import SEVERAL
+
 _BARS, _MOST_CHARTS = 12, 200
-# A shareable report names no value that fewer real rows have.
-SEVERAL = 10
 
 
 class Chart(NamedTuple):
@@ -30,14 +30,6 @@ class Exhibit(NamedTuple):
 
     caption: str
     content: Any
-    is_private: bool = False
-
-
-class Finding(NamedTuple):
-    """A fault of the samples. From a `size` of 1 on it makes them poor, and from 0.3 fair."""
-
-    size: float
-    text: str
     is_private: bool = False
 
 

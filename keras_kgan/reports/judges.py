@@ -1,0 +1,141 @@
+"""How each kind of data is scored, and shown in a report."""
+
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from keras_kgan.data import Table, kinds
+from keras_kgan.metrics import detection, inputs, judging
+from keras_kgan.metrics.findings import Finding
+from keras_kgan.reports import exhibits
+from keras_kgan.reports.exhibits import Exhibit, Grid
+from keras_kgan.sampling import pictures
+from keras_kgan.sampling.units import Units
+from keras_kgan.tables.io import files
+from keras_kgan.tables.scoring import scores
+
+Judgement = tuple[dict[str, Any], list[Finding]]
+
+
+class Scoring(NamedTuple):
+    """What the user chose of an evaluation. `dino` is the network's folder."""
+
+    extractor: Any = None
+    dino: str | None = None
+    target: Any = None
+
+
+class Judge:
+    """The judge of points, and the base of the others.
+
+    Attributes:
+        takes: The fields of `Scoring` that apply.
+        compared_rows: The most training examples that `judged` wants.
+    """
+
+    takes: ClassVar[tuple[str, ...]] = ()
+    compared_rows = 10_000
+
+    def __init__(self, units: Any, options: Scoring) -> None:
+        self.units, self.options = units, options
+        for name in set(Scoring._fields) - set(self.takes):
+            if getattr(options, name) is not None:
+                flag = "--inception or --extractor" if name == "extractor" else f"--{name}"
+                raise ValueError(f"{flag} is not for {kinds.of(units).name}.")
+
+    def testable(self, x: Any, y: Any) -> list[Any]:
+        """What a two-sample test gets for two sets of examples."""
+        # float32 may be too coarse for points before they are centred.
+        if self.units.config().get("scale") == 1:
+            return [x, y]
+        return [self.units.comparable(x), self.units.comparable(y)]
+
+    def judged(self, real: Any, generated: Any, training: Any) -> Judgement:
+        """The scores that only this kind has, and the samples' faults. `training` may be `None`."""
+        other = None if training is None else self._cells(training)
+        return detection.scores(self._cells(real), self._cells(generated), other)
+
+    def beside(self, real: Any, generated: Any, shareable: bool) -> list[Exhibit]:
+        """Real and generated examples, for a report."""
+        charts = exhibits.charts(self._cells(real), self._cells(generated), shareable)
+        plot = pictures.scatter(generated[:2500], real[:2500])
+        return [Exhibit("The first two columns", plot, True), Exhibit("Each column", charts)]
+
+    def pairs(self, samples: Any, nearest: Any) -> Exhibit:
+        """Each sample with its nearest training example, for a report."""
+        sides = {"sample": samples, "nearest": nearest}
+        rows = pd.concat(
+            {name: self._cells(side).reset_index(drop=True) for name, side in sides.items()}
+        )
+        rows = rows.sort_index(level=1, sort_remaining=False).droplevel(1).reset_index(names=" ")
+        return Exhibit("Each sample above its nearest training row", rows, True)
+
+    def _cells(self, examples: Any) -> pd.DataFrame:
+        return pd.DataFrame(examples.reshape(len(examples), -1)[:, :24]).add_prefix("x")
+
+
+class _OfPictures(Judge):
+    takes = ("extractor", "dino")
+
+    def _pixels(self, images: np.ndarray) -> np.ndarray:
+        return pictures.as_pixels(images, self.units)
+
+    def judged(self, real: Any, generated: Any, training: Any) -> Judgement:
+        other, (extractor, dino, _) = (
+            None if training is None else self._pixels(training),
+            self.options,
+        )
+        return judging.of_pictures(
+            self._pixels(real), self._pixels(generated), other, extractor, dino
+        )
+
+    def beside(self, real: Any, generated: Any, shareable: bool) -> list[Exhibit]:
+        # A sample may be a copy, so even these are private.
+        sides = {"Real": real[:64], "Generated": generated[:64]}
+        return [Exhibit(name, pictures.sheet(self._pixels(sides[name])), True) for name in sides]
+
+    def pairs(self, samples: Any, nearest: Any) -> Exhibit:
+        sheet = pictures.sheet(
+            np.concatenate([*map(self._pixels, (samples, nearest))]), len(samples)
+        )
+        return Exhibit("Each sample above its nearest training image", sheet, True)
+
+
+class _OfTables(Judge):
+    takes, compared_rows = ("target",), 10**6
+
+    def _cells(self, examples: pd.DataFrame) -> pd.DataFrame:
+        return self.units.spelled(examples, safe=False).fillna("")
+
+    def testable(self, x: pd.DataFrame, y: pd.DataFrame | Table) -> list[Any]:
+        one = self.units.measured(x)
+        other = y.units.measured(y.frame) if isinstance(y, Table) else self.units.measured(y)
+        other = other[[files.own_name(name, other) for name in one]].set_axis(one.columns, axis=1)
+        return np.split(
+            inputs.weighed(pd.concat([one, other], ignore_index=True)).to_numpy(), [len(x)]
+        )
+
+    def judged(self, real: Any, generated: Any, training: Any) -> Judgement:
+        measured, target = self.units.measured(real), self.options.target
+        target = target and files.own_name(target, measured)
+        found, findings = scores.judged(self.units, real, generated, training, target)
+        gaps = scores.column_gaps(measured, self.units.measured(generated))
+        return found | {"column_gaps": gaps}, findings
+
+    def beside(self, real: Any, generated: Any, shareable: bool) -> list[Exhibit]:
+        one, other = map(self.units.measured, (real, generated))
+        names, of_real, of_samples = scores.associations(one, other)
+        return [
+            Exhibit("Real", self._cells(real[:6]), True),
+            Exhibit("Generated", self._cells(generated[:6]), True),
+            Exhibit("How columns go together, in real rows", Grid(names, of_real)),
+            Exhibit("And in samples", Grid(names, of_samples)),
+            Exhibit("Each column", exhibits.charts(one, other, shareable)),
+        ]
+
+
+def of(units: Units, options: Scoring) -> Judge:
+    """The judge for a model with these units. It refuses options that are for another kind."""
+    judges = {"points": Judge, "images": _OfPictures, "table": _OfTables}
+    return judges[kinds.of(units).name](units, options)
