@@ -14,7 +14,7 @@ import tensorflow as tf
 
 from keras_kgan.tables import coding
 from keras_kgan.tables.coding import NAN, UNBOUNDED
-from keras_kgan.tables.rules.rule import Lookup, Relation, Rule, Term
+from keras_kgan.tables.rules.rule import Lookup, MissingTogether, Relation, Rule, Term
 
 if TYPE_CHECKING:
     from keras_kgan.tables.columnwise.layout import Layout
@@ -69,10 +69,17 @@ class _Knowledge:
         self.binnings, self.is_relaxed = layout.binnings, is_relaxed
         self.low = functools.cache(lambda index: tf.gather(low, index))
         self.high = functools.cache(lambda index: tf.gather(high, index))
-        self.is_surely_value = functools.cache(lambda index: coding.is_value(self.high(index)))
-        self.is_surely_mark = functools.cache(lambda index: coding.is_mark(self.low(index)))
+        # What is known of one cell holds for those that are missing together with it.
+        groups = (rule.members for rule in layout.rules if isinstance(rule, MissingTogether))
+        together = {member: group for group in groups for member in group}
+        self.is_surely_value = functools.cache(
+            lambda i: _any(coding.is_value(self.high(m)) for m in together.get(i, [i]))
+        )
+        self.is_surely_mark = functools.cache(
+            lambda i: _any(coding.is_mark(self.low(m)) for m in together.get(i, [i]))
+        )
         self.is_known = functools.cache(
-            lambda i: self.is_surely_value(i) & (self.low(i) == self.high(i))
+            lambda i: coding.is_value(self.high(i)) & (self.low(i) == self.high(i))
         )
         self.interval = functools.cache(self._interval)
 
@@ -203,13 +210,9 @@ def allowed_of(
             elif isinstance(rule, Relation):
                 allowed = _under_relation(allowed, rule, variable, known)
             else:
-                others = [member for member in rule.members if member != variable]
-                no_value, no_mark = (
-                    _any(map(known.is_surely_mark, others)),
-                    _any(map(known.is_surely_value, others)),
-                )
                 allowed = allowed._replace(
-                    no_value=allowed.no_value | no_value, no_mark=allowed.no_mark | no_mark
+                    no_value=allowed.no_value | known.is_surely_mark(variable),
+                    no_mark=allowed.no_mark | known.is_surely_value(variable),
                 )
         return allowed
 
