@@ -12,12 +12,16 @@ _SPLITS = {"train", "training", "val", "valid", "validation", "dev", "eval", "te
 _NONE = "(none)"
 
 
-def of(names: list[str], opener: Callable[[str], IO[bytes]]) -> np.ndarray | None:
-    """Those in StyleGAN's dataset.json, or else the sub-folders but for `train` and `val`."""
+def of(
+    names: list[str], folders: np.ndarray | None, opener: Callable[[str], IO[bytes]]
+) -> np.ndarray | None:
+    """Those in StyleGAN's dataset.json, or else the sub-folders but for `train` and `val`.
+
+    `folders` are the names' `first_folders`.
+    """
     names = [name.lstrip("/") for name in names]
     if (listed := _listed(names, opener)) is not None:
         return _if_several([listed.get(name, _NONE) for name in names])
-    folders = first_folders(names)
     if folders is None or not {each.lower() for each in folders} <= {*_SPLITS, _NONE}:
         return folders
     return first_folders(
@@ -45,7 +49,8 @@ def _if_several(labels: list[str]) -> np.ndarray | None:
 
 def _listed(names: list[str], opener: Callable[[str], IO[bytes]]) -> dict[str, str] | None:
     """Each name's label, if a dataset.json beside or above the pictures has the key `labels`."""
-    for folder in (_root(names), *_root(names).parents):
+    root = _root(names)
+    for folder in (root, *root.parents):
         try:
             with opener(str(folder / "dataset.json")) as file:
                 pairs = json.load(file)["labels"] or ()

@@ -146,8 +146,9 @@ def _read(
         ):
             file.write(pixels)
         kept = [name for name in names if name not in skipped]
-        images.labels = folder_labels.of(kept, opener)
-    images.shape, images.folders = (len(kept), *shape), folder_labels.first_folders(kept)
+        images.folders = folder_labels.first_folders(kept)
+        images.labels = folder_labels.of(kept, images.folders, opener)
+    images.shape = (len(kept), *shape)
     listed = ", ".join(list(skipped.values())[:20]) + ", ..." * (len(skipped) > 20)
     if len(images) < 2:
         unread = f" These are not: {listed}" if skipped else ""
