@@ -113,10 +113,10 @@ def gathered(x: Any, shape: tuple[int, ...] | None, most: int = -1) -> tuple[Any
 
 
 def some_of_each(
-    x: Any, y: Any, known: Sequence[str], shape: tuple[int, ...]
+    x: Any, y: Any, known: Sequence[str], shape: tuple[int, ...], most: int = _MOST_EXAMPLES
 ) -> tuple[np.ndarray, Any, Any]:
     """Examples to fit a prior to, their labels' numbers, and the labels' shares in all the data."""
-    most = min(_MOST_EXAMPLES, _MOST_VALUES // int(np.prod(shape)))
+    most = min(most, _MOST_VALUES // int(np.prod(shape)))
     examples, labels = gathered(x, shape, 2 * most)
     examples = (
         examples

@@ -63,9 +63,13 @@ class Kernel(Composite):
         """The formulas whose sum it is."""
         return [gram.Term(self.formula, self.radial)]
 
-    def compiled(self, function: Callable[..., Any]) -> Callable[..., Any]:
-        """`function` under XLA, with this kernel's terms as its first argument."""
-        plain = functools.partial(function, self.terms())
+    def compiled(self, function: Callable[..., Any], widening: float = 1.0) -> Callable[..., Any]:
+        """`function` under XLA, with this kernel's terms as its first argument.
+
+        `widening` multiplies the bandwidths of a radial kernel.
+        """
+        terms = self.terms() if widening == 1 else [t.widened(widening) for t in self.terms()]
+        plain = functools.partial(function, terms)
         compiled = devices.compiled(lambda *arguments: plain(*arguments))
 
         def call(*arguments: Any) -> Any:

@@ -26,6 +26,10 @@ class Term(NamedTuple):
     formula: Callable[[tf.Tensor], tf.Tensor]
     radial: bool
 
+    def widened(self, factor: float) -> "Term":
+        """A radial term with its bandwidth times `factor`."""
+        return self._replace(formula=lambda squared: self.formula(squared / factor**2))
+
 
 def _centred(x: tf.Tensor, y: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
     # Far from the origin ‖x‖² + ‖y‖² − 2⟨x, y⟩ cancels to nonsense; distances ignore a shift.

@@ -6,13 +6,13 @@ and each gradient is brought to a fixed size.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 import tensorflow as tf
 
 from keras_kgan.kernels import gram
-from keras_kgan.kernels.base import as_rows
+from keras_kgan.kernels.base import Kernel, as_rows
 
 Features: TypeAlias = Any  # A float32 matrix, or a list of maps.
 # Plain backgrounds give equal features, at which a Laplacian has a cusp. So this share of the mean
@@ -37,15 +37,28 @@ def by_place(features: tf.Tensor) -> tf.Tensor:
 
 
 class Roles(NamedTuple):
-    """How much each of an encoder's maps counts for the generator, and whether it is learned."""
+    """How an encoder's maps are used.
+
+    Attributes:
+        weights: How much each counts for the generator.
+        learned: Whether each is learned.
+        widening: How many times wider the kernel is on the learned ones.
+    """
 
     weights: Sequence[float]
     learned: Sequence[bool]
+    widening: float = 1.0
 
     @classmethod
     def of(cls, encoder: Any, count: int) -> "Roles":
         """The encoder's own `map_roles`, or else equal weights and all learned."""
         return cls(*getattr(encoder, "map_roles", ([1.0] * count, [True] * count)))
+
+    def compiled(self, kernel: Kernel, function: Callable[..., Any]) -> list[Callable[..., Any]]:
+        """For each map, `function` under the kernel that it is compared by."""
+        widenings = [self.widening if is_learned else 1.0 for is_learned in self.learned]
+        functions = {each: kernel.compiled(function, each) for each in set(widenings)}
+        return [functions[each] for each in widenings]
 
     def mean(self, terms: Sequence[tf.Tensor]) -> tf.Tensor:
         weighted = [weight * term for weight, term in zip(self.weights, terms, strict=True)]

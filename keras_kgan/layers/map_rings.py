@@ -46,9 +46,10 @@ class MapRings(keras.layers.Layer):
         self.coefficients = [self._state("coefficients", (places, budget)) for places, _ in sizes]
         self.classes = self._state("classes", (budget,), "int64", _EMPTY)
         self.position = self._state("position", (), "int64")
-        self._scores = kernel.compiled(map_classifier.scores)
-        self._for_generator = kernel.compiled(map_classifier.for_generator)
-        self._for_encoder = kernel.compiled(map_classifier.for_encoder)
+        functions = map_classifier.scores, map_classifier.for_generator, map_classifier.for_encoder
+        self._scores, self._for_generator, self._for_encoder = (
+            roles.compiled(kernel, function) for function in functions
+        )
         self.built = True
 
     def _state(self, name: str, shape: tuple, dtype: str = "float32", value: int = 0) -> Any:
@@ -72,12 +73,12 @@ class MapRings(keras.layers.Layer):
         if not slots.shape[0]:
             return [tf.zeros(x.shape[:2]) for x in features]
         met = self._met(tf.range(features[0].shape[1]), classes, None)
-        rings = zip(features, self.keys, self.coefficients, strict=True)
+        rings = zip(self._scores, features, self.keys, self.coefficients, strict=True)
         return [
-            self._scores(
+            scores(
                 x, *(tf.gather(each, slots, axis=1) for each in (keys.value, weights.value, met))
             )
-            for x, keys, weights in rings
+            for scores, x, keys, weights in rings
         ]
 
     def score(self, features: list[tf.Tensor], classes: tf.Tensor | None = None) -> tf.Tensor:
@@ -117,10 +118,14 @@ class MapRings(keras.layers.Layer):
     ) -> tf.Tensor:
         """The mean of ℓ(f(generated)). `rows` are these examples' numbers in what `learn` had."""
         met, terms = self._met(rows, classes, sources), []
-        for x, keys, weights in zip(
-            map(maps.by_place, generated), self.keys, self.coefficients, strict=True
+        for function, x, keys, weights in zip(
+            self._for_generator,
+            map(maps.by_place, generated),
+            self.keys,
+            self.coefficients,
+            strict=True,
         ):
-            value, gradient = self._for_generator(
+            value, gradient = function(
                 tf.stop_gradient(x), keys.value, weights.value, met, self._loss
             )
             terms.append(maps.with_gradients(value, [x], [gradient]))
@@ -135,13 +140,13 @@ class MapRings(keras.layers.Layer):
     ) -> tf.Tensor:
         """The mean of ℓ(sign · f) in the learned maps, also through the keys that are at hand."""
         met, terms = self._met(tf.range(signs.shape[0]), classes, sources), []
-        rings = zip(features, self.keys, self.coefficients, strict=True)
-        for own, stored, weights in itertools.compress(rings, self._roles().learned):
+        rings = zip(self._for_encoder, features, self.keys, self.coefficients, strict=True)
+        for function, own, stored, weights in itertools.compress(rings, self._roles().learned):
             x, keys = maps.by_place(own), tf.convert_to_tensor(stored)
             if sources is not None:
                 keys = _with_rows(keys, x, sources)
             fixed = map(tf.stop_gradient, (x, keys))
-            value, gradients = self._for_encoder(*fixed, weights.value, met, signs, self._loss)
+            value, gradients = function(*fixed, weights.value, met, signs, self._loss)
             terms.append(maps.with_gradients(value, [x, keys], gradients))
         return tf.add_n(terms) / len(terms)
 

@@ -5,6 +5,7 @@ import io
 import itertools
 import math
 import warnings
+from collections.abc import Callable
 from typing import Any, Self
 
 import keras
@@ -64,8 +65,7 @@ class MMDLoss(Composite, keras.losses.Loss):
             raise ValueError('`root` needs estimator="biased": the unbiased one can be negative.')
         self.root = root
         self.bandwidth = bandwidth and _checks.one_of("bandwidth", bandwidth, ["median"])
-        self._for_generator = self.kernel.compiled(map_mmd.for_generator)
-        self._for_critic = self.kernel.compiled(map_mmd.for_critic)
+        self._on_maps: dict[tuple[Callable, int], list[Callable]] = {}
 
     def __call__(self, y_true: Any, y_pred: Any, sample_weight: Any = None) -> tf.Tensor:
         if sample_weight is not None:
@@ -156,11 +156,18 @@ class MMDLoss(Composite, keras.losses.Loss):
         labels = tf.zeros(real.shape[1], tf.int32) if labels is None else labels
         return discrepancy.pair_weights(labels, with_diagonal=self.estimator == "biased")
 
+    def _for_each_map(self, function: Callable, count: int) -> list[Callable]:
+        if (function, count) not in self._on_maps:
+            roles = maps.Roles.of(self.encoder, count)
+            self._on_maps[function, count] = roles.compiled(self.kernel, function)
+        return self._on_maps[function, count]
+
     def _between_maps(self, real: list, generated: list, labels: tf.Tensor | None) -> tf.Tensor:
-        terms = []
-        for sides in zip(map(maps.by_place, real), map(maps.by_place, generated), strict=True):
-            pairs = self._pairs(*sides, labels)
-            value, gradient = self._for_generator(*map(tf.stop_gradient, sides), pairs)
+        terms, functions = [], self._for_each_map(map_mmd.for_generator, len(real))
+        for function, *pair in zip(functions, real, generated, strict=True):
+            sides = [maps.by_place(side) for side in pair]
+            pairs = self._pairs(sides[0], sides[1], labels)
+            value, gradient = function(*map(tf.stop_gradient, sides), pairs)
             terms.append(maps.with_gradients(value, [sides[1]], [gradient]))
         return maps.Roles.of(self.encoder, len(terms)).mean(terms)
 
@@ -173,10 +180,13 @@ class MMDLoss(Composite, keras.losses.Loss):
         bounds here, since the mean distance is fixed.
         """
         terms, roles = [], maps.Roles.of(self.encoder, len(real))
-        for pair in itertools.compress(zip(real, generated, strict=True), roles.learned):
+        each_map = zip(
+            self._for_each_map(map_mmd.for_critic, len(real)), real, generated, strict=True
+        )
+        for function, *pair in itertools.compress(each_map, roles.learned):
             sides = [maps.by_place(side) for side in pair]
             pairs = self._pairs(sides[0], sides[1], labels)
-            value, gradients = self._for_critic(*map(tf.stop_gradient, sides), pairs, is_repulsive)
+            value, gradients = function(*map(tf.stop_gradient, sides), pairs, is_repulsive)
             terms.append(maps.with_gradients(value, sides, gradients))
         return tf.add_n(terms) / len(terms)
 

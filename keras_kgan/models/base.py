@@ -161,15 +161,16 @@ class GAN(Composite, keras.Model):
     def compares_within_labels(self) -> bool:
         """Whether the losses get a batch's labels. After a first stage, the prior keeps them."""
         if label_inputs.takes_label(self.encoder):
-            return True
+            return self.first_stage is None or not getattr(self.encoder, "embeds_labels", False)
         has_labels = bool(self._labels) or label_inputs.takes_label(self.generator)
         return has_labels and self.compares_by_kernel and self.first_stage is None
 
     @property
     def reads_labels(self) -> bool:
-        """Whether batches come with labels, for the losses or for the first stage."""
+        """Whether batches come with labels, for the critic or for the first stage."""
         is_shifted = self.first_stage is not None and self.first_stage.label_shift > 0
-        return self.compares_within_labels or (is_shifted and bool(self._labels))
+        is_seen = self.compares_within_labels or label_inputs.takes_label(self.encoder)
+        return is_seen or (is_shifted and bool(self._labels))
 
     def label_run(self, batch_size: int) -> int:
         """How many rows in turn have one label, in batches of this size."""
@@ -190,7 +191,8 @@ class GAN(Composite, keras.Model):
 
     def callbacks_for(self, x: Any, y: Any = None) -> list[keras.callbacks.Callback]:
         """What the method itself does between executions, when it is fitted to `x` and `y`."""
-        return self.first_stage.callbacks_for(self, x, y) if self.first_stage else []
+        of_stage = self.first_stage.callbacks_for(self, x, y) if self.first_stage else []
+        return [*self._feeding.adapting_callbacks(x), *of_stage]
 
     def draw(self, real: tf.Tensor, seed: tf.Tensor, labels: tf.Tensor | None = None) -> Batch:
         """The batch of one update: these real examples, and a generated one for each."""

@@ -3,15 +3,19 @@
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
+import keras
 import numpy as np
 import tensorflow as tf
 
 from keras_kgan.data import intake, label_batches, labelling
 from keras_kgan.layers import label_inputs, prior
+from keras_kgan.models.logs import BeforeTraining
 from keras_kgan.sampling import generation, inspection, labelled, units
 
 if TYPE_CHECKING:
     from keras_kgan.models.base import GAN
+
+_ADAPTED_EXAMPLES = 256
 
 
 class Feeding:
@@ -65,6 +69,19 @@ class Feeding:
         if model.units is None:
             is_counted = source.labels is not None and label_inputs.takes_label(model.generator)
             model.adopt(self._units_of(source), source.every_label() if is_counted else None)
+
+    def adapting_callbacks(self, x: Any) -> list[keras.callbacks.Callback]:
+        """What shows real examples to an encoder that needs their statistics, and has none yet."""
+        model, encoder = self._model, self._model.encoder
+        if not hasattr(encoder, "is_adapted") or encoder.is_adapted.numpy():
+            return []
+        some = labelling.some_of_each(x, None, (), model.example_shape, _ADAPTED_EXAMPLES)[0]
+
+        def adapt() -> None:
+            assert model.units is not None
+            encoder.adapt(tf.reshape(model.units.encode(some), [-1, *model.example_shape]))
+
+        return [BeforeTraining(adapt)]
 
     def for_fit(
         self, source: intake.Source, batch_size: int | None, shuffle: bool, steps: int | None

@@ -67,3 +67,14 @@ class AfterEachCall(keras.callbacks.Callback):
 
     def on_train_batch_end(self, batch: int, logs: Any = None) -> None:
         self._function()
+
+
+class BeforeTraining(keras.callbacks.Callback):
+    """Calls a function before the first execution."""
+
+    def __init__(self, function: Callable[[], None]) -> None:
+        super().__init__()
+        self._function = function
+
+    def on_train_begin(self, logs: Any = None) -> None:
+        self._function()

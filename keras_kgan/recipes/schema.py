@@ -5,7 +5,7 @@ import json
 import math
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal, NamedTuple, TypeVar
 
 import pydantic
 
@@ -43,9 +43,15 @@ def shipped() -> dict[str, Path]:
     return dict(sorted(paths.items(), key=lambda item: ("/" in item[0], item[0])))
 
 
-def _read(
-    name: str, beside: Path, examples: float, is_colour: bool, depth: int = 0
-) -> dict[str, Any]:
+class _Job(NamedTuple):
+    """What a recipe's `if_` parts ask about."""
+
+    examples: float
+    is_colour: bool
+    minutes: float
+
+
+def _read(name: str, beside: Path, job: _Job, depth: int = 0) -> dict[str, Any]:
     path = shipped().get(name, beside / name)
     if not path.is_file():
         hint = _checks.suggestion(name, shipped())
@@ -59,15 +65,24 @@ def _read(
     if depth > 20:
         raise ValueError(f"{path} extends itself.")
     if "extends" in content:
-        base = _read(str(content.pop("extends")), path.parent, examples, is_colour, depth + 1)
+        base = _read(str(content.pop("extends")), path.parent, job, depth + 1)
         content = _merged(base, content)
-    if is_colour:
+    if job.is_colour:
         content = _merged(content, colour)
+    if (long := content.pop("if_long", None)) is not None:
+        if not isinstance(long, dict) or not all(
+            isinstance(long.get(key), int) for key in ("minutes", "examples")
+        ):
+            example = '{"minutes": 10, "examples": 5000, "batch_size": 8}'
+            raise ValueError(f"`if_long` in {path} must be like {example}.")
+        minutes, examples = long.pop("minutes"), long.pop("examples")
+        if job.minutes >= minutes and job.examples >= examples:
+            content = _merged(content, long)
     while few is not None:
         if not isinstance(few, dict) or not isinstance(few.get("below"), int):
             raise ValueError(f'`if_few` in {path} must be like {{"below": 5000, "batch_size": 8}}.')
         change, few = few, few.pop("if_few", None)
-        content = _merged(content, change) if examples < change.pop("below") else content
+        content = _merged(content, change) if job.examples < change.pop("below") else content
     return content
 
 
@@ -113,10 +128,14 @@ def _validated(model: type[Model], content: Any, prefix: str = "") -> Model:
 
 
 def load(
-    name: str, settings: Sequence[str] = (), examples: float = math.inf, is_colour: bool = False
+    name: str,
+    settings: Sequence[str] = (),
+    examples: float = math.inf,
+    is_colour: bool = False,
+    minutes: float | None = None,
 ) -> Recipe:
-    """A shipped recipe or a JSON file for such data, with KEY=VALUE settings applied."""
-    return stored(_read(name, Path(), examples, is_colour), settings)
+    """A shipped recipe or a JSON file for such data and time, with KEY=VALUE settings applied."""
+    return stored(_read(name, Path(), _Job(examples, is_colour, minutes or 0)), settings)
 
 
 def stored(record: dict[str, Any], settings: Sequence[str] = ()) -> Recipe:

@@ -73,7 +73,7 @@ def _begun(request: Request, cluster: Cluster, data: Data, names: Sequence[str])
     """Takes the first of these recipes that can be built, with these settings and downloads."""
     remarks, errors = [], []
     for name in names:
-        recipe = schema.load(name, _overrides(request), data.count, data.is_colour)
+        recipe = schema.load(name, _overrides(request), data.count, data.is_colour, request.minutes)
         try:
             made = _built(request, cluster, data, name, recipe, recipe.steps)
         except ValueError as error:
@@ -96,7 +96,9 @@ def _continued(
         unchanged = [each for each in _overrides(request) if each not in request.changes()]
         recipe = schema.stored(stored, unchanged)
     else:
-        recipe = schema.load(name, _overrides(request), data.count, data.is_colour)
+        recipe = schema.load(
+            name, _overrides(request), data.count, data.is_colour, run.get("minutes")
+        )
     steps = recipe.steps if request.gives_steps() else schema.stored(stored).steps
     if request.gives_steps() and steps < schedule_steps:
         raise ValueError(

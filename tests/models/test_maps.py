@@ -4,14 +4,17 @@ import keras
 import numpy as np
 import pytest
 import reference
+import scipy.linalg
 import scipy.spatial
 import scipy.special
 import sklearn.datasets
+import sklearn.neighbors
 import small
 import tensorflow as tf
 
 import keras_kgan as kgan
 from keras_kgan.layers import frozen, pretrained_weights
+from keras_kgan.layers.whitening import Whitening
 
 SIGMAS, SMOOTHING = (0.3, 1.0), 0.02
 KERNEL = kgan.kernels.Laplacian(sigma=SIGMAS)
@@ -152,6 +155,41 @@ def test_the_map_of_colours_is_each_patchs_mean():
     assert encoder.map_roles[0][0] == 1.5 and len(encoder.map_roles[0]) == len(encoder(x))
 
 
+def test_whitening_is_plain_numpys():
+    random = np.random.default_rng(0)
+    rows = random.normal(size=(400, 5)) @ random.normal(size=(5, 5)) + 3
+    layer = Whitening(5)
+    layer.fit(rows.reshape(100, 2, 2, 5))
+    covariance = np.cov(rows.T, bias=True)
+    shrunk = covariance + 0.1 * np.trace(covariance) / 5 * np.eye(5)
+    expected = (rows - rows.mean(0)) @ np.linalg.inv(scipy.linalg.sqrtm(shrunk))
+    np.testing.assert_allclose(layer(rows), expected, atol=1e-4)
+
+
+def test_a_learned_map_is_compared_under_the_wider_kernel():
+    encoder, (real, made) = as_one_map(), random_maps(2)
+    encoder.map_roles = (1.0, 3.0), (False, True), 4.0
+    wide = kgan.kernels.Laplacian(sigma=[4 * each for each in SIGMAS])
+    narrow, widened = (
+        float(kgan.losses.MMDLoss(k, as_one_map())(real, made)) for k in (KERNEL, wide)
+    )
+    found = float(kgan.losses.MMDLoss(KERNEL, encoder)(real, made))
+    assert found == pytest.approx((narrow + 3 * widened) / 4, abs=1e-5) != narrow
+
+
+def test_only_the_heads_of_a_whitened_encoder_see_the_label():
+    x = np.random.default_rng(0).uniform(-1, 1, (2, 8, 8, 3)).astype("float32")
+    encoder = kgan.networks.pretrained_encoder(
+        (8, 8, 3), stages=2, enlarge=30, whiten=True, labels=["a", "b"]
+    )
+    one, other = (encoder([x, np.array(labels, "int32")]) for labels in ([0, 0], [0, 1]))
+    differ = [
+        [bool(np.any(a[row] != b[row])) for a, b in zip(one, other, strict=True)] for row in (0, 1)
+    ]
+    assert not any(differ[0]) and differ[1] == list(encoder.map_roles[1]) and sum(differ[1]) == 2
+    assert one[4].shape == (2, 3, 3, 128), "the second stage of a picture of 24×24"
+
+
 def digits():
     return (sklearn.datasets.load_digits().images[..., None] * 15).astype(np.uint8)
 
@@ -185,6 +223,33 @@ def test_both_gans_learn_on_maps_and_go_on_exactly_from_a_file(method):
     loaded = keras.models.load_model("gan.keras")
     for model in (gan, loaded):
         model.fit(digits(), batch_size=16, steps_per_epoch=3, verbose=0)
+    small.assert_same_variables(gan, loaded)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("method", small.slow_but(["mmdgan", "okgan"], in_ci=["mmdgan"]))
+def test_whitened_maps_teach_labels_and_go_on_exactly_from_a_file(method):
+    is_kept = sklearn.datasets.load_digits().target < 2
+    x, y = digits()[is_kept], sklearn.datasets.load_digits().target[is_kept]
+    keras.utils.set_random_seed(0)
+    generator = kgan.networks.residual_generator((8, 8, 1), 4, 16, 2, labels=["0", "1"])
+    encoder = kgan.networks.pretrained_encoder((8, 8, 1), 1, whiten=True, labels=["0", "1"])
+    if method == "mmdgan":
+        gan = kgan.models.MMDGAN(generator, encoder, objective="attractive", lipschitz=None)
+    else:
+        critic = kgan.layers.OnlineKernelDiscriminator(encoder=encoder)
+        gan = kgan.models.OKGAN(generator, critic, lipschitz=None)
+    gan.compile(keras.optimizers.Adam(kgan.models.Ramp(1e-3, 1e-5, 300), 0.5))
+    gan.fit(x, y, batch_size=32, steps_per_epoch=300, verbose=0)
+    assert np.abs(encoder.whitenings[0].mean.numpy()).max() > 0.1
+    judge = sklearn.neighbors.KNeighborsClassifier().fit(x.reshape(len(x), -1), y)
+    for label in (0, 1):
+        samples = gan.sample(50, where={"label": label})
+        assert np.mean(judge.predict(samples.reshape(50, -1)) == label) > 0.9
+    gan.save("gan.keras")
+    loaded = keras.models.load_model("gan.keras")
+    for model in (gan, loaded):
+        model.fit(x[::-1], y[::-1], batch_size=32, steps_per_epoch=3, verbose=0)
     small.assert_same_variables(gan, loaded)
 
 
