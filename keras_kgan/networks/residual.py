@@ -47,8 +47,7 @@ def residual_generator(
     """
     image, *levels = pyramid(shape, _checks.whole("width", width, high=MAX_WIDTH // 8))
     levels = [(rows, columns, min(channels, 4 * width)) for rows, columns, channels in levels]
-    prior = MixturePrior(code_size, components, labels)
-    codes = keras.Input((code_size,))
+    codes = keras.Input((_checks.whole("code_size", code_size, high=1024),))
     x = keras.layers.Dense(8 * width, "relu", kernel_initializer="he_normal")(codes)
     x = keras.layers.Reshape(levels[-1])(keras.layers.Dense(int(np.prod(levels[-1])))(x))
     for larger in levels[-2::-1]:
@@ -56,6 +55,11 @@ def residual_generator(
         x = _doubled(keras.layers.Add()([x, inner]), larger, 1.5)
     # With a clipped linear output, a kernel loss leaves specks on a plain background.
     x = keras.layers.Activation("tanh", dtype="float32")(_doubled(x, image, 0.5))
-    noise = keras.Input((code_size + 1 + bool(labels),))
-    decoder = keras.Model(codes, x, name="decoder")
+    return behind_prior(keras.Model(codes, x, name="decoder"), components, labels)
+
+
+def behind_prior(decoder: keras.Model, components: int, labels: Sequence[str]) -> keras.Model:
+    """The generator that draws a code from a new `MixturePrior`, and decodes it."""
+    prior = MixturePrior(decoder.input_shape[1], components, labels)
+    noise = keras.Input((prior.size + 1 + bool(labels),))
     return keras.Model(noise, decoder(prior(noise)), name="residual_generator")

@@ -1,7 +1,7 @@
 """Builds a recipe's model. A part is `{"type": NAME, ...}`, with the arguments of that callable."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
 import keras
@@ -10,10 +10,13 @@ import pydantic
 from keras_kgan import _checks, kernels, layers, losses, models, networks
 from keras_kgan.data import kinds, labelling
 from keras_kgan.data.examples import Data
+from keras_kgan.layers import prior as priors
 from keras_kgan.models.muon import Muon
 from keras_kgan.models.schedules import Update
+from keras_kgan.networks import residual
 from keras_kgan.recipes.schema import Recipe
 from keras_kgan.sampler import Sampler
+from keras_kgan.sampling import labelled
 
 Rate: TypeAlias = float | keras.optimizers.schedules.LearningRateSchedule
 
@@ -50,9 +53,30 @@ def muon(learning_rate: Rate, momentum: float = 0.9) -> keras.Optimizer:
     return Muon(_rate(learning_rate), _checks.number("momentum", momentum, 0, 0.99999), 0.99)
 
 
-def pretrained(preset: str) -> keras.Model:
-    """The generator of anything that `Sampler.from_preset` takes, to train further."""
-    return Sampler.from_preset(preset).generator
+def pretrained(preset: str, labels: Sequence[str] = ()) -> keras.Model:
+    """The generator of anything that `Sampler.from_preset` takes, to train further.
+
+    A `residual_generator` gets a new prior unless the data's `labels` are its own.
+    """
+    generator = Sampler.from_preset(preset).generator
+    if not (found := priors.parts(generator)) or not found[0].labels:
+        return generator
+    prior, decoder = found
+    if labels and set(labels) <= set(labelled.by_name_or_number(prior.labels)):
+        return generator
+    return residual.behind_prior(decoder, prior.components, labels)
+
+
+def _with_presets_code_size(model: dict[str, Any]) -> dict[str, Any]:
+    """A first stage's encoder gives codes of the size that a pretrained decoder takes."""
+    generator, stage = model.get("generator"), model.get("first_stage")
+    preset = generator.get("preset") if isinstance(generator, dict) else None
+    if not (isinstance(preset, str) and isinstance(stage, dict)):
+        return model
+    found, encoder = priors.parts(Sampler.from_preset(preset).generator), stage.get("encoder")
+    if found is None or not isinstance(encoder, dict) or "features" not in encoder:
+        return model
+    return model | {"first_stage": stage | {"encoder": encoder | {"features": found[0].size}}}
 
 
 _TYPES: dict[str, Callable[..., Any]] = {
@@ -172,7 +196,7 @@ def build(
     policy = keras.config.dtype_policy()
     keras.config.set_dtype_policy(recipe.precision)
     try:
-        gan, model = _build(recipe.model, "model", given)
+        gan, model = _build(_with_presets_code_size(recipe.model), "model", given)
     finally:
         keras.config.set_dtype_policy(policy)
     if not isinstance(gan, models.GAN):

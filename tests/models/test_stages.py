@@ -101,6 +101,43 @@ def test_colour_pictures_get_their_own_settings():
     assert rates[0] < rates[1] and grey.model["critic"] == colour.model["critic"]
 
 
+@pytest.mark.parametrize(
+    ("examples", "is_colour", "minutes", "is_long"),
+    [
+        (10_000, True, 10, True),
+        (9999, True, 60, False),
+        (10**5, False, 60, False),
+        (10**5, True, 9, False),
+        (10**5, True, None, False),
+    ],
+)
+def test_long_runs_on_many_colour_pictures_get_whitened_maps(examples, is_colour, minutes, is_long):
+    for name, part in (("mmdgan", "loss"), ("okgan", "critic")):
+        model = schema.load(f"{name}-pretrained", [], examples, is_colour, minutes).model
+        assert model[part]["encoder"].get("whiten", False) == is_long
+
+
+@pytest.mark.parametrize("labels", [None, ["ant", "bee"] * 8])
+def test_a_labelled_preset_is_tuned_on_pictures_with_other_labels_or_none(folder, labels):
+    start = kgan.Sampler.from_preset(folder / "run")
+    request = Request(
+        Path("tuned"),
+        data="memory:ndarray",
+        start=str(folder / "run"),
+        examples=bars(16)[0],
+        given_labels=labels,
+        settings=["model.first_stage.encoder.features=7"],
+        dry_run=True,
+    )
+    plan = runner.train(request, print, 0)
+    assert plan.name == "mmdgan-pretrained"
+    assert getattr(plan.gan.units, "labels", None) == (labels and labels[:2])
+    for one, other in zip(
+        *(each.generator.trainable_weights for each in (start, plan.gan)), strict=True
+    ):
+        np.testing.assert_array_equal(one, other)
+
+
 def test_fine_tuning_takes_labels_from_an_array(folder):
     images, labels, _ = bars()
     request = Request(
