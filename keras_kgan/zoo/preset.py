@@ -16,6 +16,7 @@ from keras_kgan.zoo import portability, vetting
 from keras_kgan.zoo.archive import CONFIG, MAX_BYTES
 
 FORMAT_VERSION = 2
+LEAST_HALVED = 10_000
 
 
 def weights_name(digest: Any) -> str:
@@ -23,6 +24,15 @@ def weights_name(digest: Any) -> str:
     if not re.fullmatch("[0-9a-f]{64}", str(digest)):
         raise ValueError(f"{digest!r} is not a SHA-256.")
     return f"weights-{digest[:12]}.npz"
+
+
+def _compact(weight: np.ndarray) -> np.ndarray:
+    """A large weight in float16, if that loses nothing. It does once it has been rounded."""
+    if weight.dtype != np.float32 or weight.size < LEAST_HALVED:
+        return weight
+    with np.errstate(over="ignore"):
+        halved = weight.astype(np.float16)
+    return halved if np.array_equal(halved, weight) else weight
 
 
 def write(folder: Path, generator: keras.Model, units: Units, metadata: dict[str, Any]) -> None:
@@ -34,7 +44,7 @@ def write(folder: Path, generator: keras.Model, units: Units, metadata: dict[str
     if folder.exists() and not folder.is_dir():
         raise ValueError(f"{folder} is a file. A preset is a folder.")
     buffer = io.BytesIO()
-    np.savez(buffer, *generator.get_weights())
+    np.savez(buffer, *map(_compact, generator.get_weights()))
     digest = hashlib.sha256(buffer.getvalue()).hexdigest()
     with _files.replacing(folder / weights_name(digest)) as partial:
         partial.write_bytes(buffer.getvalue())
