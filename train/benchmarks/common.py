@@ -43,8 +43,11 @@ def train(recipe: str, run: Path, *arguments: object, settings: Sequence[str] = 
 
 
 def save(figure: Figure, path: Path) -> None:
-    """Writes a figure with a palette, which keeps the repository small."""
+    """Writes a figure as a JPEG or with a palette, which keeps the repository small."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    figure.savefig(path, dpi=90)
-    Image.open(path).convert("RGB").quantize(64).save(path, optimize=True)
+    if path.suffix == ".jpg":
+        figure.savefig(path, dpi=90, pil_kwargs={"quality": 88, "optimize": True})
+    else:
+        figure.savefig(path, dpi=90)
+        Image.open(path).convert("RGB").quantize(64).save(path, optimize=True)
     print(f"Wrote {path}", file=sys.stderr)

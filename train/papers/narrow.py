@@ -2,6 +2,9 @@
 
 from keras_kgan.recipes import schema
 
+# RMSProp's published 5e-5 barely moves a network in minutes, so all that use it get ten times that.
+FASTER = ["generator_optimizer.learning_rate=5e-4"]
+
 
 def settings(name: str, width: int) -> list[str]:
     """`--set` values for every network at this width, with no long runs of critic updates."""

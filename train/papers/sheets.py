@@ -4,9 +4,8 @@ import keras_kgan as kgan
 from keras_kgan.sampling import pictures
 from train.benchmarks import common
 from train.papers import narrow
+from train.papers.narrow import FASTER
 
-# RMSProp's published 5e-5 barely moves a network in minutes, so all that use it get ten times that.
-FASTER = ["generator_optimizer.learning_rate=5e-4"]
 LARGE = ["batch_size=1024", "batches_per_call=1"]
 SYSTEMS = {
     "GMMN-D, batch 64": ("paper/gmmn-d-mnist", FASTER),

@@ -1,0 +1,62 @@
+"""The MMD GAN paper's table on CIFAR-10, with narrow networks and equal time for each system.
+
+No system sees labels or a pretrained network. Run it on an idle machine. Finished runs and their
+scores are not made again.
+"""
+
+from pathlib import Path
+from typing import NamedTuple
+
+import keras_kgan as kgan
+from keras_kgan.sampling import pictures
+from train.benchmarks import cifar_scores, common, real_data
+from train.papers import narrow
+
+
+class System(NamedTuple):
+    recipe: str
+    settings: list[str]
+    published: float | None = None
+
+
+SYSTEMS = {
+    "MMD GAN": System("paper/mmdgan-cifar10", narrow.FASTER, 6.17),
+    "MMD GAN, gradient penalty": System(
+        "paper/mmdgan-gp-cifar10", ["generator_optimizer.learning_rate=1e-3"]
+    ),
+    "WGAN": System("paper/wgan-cifar10", narrow.FASTER, 5.88),
+    "GMMN-C": System("paper/gmmn-c-cifar10", [*narrow.FASTER, "model.pretraining=5000"], 3.94),
+    "GMMN-D": System("paper/gmmn-d-cifar10", narrow.FASTER, 3.47),
+    # Its paper's form for colour pictures of this size.
+    "OKGAN": System("paper/okgan-svhn", ["batch_size=64"]),
+}
+
+
+def main() -> None:
+    parser = common.parser(__doc__)
+    parser.add_argument("--cifar", type=Path, required=True, help=real_data.CIFAR_HELP)
+    parser.add_argument("--minutes", type=float, default=20)
+    parser.add_argument("--width", type=int, default=16)
+    arguments = parser.parse_args()
+    runs, figure = arguments.runs, pictures.figure(10, 7.1)
+    real_data.write_set(runs, "cifar10", real_data.cifar10(arguments.cifar))
+    print(f"| system | {cifar_scores.HEADER} | published |\n{'|---' * 8}|")
+    for panel, (title, system) in zip(figure.subplots(2, 3).flat, SYSTEMS.items(), strict=True):
+        run = common.train(
+            system.recipe,
+            runs / f"cifar10.{Path(system.recipe).name}.{arguments.minutes:g}",
+            f"--data={runs / 'cifar10.npy'}",
+            f"--minutes={arguments.minutes}",
+            settings=[*narrow.settings(system.recipe, arguments.width), *system.settings],
+        )
+        sampler = kgan.Sampler.from_preset(run)
+        cells = cifar_scores.row(sampler, runs)
+        print(f"| {title} | {cells} | {system.published or ''} |", flush=True)
+        panel.imshow(pictures.sheet(sampler.sample(64)))
+        panel.set_title(title)
+        panel.set_axis_off()
+    common.save(figure, arguments.out / "cifar10-papers.jpg")
+
+
+if __name__ == "__main__":
+    main()
