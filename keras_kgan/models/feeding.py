@@ -73,7 +73,7 @@ class Feeding:
     def adapting_callbacks(self, x: Any) -> list[keras.callbacks.Callback]:
         """What shows real examples to an encoder that needs their statistics, and has none yet."""
         model, encoder = self._model, self._model.encoder
-        if not hasattr(encoder, "is_adapted") or encoder.is_adapted.numpy():
+        if encoder is None or not hasattr(encoder, "is_adapted") or encoder.is_adapted.numpy():
             return []
         some = labelling.some_of_each(x, None, (), model.example_shape, _ADAPTED_EXAMPLES)[0]
 

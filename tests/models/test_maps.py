@@ -228,20 +228,24 @@ def test_both_gans_learn_on_maps_and_go_on_exactly_from_a_file(method):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("method", small.slow_but(["mmdgan", "okgan"], in_ci=["mmdgan"]))
-def test_whitened_maps_teach_labels_and_go_on_exactly_from_a_file(method):
+def test_both_gans_learn_labels_on_whitened_maps_and_go_on_exactly_from_a_file(method):
     is_kept = sklearn.datasets.load_digits().target < 2
     x, y = digits()[is_kept], sklearn.datasets.load_digits().target[is_kept]
     keras.utils.set_random_seed(0)
     generator = kgan.networks.residual_generator((8, 8, 1), 4, 16, 2, labels=["0", "1"])
     encoder = kgan.networks.pretrained_encoder((8, 8, 1), 1, whiten=True, labels=["0", "1"])
+    stage = kgan.models.Autoencoding(kgan.networks.dcgan_encoder((8, 8, 1), 4, 8), 300, paired=True)
+    options = {"lipschitz": None, "first_stage": stage}
     if method == "mmdgan":
-        gan = kgan.models.MMDGAN(generator, encoder, objective="attractive", lipschitz=None)
+        gan = kgan.models.MMDGAN(generator, encoder, objective="attractive", **options)
     else:
         critic = kgan.layers.OnlineKernelDiscriminator(encoder=encoder)
-        gan = kgan.models.OKGAN(generator, critic, lipschitz=None)
+        gan = kgan.models.OKGAN(generator, critic, **options)
+    before = encoder.trainable_weights[0].numpy()
     gan.compile(keras.optimizers.Adam(kgan.models.Ramp(1e-3, 1e-5, 300), 0.5))
     gan.fit(x, y, batch_size=32, steps_per_epoch=300, verbose=0)
     assert np.abs(encoder.whitenings[0].mean.numpy()).max() > 0.1
+    assert np.abs(encoder.trainable_weights[0].numpy() - before).max() > 0.01
     judge = sklearn.neighbors.KNeighborsClassifier().fit(x.reshape(len(x), -1), y)
     for label in (0, 1):
         samples = gan.sample(50, where={"label": label})
