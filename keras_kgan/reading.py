@@ -8,6 +8,10 @@ import pydantic
 from keras_kgan import _checks
 
 MIXTURES = ("grid", "ring", "circle")
+ONE_PARENT = (
+    "One parent table is taken, which is joined on the subject's column. For deeper or wider "
+    "schemas, first join the other tables to one of these two."
+)
 _Side = Annotated[int, pydantic.Field(ge=4, le=256)]
 
 
@@ -33,6 +37,9 @@ class DataSettings(Strict):
     sheet: str | int | None = None
     first_year: int | None = None
     min_count: int = pydantic.Field(default=1, ge=1)
+    subject: str | Literal[False] | int | None = None
+    order: str | int | None = None
+    parent: str | None = None
 
 
 def sides(size: Any) -> tuple[int, int]:

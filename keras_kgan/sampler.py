@@ -15,6 +15,7 @@ from keras_kgan.sampling.labelled import Conditional
 from keras_kgan.sampling.seeded import SeededSource
 from keras_kgan.sampling.units import Scaled, Units
 from keras_kgan.serving import export, portable
+from keras_kgan.tables import rows
 from keras_kgan.tables.columnwise import filling
 from keras_kgan.zoo import locate, preset
 
@@ -80,6 +81,12 @@ class Sampler(SeededSource):
         Nothing else changes: the other cells, the index, and columns that the model does not know.
         """
         return filling.filled(self, frame, _checks.seed(seed))
+
+    def parents(self, n: int, seed: int = 0, where: Any = None) -> Any:
+        """The parents' table for the subjects that `sample` gives with these same arguments."""
+        collect = rows.with_parents(self.units).collect_parents
+        self._check_count(_checks.whole("n", n, low=0))
+        return next(self.in_parts([noise.split(_checks.seed(seed), n).numpy()], where, collect))
 
     @classmethod
     def from_preset(cls, preset_name: PathLike, sha256: str | None = None) -> "Sampler":

@@ -79,6 +79,7 @@ def original_command(is_named=True):
     record = json.loads(Path("run/recipe.json").read_text())
     name, settings = record["run"]["request"]
     data = [f"--data={path}" for path in Path().glob("data.*")]
+    data += [f"--parent={path}" for path in Path().glob("parents.*")]
     named = [name] if is_named else []
     return [*named, *data, *(f"--set={each}" for each in settings)]
 

@@ -22,4 +22,4 @@ def run(arguments: argparse.Namespace) -> None:
     from keras_kgan.reports import packing
 
     request = packing.Request(**{k: v for k, v in vars(arguments).items() if k != "command"})
-    print(f"Wrote {request.out}, and its catalog entry in {packing.pack(request)}")
+    print(f"Wrote {request.out}, and its catalog entry in {packing.pack(request, console.say)}")

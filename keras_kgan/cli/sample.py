@@ -30,7 +30,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="FILE",
         help=".png, .npy, .csv, .parquet, .xlsx, .gif, or a folder",
     )
-    add("--n", type=int, help="how many (default: 64 images, or 2,500 points or rows)")
+    add("--parent-out", type=Path, metavar="FILE", help="a second table, for the subjects' parents")
+    add("--n", type=int, help="how many images, points, rows or subjects (default: 64 to 2,500)")
     add(
         "--where",
         action="append",
@@ -46,12 +47,23 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     if arguments.seeds is not None and arguments.n is not None:
         raise ValueError("--seeds already says how many samples there are. Leave out --n.")
-    console.spare_data(arguments.model, arguments.out)
+    if arguments.parent_out and arguments.parent_out.resolve() == arguments.out.resolve():
+        raise ValueError("--parent-out would replace --out. Choose another name.")
+    for out in filter(None, (arguments.out, arguments.parent_out)):
+        console.spare_data(arguments.model, out)
     source = console.open_model(arguments.model)
     from keras_kgan.data import kinds
     from keras_kgan.sampling import files
+    from keras_kgan.tables import rows
 
-    a = arguments
+    a, kind = arguments, kinds.of(source.units)
+    asked = kind.usual_count if a.n is None and a.seeds is None else a.n, a.seed, a.seeds, a.where
+    if a.parent_out:
+        parents = rows.Parents(source.units)
+        kind.check_count(1, a.out)
+        with console.telling_of_replacement(a.parent_out):
+            files.write(source, parents, a.parent_out, *asked, parents.units.collect_parents)
     with console.telling_of_replacement(a.out):
-        count = files.write(source, kinds.of(source.units), a.out, a.n, a.seed, a.seeds, a.where)
-    print(f"Wrote {count:,} samples to {a.out}")
+        count = files.write(source, kind, a.out, a.n, a.seed, a.seeds, a.where)
+    others = f", and their parents to {a.parent_out}" if a.parent_out else ""
+    print(f"Wrote {count:,} {kind.counted} to {a.out}{others}")

@@ -4,6 +4,7 @@ import argparse
 import time
 from pathlib import Path
 
+from keras_kgan import reading
 from keras_kgan.cli import console
 from keras_kgan.training.request import Request
 
@@ -27,6 +28,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help='must hold in every row, such as "total = net + tax"; may be repeated',
     )
     add("--labels", metavar="FILE", help="a label for each picture: IDX, .npy, or one a line")
+    add("--subject", metavar="COLUMN", help="whom rows are about; samples are then whole histories")
+    add("--order", metavar="COLUMN", help="what a subject's rows are in the order of")
+    add("--parent", action="append", metavar="FILE", help="the subjects' own table, a row for each")
     add("--from", dest="start", metavar="PRESET", help="start from this generator's weights")
     length = parser.add_mutually_exclusive_group()
     length.add_argument("--steps", type=int, help="the run's length; a larger one extends a run")
@@ -43,6 +47,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     started = time.monotonic()  # --minutes includes the time that TensorFlow takes to load.
+    if len(parents := arguments.parent or [None]) > 1:
+        raise ValueError(reading.ONE_PARENT)
+    arguments.parent = parents[0]
     request = Request(**{k: v for k, v in vars(arguments).items() if k != "command"})
     console.start_tensorflow(request.start, request.validation)
     from keras_kgan.training import records, runner

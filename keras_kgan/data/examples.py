@@ -69,6 +69,7 @@ class Data:
         digest = hashlib.sha256(f"{self.count} {self.shape}".encode())
         for part in itertools.islice(self.parts(), self._digested_parts):
             digest.update(self.kind.as_bytes(part))
+        digest.update(self.kind.beside_examples(self.examples))
         if self.labels is not None and self.units.condition_size:
             digest.update("\n".join(self.labels).encode())
         return digest.hexdigest()

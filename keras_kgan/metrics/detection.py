@@ -38,26 +38,31 @@ def _model(name: str, worded: list[bool], rows: np.ndarray, answers: np.ndarray)
     )
 
 
+def independent_rows(frame: pd.DataFrame | pd.Series) -> int:
+    """How many subjects a frame has. Rows with one index are one subject's."""
+    return frame.index.nunique()
+
+
 def auc(real: pd.DataFrame, other: pd.DataFrame) -> tuple[float, dict[str, float]]:
-    """The mean AUC over three folds, and what it loses when each telling column is shuffled."""
+    """The mean AUC over three folds, and what it loses when each telling column is shuffled.
+
+    Rows with one index lie in one fold, or the classifier would only have to know their subject.
+    """
     from sklearn.metrics import roc_auc_score
 
     count, random = min(len(real), len(other), MOST_ROWS), np.random.default_rng(0)
-    sides, worded = _matrix(
-        [each.iloc[random.permutation(len(each))[:count]] for each in (real, other)]
-    )
-    rows, labels, folds = (
-        np.vstack(sides),
-        np.repeat([0, 1], count),
-        np.tile(np.arange(count) % 3, 2),
-    )
+    chosen = [each.iloc[random.permutation(len(each))[:count]] for each in (real, other)]
+    sides, worded = _matrix(chosen)
+    rows, labels = np.vstack(sides), np.repeat([0, 1], count)
+    folds = np.concatenate([pd.factorize(each.index)[0] % 3 for each in chosen])
     aucs = []
     for fold in range(3):
         judge = _model("Classifier", worded, rows[folds != fold], labels[folds != fold])
         tested, truth = rows[folds == fold], labels[folds == fold]
         aucs.append(roc_auc_score(truth, judge.decision_function(tested)))
     losses = {}
-    for place, name in enumerate(real.columns if np.mean(aucs) > max(0.55, chance(count)) else []):
+    is_told = np.mean(aucs) > max(0.55, chance(min(map(independent_rows, chosen))))
+    for place, name in enumerate(real.columns if is_told else []):
         shuffled = tested.copy()
         random.shuffle(shuffled[:, place])
         losses[str(name)] = round(
@@ -70,20 +75,23 @@ def auc(real: pd.DataFrame, other: pd.DataFrame) -> tuple[float, dict[str, float
 
 
 def scores(
-    real: pd.DataFrame, made: pd.DataFrame, other: pd.DataFrame | None
+    real: pd.DataFrame,
+    made: pd.DataFrame,
+    other: pd.DataFrame | None,
+    told: str = "samples from real rows",
 ) -> tuple[dict[str, Any], list[Finding]]:
     """The AUC of the samples, and that of `other` real rows or else of half of `real`."""
-    if min(len(real), len(made), len(real) if other is None else len(other)) < 12:
+    if min(map(independent_rows, (real, made, real if other is None else other))) < 12:
         return {}, []
     found, telling = auc(real, made)
-    floor = (auc(real[::2], real[1::2]) if other is None else auc(real, other))[0]
+    floor = (auc(*halves(real)) if other is None else auc(real, other))[0]
     findings = []
-    if found > max(0.55, chance(min(len(real), len(made)))):
+    if found > max(0.55, chance(min(map(independent_rows, (real, made))))):
         by = f", most by {', '.join(list(telling)[:3])}" if telling else ""
         findings.append(
             Finding(
                 (found - 0.51) / 0.3,
-                f"a classifier tells samples from real rows with an AUC of {found:.2f}{by}",
+                f"a classifier tells {told} with an AUC of {found:.2f}{by}",
             )
         )
     return {
@@ -91,6 +99,12 @@ def scores(
         "real_detection_auc": floor,
         "telling_columns": telling,
     }, findings
+
+
+def halves(frame: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Every second subject's rows, and the others'."""
+    is_odd = pd.factorize(frame.index)[0] % 2 == 1
+    return frame[~is_odd], frame[is_odd]
 
 
 def chance(count: int) -> float:

@@ -15,9 +15,9 @@ from keras_kgan.models.base import GAN
 from keras_kgan.models.early_stopping import Progress
 from keras_kgan.models.logs import AfterEachCall
 from keras_kgan.tables.columnwise.calibration import calibrate
-from keras_kgan.tables.columnwise.generator import ColumnDrawer
 from keras_kgan.tables.columnwise.network import Predictor
-from keras_kgan.tables.table import Table, read_like
+from keras_kgan.tables.generator import ColumnDrawer
+from keras_kgan.tables.table import Table, in_units
 
 # A cell within a range is drawn before all others, so this further share of rows
 # has the first variable as its target.
@@ -31,14 +31,17 @@ _WEIGHT_OF_OTHERS = 1.5
 _LEAST_STEPS_A_ROW, _MOST_COUNTED_ROWS = 0.1, 10_000
 
 
-def sample_mask(seeds: tf.Tensor, turns: np.ndarray) -> tuple[tf.Tensor, tf.Tensor]:
-    """For each row, which variable is its target and which are shown. `turns` is their order."""
+def sample_mask(seeds: tf.Tensor, turns: np.ndarray, first: Any = 0) -> tuple[tf.Tensor, tf.Tensor]:
+    """For each row, which variable is its target and which are shown.
+
+    `turns` is their order. Those before a row's `first` turn are always shown.
+    """
     count = len(turns)
     for_target, for_purpose, share, for_each = tf.split(
         noise.uniform(seeds, count + 3), [1, 1, 1, count], 1
     )
     place = tf.maximum(for_target * (1 + _UNORDERED_SHARE) - _UNORDERED_SHARE, 0)
-    target = tf.cast(place * count, tf.int32)
+    target = first + tf.cast(place * tf.cast(count - first, tf.float32), tf.int32)
     share = tf.where(for_purpose < _IN_ORDER_SHARE + _WHERE_SHARE, _A_FEW / count, share)
     share = tf.where(for_purpose < _IN_ORDER_SHARE, 0.0, share)
     return turns == target, (turns < target) | ((turns > target) & (for_each < share))
@@ -88,6 +91,8 @@ class Columnwise(GAN):
             raise ValueError("Columnwise needs a generator from `kgan.networks.column_generator`.")
         super().__init__(generator, lipschitz=None, average=average, seed=seed, name=name)
         self.units = self._binned = generator.layers[-1].units
+        # A generator of histories gives many rows at once, and learns from one.
+        self.example_shape = self._binned.shape
         # Each variable's place in the order of drawing.
         self._turns = np.argsort(self._binned.layout.order).astype(np.int32)
         self.rare_weight = _checks.number("rare_weight", rare_weight, 1)
@@ -100,7 +105,8 @@ class Columnwise(GAN):
         return Batch(real, None, self.encode, seed)
 
     def generator_loss(self, batch: Batch) -> tf.Tensor:
-        is_target, is_shown = sample_mask(batch.row_seeds(0), self._turns)
+        first = self._binned.first_turns(batch.real)[:, None]
+        is_target, is_shown = sample_mask(batch.row_seeds(0), self._turns, first)
         others = tf.cast(~is_shown & ~is_target, tf.float32)
         others = tf.math.divide_no_nan(others, tf.reduce_sum(others, axis=1, keepdims=True))
         weights = tf.cast(is_target, tf.float32) + _WEIGHT_OF_OTHERS * others
@@ -137,7 +143,8 @@ class Columnwise(GAN):
         rows = tf.range(data.shape[0] * replicas.count()) + tf.cast(
             self._generator_log.count, tf.int32
         )
-        loss = self._averaged_loss(data, replicas.share(rows % len(self._turns)))
+        first = self._binned.first_turns(data)
+        loss = self._averaged_loss(data, first + replicas.share(rows) % (len(self._turns) - first))
         self._generator_log.update_state(replicas.mean(loss))
         return {"loss": self._generator_log.result()}
 
@@ -148,7 +155,7 @@ class Columnwise(GAN):
     def callbacks_for(self, x: Any, y: Any = None) -> list[keras.callbacks.Callback]:
         if not isinstance(x, Table | pd.DataFrame):
             return []
-        table = x if isinstance(x, Table) and x.units is self.units else read_like(x, self._binned)
+        table = in_units(x, self._binned)
         found = early_stopping.criterion(
             table,
             self._binned,
@@ -161,7 +168,9 @@ class Columnwise(GAN):
             b.has_rare_class for b in self._binned.layout.binnings
         )
         least_steps = (
-            _LEAST_STEPS_A_ROW * min(len(table), _MOST_COUNTED_ROWS) if has_rare_class else 0
+            _LEAST_STEPS_A_ROW * min(table.subject_count, _MOST_COUNTED_ROWS)
+            if has_rare_class
+            else 0
         )
         return [AfterEachCall(lambda: self._keep_if_best(*found, least_steps))] if found else []
 
@@ -186,7 +195,7 @@ class Columnwise(GAN):
             self.step > 0, self.units, self._best if is_past_best else None
         )
         if self.step:
-            calibrate(_network(copy), self._binned.layout.order)
+            calibrate(_network(copy), *self._binned.calibration())
         return copy
 
     def get_config(self) -> dict[str, Any]:

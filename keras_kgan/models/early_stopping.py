@@ -1,8 +1,9 @@
 """Which of a table model's states is kept, and when its training stops.
 
-Some rows are held back from training. From time to time the averaged network is scored on them, by
-its mean negative log-likelihood, and the weights are kept if they score best so far. A small
-table's score also counts the gap to the training rows. A large table's need only be near the best.
+Some subjects are held back from training. From time to time the averaged network is scored on their
+rows, by its mean negative log-likelihood, and the weights are kept if they score best so far. A
+small table's score also counts the gap to the training rows. A large table's need only be near the
+best.
 
 Only a run with no set length stops when it has stalled. `fit` runs all its epochs.
 """
@@ -62,14 +63,14 @@ def criterion(
     table: Table, units: Binned, bins: Bins, loss: Callable[..., float], gap_allowance: float
 ) -> tuple[Callable[[], float], float] | None:
     """The score that `Progress` takes, and its tolerance. `loss` scores some `Cells`."""
-    is_held_back = units.is_held_back(len(table))
-    if not is_held_back.any():
+    learned, kept_out = table.split
+    if not len(kept_out):
         return None
-    held_back = _cells(units.packed(table[np.flatnonzero(is_held_back)]))
-    if len(table) >= _MANY_ROWS:
+    held_back = _cells(kept_out, units)
+    if table.subject_count >= _MANY_ROWS:
         return lambda: float(loss(*held_back)), _TOLERANCE
-    rows = np.random.default_rng(0).permutation(np.flatnonzero(~is_held_back))
-    training = _cells(units.packed(table[rows[:_CHECKED_TRAINING_ROWS]]))
+    rows = np.random.default_rng(0).permutation(len(learned))
+    training = _cells(learned[rows[:_CHECKED_TRAINING_ROWS]], units)
     # The held-back rows may just be odder ones. Then even a baseline that knows only each
     # bin's share scores worse on them.
     order = np.array(units.layout.order)
@@ -87,12 +88,15 @@ def criterion(
     return score, 0.0
 
 
-def _cells(rows: np.ndarray) -> Cells:
+def _cells(rows: np.ndarray, units: Binned) -> Cells:
     """Each row is scored on as many evenly spaced variables as the budget allows."""
     count, variables = rows.shape
     budget = max(_CHECKED_CELLS * _WIDE // max(variables, _WIDE), _LEAST_CHECKED_CELLS)
     repeat, row = np.divmod(np.arange(min(rows.size, budget)), count)
-    targets = (row + repeat * (variables // (repeat[-1] + 1))) % variables
+    first = units.first_turns(rows).numpy()[row]
+    targets = first + (row + repeat * np.maximum((variables - first) // (repeat[-1] + 1), 1)) % (
+        variables - first
+    )
     return rows[row], targets.astype(np.int32)
 
 

@@ -4,7 +4,7 @@ from keras_kgan.networks.dcgan import dcgan_encoder, dcgan_generator
 from keras_kgan.networks.mlp import mlp_encoder, mlp_generator
 from keras_kgan.networks.pretrained import pretrained_encoder
 from keras_kgan.networks.residual import residual_generator
-from keras_kgan.tables.columnwise.generator import column_generator
+from keras_kgan.tables.generator import column_generator
 from keras_kgan.tables.one_shot.generator import table_generator
 
 __all__ = [

@@ -3,6 +3,7 @@
 import html
 import math
 import os
+import warnings
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
@@ -53,6 +54,8 @@ def _training_data(record: Any, settings: DataSettings, units: Units) -> Data | 
         seen = sources.load_to_tune(settings.source, settings, units) if settings.source else None
         if seen is None or reading.is_named(settings.source):
             return seen
+        with warnings.catch_warnings(action="ignore"):  # Training has told of rows with no parent.
+            seen = sources.with_parents(seen, settings)
         # A run that began from a preset read its data in the first way, and any other in
         # the second.
         digest = record["run"]["data_fingerprint"]
@@ -117,8 +120,9 @@ def _nearness(made: np.ndarray, held_out: np.ndarray, seen: Data) -> dict[str, A
 def _copying(
     generated: Any, data: Data, seen: Data, judge: Judge
 ) -> tuple[dict[str, Any], Exhibit]:
-    units, rows = data.units, _rows(_TEST_ROWS, data)
-    held_out, made = units.comparable(data.some(rows)), units.comparable(generated[:rows])
+    units, rows, unseen = data.units, _rows(_TEST_ROWS, data), judge.unseen(data, seen)
+    held_out = units.comparable(judge.independent(unseen or data).some(rows))
+    made = units.comparable(generated[:rows])
     parts = (units.comparable(part) for part in seen.parts())
     distances, numbers = neighbours.nearest(np.concatenate([made, held_out]), parts)
     ratio = neighbours.ratio(distances[: len(made)], distances[len(made) :])
@@ -128,7 +132,9 @@ def _copying(
     closest = judge.pairs(generated.take(chosen, axis=0), seen.at(numbers[chosen]))
     if math.isnan(ratio):
         return {"on_training_data": True}, closest
-    return {"copying_ratio": ratio, **_nearness(made, held_out, seen)}, closest
+    if unseen is None:
+        return {}, closest
+    return {"copying_ratio": ratio, **_nearness(made, held_out, judge.independent(seen))}, closest
 
 
 def evaluate(
@@ -151,7 +157,7 @@ def evaluate(
         data: Held-out data, in any form that `kgan.train` takes. By default, the training data.
         target: A table's column, for a model that learns from samples and is tested on `data`.
         training: The training data, to look for copies. A run folder and `kgan.train` know it.
-        n: How many samples. The default is 10,000, or 50,000 for a 2D mixture.
+        n: How many samples or subjects. The default is 10,000, or 50,000 for a 2D mixture.
         seed: Fixes the samples.
         report: An .html file to write. A run folder gets report.html.
         shareable: Whether to leave every real row, picture and rare value out of it.
@@ -183,9 +189,11 @@ def evaluate(
         raise ValueError("This model does not know where its data is. Name some with --data.")
     real = seen if data is None and seen else sources.load_like(source, settings, units)
     label = source if isinstance(source, str) else "the data"
-    usual = 50_000 if label in MIXTURES else _rows(10_000, real)
+    judge.meet(seen or real, settings)
+    usual = judge.usual_count(50_000 if label in MIXTURES else _rows(10_000, real), real)
     n = usual if n is None else _checks.whole("--n", n, 10, metrics.inputs.MAX_ROWS)
-    generated, held_out = sampler.sample(n, seed), real.some(n)
+    generated = sampler.sample(n, seed)
+    held_out = real.some(max(len(generated), n))
 
     scores = Scores(
         data=label,
@@ -199,8 +207,9 @@ def evaluate(
         scores |= {} if scores["on_training_data"] else copying
     other = None if seen is None or scores["on_training_data"] else seen.some(judge.compared_rows)
     own, findings = judge.judged(held_out, generated, other)
-    rows = _rows(_TEST_ROWS, real)
-    scores |= own | _test(judge.testable(real.some(rows), generated[:rows]), seed)
+    whole, faults = judge.of_subjects(generated, real, None if other is None else seen)
+    rows, findings = _rows(_TEST_ROWS, real), findings + faults
+    scores |= own | whole | _test(judge.testable(real.some(rows), generated[:rows]), seed)
     if label in MIXTURES:
         scores |= metrics.mode_coverage(generated, MIXTURES[label]())
     scores |= verdict.of(

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from keras_kgan.metrics.findings import SEVERAL
+from keras_kgan.tables.subjects import counting
 
 _BARS, _MOST_CHARTS = 12, 200
 
@@ -46,12 +47,19 @@ def _shown(value: Any, span: Any) -> str:
 
 
 def _labels(real: pd.Series, both: pd.Series, least: int) -> pd.Series:
-    """A label for each cell of `both`, as a categorical in the order of the bars."""
-    present, counts = real.dropna(), real.value_counts()
+    """A label for each cell of `both`, as a categorical in the order of the bars.
+
+    It names only what `least` subjects share, and those are the index of `real`.
+    """
+    present = counting.once_each(real).dropna()
+    counts = present.value_counts()
     ordered = real.dtype.kind in "iufM" and len(present) > 0
     if ordered and len(counts) > _BARS:
-        cut = min(max(least, len(present) // 200, 1), len(present) // 2)
-        low, high = present.sort_values().iloc[[cut - 1, -cut]]
+        lowest, highest = (
+            present.groupby(level=0).agg(end).sort_values() for end in ("min", "max")
+        )
+        cut = min(max(least, len(lowest) // 200), max(len(lowest) // 2, 1))
+        low, high = sorted([lowest.iloc[cut - 1], highest.iloc[-cut]])
         edges = [low + (high - low) * step / _BARS for step in range(1, _BARS)]
         texts = [_shown(edge, high - low) for edge in edges]
         names = [

@@ -6,16 +6,21 @@ import numpy as np
 import pandas as pd
 
 from keras_kgan.data import Table, kinds
+from keras_kgan.data.examples import Data
 from keras_kgan.metrics import detection, inputs, judging
-from keras_kgan.metrics.findings import Finding
+from keras_kgan.metrics.findings import SEVERAL, Finding
+from keras_kgan.reading import DataSettings
 from keras_kgan.reports import exhibits
 from keras_kgan.reports.exhibits import Exhibit, Grid
 from keras_kgan.sampling import pictures
 from keras_kgan.sampling.units import Units
 from keras_kgan.tables.io import files
-from keras_kgan.tables.scoring import scores
+from keras_kgan.tables.scoring import histories, scores
+from keras_kgan.tables.scoring.people import People
+from keras_kgan.tables.subjects.units import Histories
 
 Judgement = tuple[dict[str, Any], list[Finding]]
+_MANY_HISTORIES = 300
 
 
 class Scoring(NamedTuple):
@@ -43,6 +48,25 @@ class Judge:
             if getattr(options, name) is not None:
                 flag = "--inception or --extractor" if name == "extractor" else f"--{name}"
                 raise ValueError(f"{flag} is not for {kinds.of(units).name}.")
+
+    def meet(self, data: Data, settings: DataSettings) -> None:
+        """Shows it the model's own data, or else the held-out data, before anything is scored."""
+
+    def usual_count(self, most: int, real: Data) -> int:
+        """How many samples to score, if `most` examples would do."""
+        return most
+
+    def independent(self, data: Data) -> Data:
+        """One example of each subject."""
+        return data
+
+    def unseen(self, real: Data, seen: Data) -> Data | None:
+        """The held-out examples of subjects that did not train, unless too few are left."""
+        return real
+
+    def of_subjects(self, generated: Any, real: Data, seen: Data | None) -> Judgement:
+        """What is scored subject by subject. `seen` is the training data, unless `real` is."""
+        return {}, []
 
     def testable(self, x: Any, y: Any) -> list[Any]:
         """What a two-sample test gets for two sets of examples."""
@@ -104,11 +128,66 @@ class _OfPictures(Judge):
 
 class _OfTables(Judge):
     takes, compared_rows = ("target",), 10**6
+    _people: People | None = None
+
+    def meet(self, data: Data, settings: DataSettings) -> None:
+        self._people = People(self.units, data.examples.frame, settings.subject is not False)
+
+    def _indexed(self, frame: pd.DataFrame) -> pd.DataFrame:
+        """The rows with their subjects as the index, which is how scores count them."""
+        subjects = self._people and self._people.of(frame)
+        return frame.reset_index(drop=True) if subjects is None else frame.set_axis(subjects)
+
+    def usual_count(self, most: int, real: Data) -> int:
+        if not isinstance(self.units, Histories):
+            return most
+        return max(
+            round(most / self.units.mean_rows), min(real.examples.subject_count, _MANY_HISTORIES)
+        )
+
+    def _with_rows(self, data: Data, rows: np.ndarray) -> Data:
+        return (
+            data if len(rows) == data.count else Data(Table(data.at(rows), self.units), self.units)
+        )
+
+    def independent(self, data: Data) -> Data:
+        assert self._people is not None
+        return self._with_rows(data, self._people.independent(data.examples.frame))
+
+    def unseen(self, real: Data, seen: Data) -> Data | None:
+        assert self._people is not None
+        is_known = self._people.is_known(real.examples.frame, seen.examples.frame)
+        if not is_known.any():
+            return real
+        others = self._with_rows(real, np.flatnonzero(~is_known))
+        return others if others.count and self.independent(others).count >= SEVERAL else None
+
+    def of_subjects(self, generated: Any, real: Data, seen: Data | None) -> Judgement:
+        assert self._people is not None
+        found: dict[str, Any] = {"stored_values": self.units.stored_values()}
+        held_out, training = real.examples.frame, seen and seen.examples.frame
+        if seen is not None:
+            if shared := float(self._people.is_known(held_out, training).mean()):
+                found["shared_subjects"] = shared
+            found |= self._people.copied(generated, training)
+            if (unseen := self.unseen(real, seen)) is not None:
+                found |= self._people.membership(generated, unseen.examples.frame, training)
+        if not isinstance(self.units, Histories):
+            return found, []
+        other = None if seen is None else self._lines(training)
+        own, findings = histories.judged(self._lines(held_out), self._lines(generated), other)
+        return found | own, findings
+
+    def _lines(self, frame: pd.DataFrame) -> pd.DataFrame:
+        order = self.units.order and self.units.order.name
+        return histories.lines(self.units.measured(frame), self.units.subjects_of(frame), order)
 
     def _cells(self, examples: pd.DataFrame) -> pd.DataFrame:
         return self.units.spelled(examples, safe=False).fillna("")
 
     def testable(self, x: pd.DataFrame, y: pd.DataFrame | Table) -> list[Any]:
+        if self._people is not None and isinstance(y, pd.DataFrame):
+            x, y = (each.iloc[self._people.independent(each)] for each in (x, y))
         one = self.units.measured(x)
         other = y.units.measured(y.frame) if isinstance(y, Table) else self.units.measured(y)
         other = other[[files.own_name(name, other) for name in one]].set_axis(one.columns, axis=1)
@@ -117,6 +196,8 @@ class _OfTables(Judge):
         )
 
     def judged(self, real: Any, generated: Any, training: Any) -> Judgement:
+        real, generated = self._indexed(real), self._indexed(generated)
+        training = None if training is None else self._indexed(training)
         measured, target = self.units.measured(real), self.options.target
         target = target and files.own_name(target, measured)
         found, findings = scores.judged(self.units, real, generated, training, target)
@@ -124,7 +205,7 @@ class _OfTables(Judge):
         return found | {"column_gaps": gaps}, findings
 
     def beside(self, real: Any, generated: Any, shareable: bool) -> list[Exhibit]:
-        one, other = map(self.units.measured, (real, generated))
+        one, other = (self.units.measured(self._indexed(each)) for each in (real, generated))
         names, of_real, of_samples = scores.associations(one, other)
         return [
             Exhibit("Real", self._cells(real[:6]), True),

@@ -3,6 +3,7 @@
 import dataclasses
 import re
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,7 @@ from keras_kgan.data import kinds
 from keras_kgan.reports import evaluation, verdict
 from keras_kgan.sampler import Sampler
 from keras_kgan.sampling import pictures
+from keras_kgan.tables.schema import TableUnits
 from keras_kgan.zoo import archive, catalog
 
 
@@ -27,7 +29,7 @@ class Request:
     data: str | None = None
 
 
-def pack(request: Request) -> Path:
+def pack(request: Request, say: Callable[[str], None]) -> Path:
     """Writes `NAME.zip` and a catalog `NAME.json` of this one preset, and returns the latter."""
     name, listing = request.out.stem, request.out.with_suffix(".json")
     if request.out.suffix.lower() != ".zip" or not re.fullmatch(r"\w[\w.-]*", name):
@@ -39,6 +41,8 @@ def pack(request: Request) -> Path:
             f"{request.out} is not a preset's archive, and would be lost. Choose another --out."
         )
     sampler = Sampler.from_preset(request.model)
+    if stored := stored_values(sampler):
+        say(stored)
     about = sampler.metadata
     given = {"licence": request.licence, "credit": request.credit}
     about |= {key: value for key, value in given.items() if value is not None}
@@ -66,6 +70,12 @@ def pack(request: Request) -> Path:
     content = {"format_version": catalog.FORMAT_VERSION, "presets": [entry.model_dump()]}
     _files.write_json(listing, content)
     return listing
+
+
+def stored_values(sampler: Sampler) -> str | None:
+    """What a table's model holds of its data, in words."""
+    units = sampler.units
+    return verdict.stored_values(units.stored_values()) if isinstance(units, TableUnits) else None
 
 
 def _plain(value: Any) -> str:
@@ -103,6 +113,8 @@ def _card(name: str, sampler: Sampler, request: Request) -> str:
             "\n".join(["| score | samples | real data | better |", "|---|---|---|---|", *rows]),
             _plain(" ".join([scores.get("verdict", ""), *verdict.notes(scores)])),
         ]
+    if "stored_values" not in scores and (stored := stored_values(sampler)):
+        parts.append(_plain(stored))
     privacy = "Samples can resemble the training data, and carry no guarantee of privacy."
     parts += ["## Limits", f"{_plain(request.limits)} {privacy}".strip()]
     return "\n\n".join(filter(None, parts)) + "\n"

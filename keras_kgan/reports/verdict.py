@@ -8,6 +8,7 @@ from keras_kgan.metrics.neighbours import COPYING_BELOW
 # Each score's label, which way is better, and what real data gets where that is known beforehand.
 _SCORES = {
     "detection_auc": ("Detection AUC", "nearer 0.5", ""),
+    "history_detection_auc": ("Detection AUC of histories", "nearer 0.5", ""),
     "utility": ("Utility, {utility_measure}", "higher", ""),
     "dino_distance": ("DINO distance", "lower", ""),
     "dino_precision": ("DINO precision", "higher", ""),
@@ -34,6 +35,8 @@ _SCORES = {
     "squared_mmd": ("Squared MMD", "lower", "about 0"),
     "p_value": ("p-value of the two-sample test", "above 0.05", "mostly above 0.05"),
     "exact_copies": ("Share of exact copies", "lower", ""),
+    "copied_subjects": ("Share with one subject's profile", "lower", ""),
+    "membership_auc": ("Membership AUC", "nearer 0.5", "0.5"),
     "nearer_training": ("Share nearer to training data", "nearer 0.5", "{chance}"),
     "copying_ratio": ("Copying ratio", f"above {COPYING_BELOW}", "1"),
 }
@@ -46,14 +49,38 @@ _QUALITIES = {
 _FEW_ROWS = 30
 
 
+def _overlap(scores: dict[str, Any]) -> list[str]:
+    if "shared_subjects" not in scores:
+        return []
+    return [
+        f"{scores['shared_subjects']:.0%} of the held-out rows are of subjects that the model "
+        "trained on, which flatters the scores. Split the data by subject, with all of one's rows "
+        "on one side."
+    ]
+
+
+def _excess(scores: dict[str, Any], name: str, count: int) -> bool:
+    """Whether the share of samples that are copies is clearly above that of `count` real ones."""
+    found, by_chance = scores.get(name, 0), scores.get(f"real_{name}", 0)
+    return bool(found > by_chance + 3 * (by_chance * (1 - by_chance) / count) ** 0.5 + 0.02)
+
+
 def _copying(scores: dict[str, Any]) -> str:
+    # Subjects with one profile come in pairs, which are half as many tosses of the coin.
+    if _excess(scores, "copied_subjects", max(scores.get("training_subjects", 0) // 2, 1)):
+        return (
+            f"Warning, it copies people: {scores['copied_subjects']:.0%} of samples have all the "
+            "constant cells of just one training subject, where "
+            f"{scores['real_copied_subjects']:.0%} would by chance."
+        )
     if "copying_ratio" not in scores:
+        if "shared_subjects" in scores:
+            return "Copying was hardly checked, since too few held-out subjects are new."
         if scores["on_training_data"]:
             return "Copying was not checked, since this is the training data: give held-out --data."
         return "Copying was not checked, since the training data has changed or is not at hand."
-    copies, by_chance = scores.get("exact_copies", 0), scores.get("real_exact_copies", 0)
-    noise = 3 * (by_chance * (1 - by_chance) / min(scores["test_rows"])) ** 0.5
-    if copies > by_chance + noise + 0.02:
+    if _excess(scores, "exact_copies", min(scores["test_rows"])):
+        copies, by_chance = scores["exact_copies"], scores["real_exact_copies"]
         return (
             f"Warning, it copies: {copies:.0%} of samples are training "
             f"rows, against {by_chance:.0%} of held-out ones."
@@ -63,6 +90,11 @@ def _copying(scores: dict[str, Any]) -> str:
         return (
             "Warning, it may be copying: samples lie nearer "
             "the training data than held-out data does."
+        )
+    if scores.get("membership_auc", 0) > max(scores.get("membership_auc_by_chance", 1), 0.55):
+        return (
+            "Warning, it may give away who was in the training data: samples lie nearer those "
+            "subjects than held-out ones."
         )
     return "There is no sign of copying, which is no guarantee of privacy."
 
@@ -76,7 +108,7 @@ def of(scores: dict[str, Any], shown: list[Finding], findings: list[Finding]) ->
     texts = [each.text for each in sorted(shown, reverse=True)[:3]]
     return {
         "quality": quality,
-        "verdict": f"{_QUALITIES[quality]} {_copying(scores)}",
+        "verdict": " ".join([_QUALITIES[quality], _copying(scores), *_overlap(scores)]),
         "findings": texts,
     }
 
@@ -98,6 +130,11 @@ def figures(scores: dict[str, Any]) -> list[tuple[str, str, str, str]]:
         for name, (label, better, real) in _SCORES.items()
         if name in scores
     ]
+
+
+def stored_values(counts: dict[str, int]) -> str:
+    listed = ", ".join(f"{name} {count:,}" for name, count in counts.items())
+    return f"The most real values that the model stores, by column: {listed}."
 
 
 def notes(scores: dict[str, Any]) -> list[str]:
@@ -125,6 +162,8 @@ def notes(scores: dict[str, Any]) -> list[str]:
     if "broken_rules" in scores:
         broken = [f"{rule} ({share:.1%})" for rule, share in scores["broken_rules"].items()]
         lines.append(f"Broken rules of the real rows: {'; '.join(broken[:10]) or 'none'}.")
+    if "stored_values" in scores:
+        lines.append(stored_values(scores["stored_values"]))
     sizes = " and ".join(f"{rows:,}" for rows in scores["test_rows"])
     sides = "samples from real examples" if "samples" in scores else "the two apart"
     tells = "tells" if scores["p_value"] < 0.05 else "cannot tell"

@@ -11,7 +11,7 @@ import numpy as np
 from keras_kgan import _checks, _files, noise
 from keras_kgan.sampling import pictures
 from keras_kgan.sampling.kind import Kind
-from keras_kgan.sampling.seeded import SeededSource
+from keras_kgan.sampling.seeded import Collect, SeededSource
 
 _PART_VALUES, _PLOTTED = 2**22, 100_000
 
@@ -24,6 +24,7 @@ def write(
     seed: int,
     seeds: Sequence[int] | None,
     where: Sequence[str] = (),
+    collect: Collect | None = None,
 ) -> int:
     """Writes samples for `seeds`, or `n` from `seed`, a part at a time. Returns how many."""
     suffix = "" if out.is_dir() else out.suffix.lower()
@@ -48,14 +49,16 @@ def write(
     if suffix == ".png":
         count = min(count, _PLOTTED)
     size = (
-        count if suffix == ".png" else min(max(_PART_VALUES // math.prod(kind.shape), 1), _PLOTTED)
+        count
+        if suffix == ".png"
+        else min(max(_PART_VALUES // math.prod(source.units.sample_shape), 1), _PLOTTED)
     )
     spans = (range(start, min(start + size, count)) for start in range(0, count, size))
     lists = (
         seeds[s.start : s.stop] if seeds else noise.derive(_checks.seed(seed), np.array(s)).numpy()
         for s in spans
     )
-    parts = source.in_parts(lists, list(where))
+    parts = source.in_parts(lists, list(where), collect)
     if suffix == ".png":
         pictures.save(kind.picture(next(parts)), out)
     elif suffix == ".npy":

@@ -16,6 +16,7 @@ class Kind:
 
     Attributes:
         name: What its examples are called.
+        counted: What `n` counts, in words.
         recipes: When none is named, it gets the first of these that has all the user's settings.
         keeps_units: Whether a run that goes on reads its data as it did before, and not afresh.
         saving_seconds: If a sampler is slow to trace and training leaves a core free, it is traced
@@ -26,10 +27,11 @@ class Kind:
     """
 
     name: ClassVar[str]
+    counted = "samples"
     recipes: ClassVar[tuple[str, ...]]
     keeps_units: ClassVar[bool] = False
     saving_seconds: float | None = None
-    usual_count: ClassVar[int] = 2500
+    usual_count: int = 2500
     suffixes: ClassVar[tuple[str, ...]]
 
     def __init__(self, units: Any) -> None:
@@ -69,6 +71,10 @@ class Kind:
 
     def as_bytes(self, examples: Any) -> bytes:
         return examples.tobytes()
+
+    def beside_examples(self, examples: Any) -> bytes:
+        """What else training reads, as bytes for a digest."""
+        return b""
 
     def picture(self, samples: Any, real: Any = None) -> Any:
         """A sheet or a plot."""

@@ -14,6 +14,8 @@ from keras_kgan.sampling import where as asking
 from keras_kgan.sampling.units import Units
 
 _MAX_VALUES = 2**32
+# Such as `Units.collect`.
+Collect = Callable[[dict[str, np.ndarray], Any], Any]
 
 
 class SeededSource:
@@ -28,7 +30,7 @@ class SeededSource:
         """`n` samples in the data's own units. A smaller `n` gives the first of the same ones.
 
         Args:
-            n: How many.
+            n: How many. For a model of histories, how many subjects.
             seed: Any int64.
             where: What the samples must have: `{"status": "late", "age": (30, 40)}`, in which a
                 pair is a range with its ends, or texts such as `["price>5000"]`.
@@ -63,7 +65,9 @@ class SeededSource:
             self._in_chunks(self._between, *ends, np.array(shares, np.float32), rows)
         )
 
-    def in_parts(self, parts: Iterable[Iterable[int]], where: Any = None) -> Iterator[Any]:
+    def in_parts(
+        self, parts: Iterable[Iterable[int]], where: Any = None, collect: Collect | None = None
+    ) -> Iterator[Any]:
         """`from_seeds` for each list of seeds in turn. IDs are unique over all of them."""
         unasked = where is None or (isinstance(where, dict | list | tuple) and not where)
         given = None if unasked else self.units.conditions(where)
@@ -73,7 +77,7 @@ class SeededSource:
             rows = (
                 None if given is None else np.broadcast_to(given, (max(len(seeds), 1), len(given)))
             )
-            yield self.units.collect(self.decoded(seeds, rows), memory)
+            yield (collect or self.units.collect)(self.decoded(seeds, rows), memory)
 
     def decoded(self, seeds: np.ndarray, given: np.ndarray | None) -> dict[str, np.ndarray]:
         """An export's outputs for seeds, and for a vector of conditions each."""
@@ -112,7 +116,7 @@ class SeededSource:
         return columns
 
     def _check_count(self, count: int) -> None:
-        most = min(_MAX_VALUES // int(np.prod(self.units.shape)), 2**28)
+        most = min(_MAX_VALUES // int(np.prod(self.units.sample_shape)), 2**28)
         if count > most:
             raise ValueError(f"{count:,} samples are too many for one call: the limit is {most:,}.")
 

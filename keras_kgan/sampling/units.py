@@ -28,6 +28,11 @@ class Units:
     format_version = 1
     rows_at_once: int | None = None
 
+    @property
+    def sample_shape(self) -> tuple[int, ...]:
+        """The shape of what one seed gives."""
+        return self.shape
+
     def encode(self, batch: tf.Tensor) -> tf.Tensor:
         """From the user's units to the networks', as float32."""
         raise NotImplementedError

@@ -15,7 +15,7 @@ from keras_kgan.sampling.units import Units
 from keras_kgan.serving import presenters, warmup
 from keras_kgan.serving.versions import versions
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 DESCRIPTION = "assets.extra/kgan.json"
 
 

@@ -65,8 +65,7 @@ class _OfTables(Presenter):
         return {"header": [*map(str, samples)], "rows": cells.to_numpy().tolist()}
 
     def controls(self) -> list[dict[str, Any]]:
-        learned = [column for column in self.units.columns if column.is_learned and self.units.ways]
-        return [{"name": str(column.name)} | column.control() for column in learned]
+        return [{"name": str(column.name)} | column.control() for column in self.units.choosable]
 
     def description(self) -> dict[str, Any]:
         named = self.units.outputs().items()

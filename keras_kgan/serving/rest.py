@@ -16,7 +16,7 @@ _MAX_ROWS, _MAX_VALUES = 10_000, 2**22
 
 def most_rows(model: ExportedSampler) -> int:
     """How many samples one request may ask for."""
-    return max(min(_MAX_ROWS, _MAX_VALUES // int(np.prod(model.units.shape))), 16)
+    return max(min(_MAX_ROWS, _MAX_VALUES // int(np.prod(model.units.sample_shape))), 16)
 
 
 def predict(model: ExportedSampler, body: bytes) -> bytes:
@@ -116,6 +116,8 @@ def _array(rows: list[Any], key: str, spec: tf.TensorSpec) -> np.ndarray:
 def _listed(name: str, values: np.ndarray) -> list[Any]:
     if values.dtype != object:
         return values.tolist()
+    if values.ndim > 1:
+        return [_listed(name, each) for each in values]
     if name.endswith("_bytes"):
         return [{"b64": base64.b64encode(value).decode()} for value in values]
     return [value.decode() for value in values]

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from keras_kgan.reading import DataSettings
@@ -17,9 +18,12 @@ from keras_kgan.tables.io import files
 from keras_kgan.tables.one_shot.units import Tabular
 from keras_kgan.tables.schema import TableUnits
 from keras_kgan.tables.scoring import histograms
-from keras_kgan.tables.table import Table, read_like, read_table
+from keras_kgan.tables.subjects import parents
+from keras_kgan.tables.subjects.units import Histories
+from keras_kgan.tables.table import Table, in_units, read_like, read_table
 
 _SAVING_SECONDS, _SECONDS_A_VARIABLE = 2.0, 0.035
+_SECONDS_A_POSITION, _LEAST_SUBJECTS = 0.02, 20
 
 
 def is_table(path: Path) -> bool:
@@ -31,9 +35,49 @@ def read(source: Any, settings: DataSettings, like: TableUnits | None = None) ->
     conventions = settings.model_dump(include={"decimal", "day_first", "encoding", "sheet"})
     with as_settings():
         if like is None:
-            more = settings.model_dump(include={"first_year", "min_count"})
-            return read_table(source, settings.columns, **conventions, **more)
+            more = settings.model_dump(include={"first_year", "min_count", "subject", "order"})
+            return read_table(source, _columns(settings)[0], **conventions, **more)
         return read_like(source, like, **conventions)
+
+
+def _columns(settings: DataSettings) -> tuple[dict[str, str], dict[str, str]]:
+    """The kinds that are set for the rows' own columns, and for their parents'."""
+    kinds = settings.columns
+    of_parents = [name for name in kinds if settings.subject and name.startswith(parents.PREFIX)]
+    own = {name: kind for name, kind in kinds.items() if name not in of_parents}
+    return own, {name.removeprefix(parents.PREFIX): kinds[name] for name in of_parents}
+
+
+def joined(table: Table, source: Any, settings: DataSettings) -> Table:
+    """The table with its subjects' own."""
+    like = with_parents(table.units).parent if isinstance(table.units, Binned) else None
+    conventions = settings.model_dump(
+        include={"decimal", "day_first", "encoding", "first_year", "min_count"}
+    )
+    with as_settings():
+        return parents.joined(table, source, _columns(settings)[1], conventions, like)
+
+
+class Parents(Kind):
+    """The subjects' own table, as `sampling.files.write` needs it."""
+
+    name, suffixes = "table", files.WRITTEN
+
+    def __init__(self, units: Units) -> None:
+        super().__init__(with_parents(units))
+
+    def check_count(self, count: int, path: Path) -> None:
+        files.check_output(path, count)
+
+    def write(self, parts: Iterable[pd.DataFrame], path: Path, names: Iterable[str]) -> None:
+        files.write(path, self.units.parent, parts)
+
+
+def with_parents(units: Units) -> Histories:
+    """The units of a model that makes parents. Any others are refused."""
+    if not isinstance(units, Histories) or units.parent is None:
+        raise ValueError("This generator makes no parents: it was trained without a parent table.")
+    return units
 
 
 @contextlib.contextmanager
@@ -63,8 +107,8 @@ def admitted(
                 )
         elif not isinstance(units, TableUnits):
             raise ValueError("This model was trained on arrays, not a table. Pass `.to_numpy()`.")
-        elif not (isinstance(x, Table) and x.units is units):
-            x = read_like(x, units)
+        else:
+            x = in_units(x, units)
         x, units = x.packed, x.units
     return x, units.packed_shape if isinstance(units, TableUnits) else shape, units
 
@@ -134,4 +178,24 @@ class Rows(Kind):
         files.write(path, self.units, parts)
 
 
-KINDS: dict[type[Units], type[Kind]] = {Tabular: Rows, Binned: Rows}
+class RowsOfSubjects(Rows):
+    counted = "subjects' histories"
+
+    def __init__(self, units: Histories) -> None:
+        super().__init__(units)
+        self.usual_count = int(
+            np.clip(Rows.usual_count / units.mean_rows, _LEAST_SUBJECTS, Rows.usual_count)
+        )
+        self.saving_seconds = (
+            self.saving_seconds or 0
+        ) + _SECONDS_A_POSITION * units.history.most_rows
+
+    def beside_examples(self, examples: Table) -> bytes:
+        if examples.parents is None:
+            return b""
+        frame = examples.parents.frame
+        cells = [column.coded(frame[column.name]) for column in self.units.parent.columns]
+        return np.array(cells).tobytes() + parents.places(examples, examples.parents).tobytes()
+
+
+KINDS: dict[type[Units], type[Kind]] = {Tabular: Rows, Binned: Rows, Histories: RowsOfSubjects}

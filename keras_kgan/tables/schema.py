@@ -5,7 +5,7 @@ import dataclasses
 import re
 import zlib
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -15,6 +15,23 @@ from keras_kgan import noise
 from keras_kgan.sampling.units import Units
 from keras_kgan.tables.io.source import Dialect
 from keras_kgan.tables.kinds.base import Column
+from keras_kgan.tables.subjects import counting
+
+if TYPE_CHECKING:
+    from keras_kgan.tables.table import Table
+
+
+def decoded_column(
+    name: str, column: Column, coded: tf.Tensor, key: tf.Tensor
+) -> dict[str, tf.Tensor]:
+    """An export's outputs for one column. `key` is random, and the same for all of a row's."""
+    own = noise.derive(key, zlib.crc32(name.encode()))
+    return {name + end: each for end, each in column.decode(coded, own).items()}
+
+
+def outputs_of(name: str, decoded: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+    """Those outputs, as `Column.collect` takes them."""
+    return {end: decoded[name + end] for end in ("", "_special") if name + end in decoded}
 
 
 class TableUnits(Units):
@@ -23,23 +40,39 @@ class TableUnits(Units):
     Attributes:
         columns: In the table's order.
         dialect: How the file was saved.
+        subject: The column that says whom rows are about, if several may be about one.
         packed_shape: The shape of a row of `packed`.
     """
 
     packed_shape: tuple[int, ...]
 
-    def __init__(self, columns: Sequence[Any], dialect: Any) -> None:
+    def __init__(self, columns: Sequence[Any], dialect: Any, subject: Any = None) -> None:
         self.columns = [c if isinstance(c, Column) else Column.from_config(c) for c in columns]
         self.dialect = dialect if isinstance(dialect, Dialect) else Dialect(**dialect)
-        self.format_version = 1 if self.dialect.encoding is None else 2
+        self.subject = subject
+        own = 3 if subject is not None else 1 if self.dialect.encoding is None else 2
+        self.format_version = max(own, *(column.format_version for column in self.columns))
+
+    def subjects_of(self, frame: pd.DataFrame) -> np.ndarray | None:
+        """Each row's subject, as `subjects/counting.py` takes them."""
+        return None if self.subject is None else counting.numbered(frame[self.subject])
 
     def packed(self, frame: pd.DataFrame) -> np.ndarray:
         """The rows as the numbers that training reads."""
         raise NotImplementedError
 
-    def for_training(self, packed: np.ndarray) -> np.ndarray:
-        """The packed rows that are learned from."""
-        return packed
+    def split(self, table: "Table") -> tuple[np.ndarray, np.ndarray]:
+        """The packed rows that are learned from, and those that are held back."""
+        packed = self.packed(table.frame)
+        return packed, packed[:0]
+
+    def stored_values(self) -> dict[str, int]:
+        """For each column, how many of its real values the model holds."""
+        return {
+            str(c.name): c.is_learned
+            * len({*c.choices, *c.specials, *(c.quantiles.knots if c.quantiles else ())})
+            for c in self.columns
+        }
 
     def digest(self, frame: pd.DataFrame) -> bytes:
         """Bytes that differ if training on these rows would."""
@@ -53,16 +86,14 @@ class TableUnits(Units):
         key = noise.key(latents)
         decoded: dict[str, tf.Tensor] = {}
         for (name, column), values in zip(self.outputs().items(), coded, strict=True):
-            own = noise.derive(key, zlib.crc32(name.encode()))
-            decoded |= {name + end: each for end, each in column.decode(values, own).items()}
+            decoded |= decoded_column(name, column, values, key)
         return decoded
 
     def collect(self, decoded: dict[str, np.ndarray], memory: Any = None) -> pd.DataFrame:
         memory = collections.defaultdict(set) if memory is None else memory
         frame = {}
         for name, column in self.outputs().items():
-            own = {end: decoded[name + end] for end in ("", "_special") if name + end in decoded}
-            frame[column.name] = column.collect(own, memory[name])
+            frame[column.name] = column.collect(outputs_of(name, decoded), memory[name])
         return pd.DataFrame(frame)
 
     def outputs(self) -> dict[str, Column]:
@@ -84,11 +115,21 @@ class TableUnits(Units):
     def measured(self, frame: pd.DataFrame) -> pd.DataFrame:
         """The learned columns, for plots and scores."""
         chosen = [c for c in self.columns if c.is_learned] or self.columns
-        return pd.DataFrame({c.name: c.measured(frame[c.name]) for c in chosen})
+        rows = frame.reset_index(drop=True)
+        measured = pd.DataFrame({c.name: c.measured(rows[c.name]) for c in chosen})
+        return measured.set_axis(frame.index)
+
+    @property
+    def choosable(self) -> list[Column]:
+        """The columns that `where` takes."""
+        return [column for column in self.columns if column.is_learned and self.ways]
 
     def config(self) -> dict[str, Any]:
+        return {"kind": self.kind} | self.arguments()
+
+    def arguments(self) -> dict[str, Any]:
+        """Those of this class's constructor, as JSON values."""
         return {
-            "kind": self.kind,
             "columns": [dataclasses.asdict(column) for column in self.columns],
             "dialect": dataclasses.asdict(self.dialect),
-        }
+        } | ({} if self.subject is None else {"subject": self.subject})

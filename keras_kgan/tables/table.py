@@ -19,6 +19,10 @@ from keras_kgan.tables.kinds.numbers import DECIMAL_MARKS
 from keras_kgan.tables.kinds.spelling import Spelling
 from keras_kgan.tables.one_shot.units import Tabular
 from keras_kgan.tables.schema import TableUnits
+from keras_kgan.tables.subjects import counting, finding
+
+# A column's kind, and why it is not learned if it is not.
+Detected = tuple[str, str | None]
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -30,12 +34,18 @@ class Table:
         units: The way between its rows and the networks' numbers.
         lines: Where each row was found.
         spellings: How this table spelled its quantities, if it was read in another's units.
+        has_histories: Whether each subject's rows are to be learned as a whole.
+        order: The column that those rows are in the order of, if any.
+        parents: The subjects' own table, if there is one.
     """
 
     frame: pd.DataFrame
     units: TableUnits
     lines: pd.Index | None = None
     spellings: Mapping[Any, Spelling] = dataclasses.field(default_factory=dict)
+    has_histories: bool = False
+    order: Any = None
+    parents: "Table | None" = None
 
     @property
     def kinds(self) -> dict[Any, str]:
@@ -48,9 +58,22 @@ class Table:
         return self.units.shape
 
     @functools.cached_property
+    def subjects(self) -> np.ndarray | None:
+        """Each row's subject as a number, or `None` if each row is one."""
+        return self.units.subjects_of(self.frame)
+
+    @property
+    def subject_count(self) -> int:
+        return len(self) if self.subjects is None else int(self.subjects.max()) + 1
+
+    @functools.cached_property
+    def split(self) -> tuple[np.ndarray, np.ndarray]:
+        """The rows as the numbers that training reads, and those that are held back."""
+        return self.units.split(self)
+
+    @property
     def packed(self) -> np.ndarray:
-        """The rows as the numbers that training reads."""
-        return self.units.for_training(self.units.packed(self.frame))
+        return self.split[0]
 
     def __len__(self) -> int:
         return len(self.frame)
@@ -69,6 +92,8 @@ def read_table(
     sheet: str | int | None = None,
     first_year: int | None = None,
     min_count: int = 1,
+    subject: Any = None,
+    order: Any = None,
 ) -> Table:
     """Reads a table, and works out what each column holds.
 
@@ -80,14 +105,18 @@ def read_table(
             file, which may be compressed.
         columns: Kinds to use in place of those found, by column name: `"number"`, `"integer"`,
             `"category"`, `"boolean"`, `"date"`, `"time"`, `"duration"`, `"id"`, `"email"`,
-            `"name"`, `"phone"`, `"text"`, or `"omit"` to leave the column out.
+            `"name"`, `"phone"`, `"address"`, `"ip"`, `"text"`, or `"omit"` to leave it out.
         decimal: The decimal mark, `"."` or `","`.
         day_first: Whether 01/02/2024 is in February.
         encoding: The file's encoding, if it is not UTF-8, UTF-16 or Windows-1252.
         sheet: A workbook's sheet, by its name or its place from 0.
         first_year: The earliest year that two digits may mean.
-        min_count: Categories with fewer rows are neither stored nor drawn. If they make up over
+        min_count: Categories of fewer subjects are neither stored nor drawn. If they make up over
             5% of a column, `(other)` stands in for them.
+        subject: The column that says whom rows are about. A generator then makes each subject's
+            rows together. By default such a column is looked for, only so that people are counted
+            and not their rows. With `False` each row is a subject.
+        order: The column by which a subject's rows are sorted. By default they are as they come.
 
     Example:
     >>> _ = open("pets.csv", "w").write("pet;kg\\ncat;4,5\\ndog;20,1\\ncat;\\n")
@@ -110,28 +139,80 @@ def read_table(
         raise ValueError("No column is left to learn from.")
     conventions = _conventions(found, decimal, day_first, usual={})
     parsed = _parsed(found, asked, conventions, dict.fromkeys(found.frame, (first_year, False)))
+    detected = {name: detection.kind_of(str(name), parsed[name]) for name in parsed}
+    about = _subject(subject, found.frame, parsed, detected, asked)
+    if about is not None:
+        _count_subjects(about, parsed, detected)
+        if subject is not None:
+            asked.setdefault(about.name, detected[about.name][0])
     fitted = [
-        _fitted(name, parsed[name], found, asked.get(name), min_count) for name in found.frame
+        _fitted(name, parsed[name], found, detected[name], asked.get(name), min_count)
+        for name in found.frame
     ]
     rows = pd.DataFrame({column.name: column.series(plain) for column, plain in fitted})
-    return Table(
-        rows, Tabular([column for column, _ in fitted], rows, found.dialect), found.frame.index
-    )
+    units = Tabular([column for column, _ in fitted], rows, found.dialect, about and about.name)
+    has_histories = subject is not None and subject is not False
+    if order is not None and not has_histories:
+        raise ValueError("`order` sorts each subject's rows, so it needs a `subject`.")
+    order = None if order is None else files.own_name(order, rows)
+    table = Table(rows, units, found.frame.index, has_histories=has_histories, order=order)
+    if about is not None and not has_histories:
+        warnings.warn(
+            f"The rows seem to be about {table.subject_count:,} subjects. Column {about.name!r} "
+            f"tells them apart, since {about.reason}. So subjects are counted, not rows, and each "
+            "sample is a new one. For whole histories, name it as the `subject`. If it names a "
+            "product, a ward or the like, give it the kind 'category'.",
+            stacklevel=2,
+        )
+    return table
+
+
+def _subject(
+    named: Any,
+    frame: pd.DataFrame,
+    parsed: Mapping[Any, Parsed],
+    detected: Mapping[Any, Detected],
+    asked: Mapping[Any, str],
+) -> finding.Subject | None:
+    if named is False:
+        return None
+    if named is None:
+        return finding.found(parsed, {name: detected[name][0] for name in parsed}, asked)
+    name = files.own_name(named, frame)
+    if name in asked and (KINDS[asked[name]].is_learned or asked[name] == "text"):
+        raise ValueError(
+            f"Each subject gets a new {name!r}, so it cannot be of the kind {asked[name]!r}."
+        )
+    return finding.Subject(name, "it is the subject")
+
+
+def _count_subjects(
+    subject: finding.Subject, parsed: dict[Any, Parsed], detected: dict[Any, Detected]
+) -> None:
+    """Counts each value once for each subject that has it, and detects the kinds again."""
+    subjects = counting.numbered(parsed[subject.name].values)
+    for name, own in parsed.items():
+        parsed[name] = own._replace(is_counted=counting.is_counted(subjects, own.values))
+        if name != subject.name and KINDS[detected[name][0]].is_learned:
+            detected[name] = detection.kind_of(str(name), parsed[name])
+    if subject.is_key and detected[subject.name][0] not in ("id", "name", "email", "phone"):
+        detected[subject.name] = "id", "it tells subjects apart"
 
 
 def _fitted(
-    name: Any, parsed: Parsed, source: files.Source, asked: str | None, min_count: int
+    name: Any,
+    parsed: Parsed,
+    source: files.Source,
+    found: Detected,
+    asked: str | None,
+    min_count: int,
 ) -> tuple[Column, pd.Series]:
     """One column, and its plain values."""
-    own = source.frame[name]
-    given, (detected, reason) = (
-        pandas_types.without_arrow(own),
-        detection.kind_of(str(name), parsed),
-    )
-    kind = asked or detected
+    own, (detected, reason) = source.frame[name], found
+    given, kind = pandas_types.without_arrow(own), asked or detected
     if kind == "category" != parsed.kind:
         texts = pandas_types.as_text(given)
-        parsed = Parsed(kind, texts.where(texts != ""))
+        parsed = Parsed(kind, texts.where(texts != ""), is_counted=parsed.is_counted)
     column = KINDS[kind].fitted(name, parsed._replace(kind=kind), given, min_count)
     if not KINDS[detected].is_learned and asked in (None, "category"):
         outcome = "As a category, every value of it is stored, and comes back in samples."
@@ -183,6 +264,15 @@ def read_like(
     plain = {c.name: c.conformed(parsed[c.name].values, frame[c.name]) for c in columns}
     rows = pd.DataFrame({c.name: c.series(plain[c.name], own_type=False) for c in columns})
     return Table(rows, units, frame.index, _spellings(columns, parsed) if source.is_text else {})
+
+
+def in_units(source: pd.DataFrame | Table, units: TableUnits) -> Table:
+    """`read_like`, unless it is a table in these units already. A table keeps its parents."""
+    if not isinstance(source, Table):
+        return read_like(source, units)
+    if source.units is units:
+        return source
+    return dataclasses.replace(read_like(source, units), parents=source.parents)
 
 
 def _spellings(columns: list[Column], parsed: Mapping[Any, Parsed]) -> dict[Any, Spelling]:

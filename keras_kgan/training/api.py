@@ -28,6 +28,9 @@ def train(
     rules: Sequence[str] | None = None,
     settings: Mapping[str, Any] | None = None,
     start: PathLike | None = None,
+    subject: str | int | None = None,
+    order: str | int | None = None,
+    parent: Any = None,
 ) -> Sampler:
     """Trains a generator as `kgan train` does, and returns it. Progress goes to standard error.
 
@@ -42,6 +45,9 @@ def train(
         rules: What must hold in every row, such as `["end > start"]`.
         settings: What `--set` takes, such as `{"data.size": 32}`.
         start: A preset or run folder whose generator is trained further, as with `--from`.
+        subject: The column that says whom rows are about. A sample is then a whole history.
+        order: The column that a subject's rows are in the order of.
+        parent: The subjects' own table, as a DataFrame or a file, with the `subject`'s column.
 
     Example:
     >>> import pandas as pd
@@ -63,6 +69,10 @@ def train(
             labels=os.fspath(labels) if isinstance(labels, str | os.PathLike) else None,
             given_labels=None if isinstance(labels, str | os.PathLike) else labels,
             start=None if start is None else os.fspath(start),
+            subject=subject,
+            order=order,
+            parent=os.fspath(parent) if isinstance(parent, str | os.PathLike) else None,
+            given_parent=None if isinstance(parent, str | os.PathLike) else parent,
             steps=steps,
             minutes=minutes,
             seed=seed or None,

@@ -9,6 +9,7 @@ from keras_kgan.data.examples import Data
 from keras_kgan.recipes import parts, schema
 from keras_kgan.sampler import Sampler
 from keras_kgan.sampling.units import Units
+from keras_kgan.tables.subjects.units import Histories
 from keras_kgan.training.request import Request
 
 
@@ -21,16 +22,21 @@ def data_and_recipes(
     """
     settings, start = request.reading()
     if same is not None:
-        settings = schema.data_settings([], same["data"] | {"source": settings.source})
+        settings = schema.data_settings(
+            [], same["data"] | settings.model_dump(include={"source", "parent"})
+        )
         start = start or (same["model"].get("generator") or {}).get("preset")
     source = settings.source if request.examples is None else request.examples
     if units is not None and kinds.of(units).keeps_units:
-        return sources.load_like(source, settings, units), ()
+        data = sources.load_like(source, settings, units)
+        return sources.with_parents(data, settings, request.given_parent), ()
     learned = None if units is None else set(getattr(units, "labels", ()))
     sampler = None if start is None else Sampler.from_preset(start)
     units = sampler.units if sampler else None
     like = units and kinds.of(units).fine_tuning(settings)
     if sampler and units and like:
+        if settings.subject and not isinstance(units, Histories):
+            raise ValueError("--from keeps its preset's form, and that preset makes no histories.")
         data = sources.load_to_tune(source, like, units)
         recipes = kinds.of(units).tuning_recipes(sampler.generator)
     else:
@@ -46,7 +52,7 @@ def data_and_recipes(
         raise ValueError(
             "A table takes no `labels`. Make them one of its columns, and ask for one with `where`."
         )
-    return data, recipes
+    return sources.with_parents(data, settings, request.given_parent), recipes
 
 
 def suited(recipes: Sequence[str], overrides: list[str], count: int) -> Sequence[str]:

@@ -13,26 +13,33 @@ from keras_kgan.recipes import schema
 from keras_kgan.training.plan import Plan
 
 
+def _other_files(plan: Plan) -> dict[str, str]:
+    """The settings that name a file beside the data."""
+    settings = plan.recipe.data.model_dump(include={"labels", "parent"})
+    return {key: path for key, path in settings.items() if isinstance(path, str)}
+
+
 def metadata(plan: Plan) -> dict[str, Any]:
     """What a preset says of where it came from. Presets travel, so it holds no path."""
     content = plan.recipe.model_dump()
     source = str(plan.recipe.data.source)
     source = content["data"]["source"] = source if reading.is_named(source) else Path(source).name
-    if isinstance(labels := content["data"]["labels"], str):
-        content["data"]["labels"] = Path(labels).name
+    names = {key: Path(path).name for key, path in _other_files(plan).items()}
+    content["data"] |= names
     generator = content["model"].get("generator") or {}
     if "preset" in generator:
         generator["preset"] = Path(generator["preset"]).name
-    changes = [
-        f"model.generator={json.dumps(generator)}"
-        if '"pretrained"' in change
-        else f"data.labels={Path(str(labels)).name}"
-        if change.startswith('data.labels="')
-        else change
-        for change in plan.changes
-    ]
+
+    def without_path(change: str) -> str:
+        key = change.partition("=")[0].removeprefix("data.")
+        if '"pretrained"' in change:
+            return f"model.generator={json.dumps(generator)}"
+        return f"data.{key}={names[key]}" if key in names else change
+
+    changes = map(without_path, plan.changes)
     name = plan.name if plan.name in schema.shipped() else Path(plan.name).name
     command = ["kgan", "train", name, "--data", source]
+    command += ["--parent", names["parent"]] if "parent" in names else []
     command += (
         ["--minutes", f"{plan.minutes:g}"]
         if plan.minutes
@@ -64,6 +71,5 @@ def record(plan: Plan) -> dict[str, Any]:
     }
     content: dict[str, Any] = plan.recipe.model_dump() | {"run": run}
     content["data"]["source"] = reading.absolute(plan.recipe.data.source)
-    if isinstance(labels := plan.recipe.data.labels, str):
-        content["data"]["labels"] = reading.absolute(labels)
+    content["data"] |= {key: reading.absolute(path) for key, path in _other_files(plan).items()}
     return content

@@ -14,7 +14,7 @@ from keras_kgan.training.run_folder import RunFolder
 
 def _is_change(override: str) -> bool:
     """Whether it makes another run. The length and the data's place may differ when one goes on."""
-    return not override.startswith(("steps=", "data.source="))
+    return not override.startswith(("steps=", "data.source=", "data.parent="))
 
 
 @dataclasses.dataclass(frozen=True)
@@ -36,9 +36,13 @@ class Request:
     exact: bool = False
     rules: Sequence[str] = ()
     labels: str | None = None
+    subject: str | int | None = None
+    order: str | int | None = None
+    parent: str | None = None
     # From Python, data may be in memory. `data` is then only what it is called.
     examples: Any = None
     given_labels: Any = None
+    given_parent: Any = None
 
     def __post_init__(self) -> None:
         _checks.number("--checkpoint-seconds", self.checkpoint_seconds)
@@ -52,11 +56,14 @@ class Request:
                 object.__setattr__(self, "settings", [*record["run"]["request"][1], *self.settings])
         elif record and self.reading()[0].source is None:
             object.__setattr__(self, "data", record["data"]["source"])
+        if record and self.given_parent is None and self.reading()[0].parent is None:
+            object.__setattr__(self, "parent", record["data"].get("parent"))
         settings, _ = self.reading()
         if self.examples is None:
             reading.located(settings.source)
-        if isinstance(settings.labels, str):
-            reading.located(settings.labels)
+        for path in (settings.labels, settings.parent):
+            if isinstance(path, str):
+                reading.located(path)
 
     def reading(self) -> tuple[DataSettings, str | None]:
         """How the data is to be read, and the preset that training starts from."""
@@ -89,6 +96,8 @@ class Request:
         if self.start is not None:
             flags["model.generator"] = {"type": "pretrained", "preset": self.start}
         flags["model.generator.rules"] = list(self.rules) or None
-        flags["data.labels"] = self.labels
+        flags |= {
+            f"data.{name}": getattr(self, name) for name in ("labels", "subject", "order", "parent")
+        }
         given = [f"{key}={json.dumps(value)}" for key, value in flags.items() if value is not None]
         return [*self.settings, *given]

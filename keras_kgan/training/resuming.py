@@ -56,7 +56,15 @@ def restore(plan: Plan, folder: RunFolder, cluster: Cluster, say: Callable[[str]
 
 def _difference(old: Any, new: Any, path: str = "") -> str | None:
     """The first setting in which two recipes differ, leaving aside what may change."""
-    if path in ("description", "steps", "threads", "data.source", "data.labels", "format_version"):
+    if path in (
+        "description",
+        "steps",
+        "threads",
+        "data.source",
+        "data.labels",
+        "data.parent",
+        "format_version",
+    ):
         return None
     if isinstance(old, dict) and isinstance(new, dict):
         # A part may have gained arguments since. Their defaults do what it did before.

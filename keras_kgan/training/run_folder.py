@@ -45,13 +45,14 @@ class RunFolder:
 
     def spare_data(self, out: Path) -> None:
         """Refuses a file that would replace or join this run's training data."""
-        source = (self.record() or {}).get("data", {}).get("source")
-        if (
-            source
-            and not reading.is_named(source)
-            and out.resolve().is_relative_to(Path(source).resolve())
-        ):
-            raise ValueError(f"--out {out} would change the training data. Choose another name.")
+        data = (self.record() or {}).get("data", {})
+        for source in filter(None, (data.get("source"), data.get("parent"))):
+            if not reading.is_named(source) and out.resolve().is_relative_to(
+                Path(source).resolve()
+            ):
+                raise ValueError(
+                    f"--out {out} would change the training data. Choose another name."
+                )
 
     def stored(self) -> dict[str, Any] | None:
         """The recipe of the run that is here, or `None` if the folder is free. Writes nothing."""

@@ -15,7 +15,7 @@ from keras_kgan.sampling.units import Units
 from keras_kgan.zoo import portability, vetting
 from keras_kgan.zoo.archive import CONFIG, MAX_BYTES
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 LEAST_HALVED = 10_000
 
 

@@ -9,14 +9,15 @@ import functools
 from typing import Self
 
 import numpy as np
+import pandas as pd
 import scipy.special
 
 from keras_kgan.tables import coding
 from keras_kgan.tables.kinds.categories import MANY, RARE
 from keras_kgan.tables.rules.variables import DatePart, Variable
 
-# A value that fewer rows have is not stored, unless its column is a limited set, of which only the
-# values that were seen are drawn.
+# A value that fewer subjects have is not stored, unless its column is a limited set, of which only
+# the values that were seen are drawn.
 _SEVERAL = 5
 _MOST_SINGLE_VALUES = 600
 # A limited set within so many steps is a scale, such as a rating, whose ends are no secret.
@@ -56,17 +57,19 @@ class Binning:
     def fitted(cls, variable: Variable, bins: int, keep_extremes: bool) -> Self:
         """A limited set of up to `bins` values gets a bin for each."""
         (values, counts), is_ordered = variable.value_counts, variable.dimension is not None
+        sharers = variable.sharers
         if is_ordered and variable.part is None and not keep_extremes:
-            values, counts = _without_extremes(values, counts, variable)
+            clipped = dataclasses.replace(variable, coded=_without_extremes(variable))
+            (values, counts), sharers = clipped.value_counts, clipped.sharers
         starts = np.arange(len(values))
         if is_ordered and not (variable.is_limited and len(values) <= bins):
-            starts = _bin_starts(values, counts, bins)
+            starts = _bin_starts(values, sharers, bins)
         elif not is_ordered and len(values) > max(bins, MANY):
             # The rare categories, which come last, share a bin. They could only be memorised.
-            starts = starts[: np.flatnonzero(counts >= RARE).max(initial=-1) + 2]
+            starts = starts[: np.flatnonzero(sharers >= RARE).max(initial=-1) + 2]
         low = high = values
         if not variable.is_limited:
-            low, high, counts, starts = _pieces(values, counts, starts, variable)
+            low, high, counts, starts = _pieces(values, counts, sharers, starts, variable)
         marks = coding.marks(variable.marks).tolist()
         return cls(
             *(variable.name, is_ordered, variable.decimals, variable.step, variable.is_limited),
@@ -77,6 +80,24 @@ class Binning:
             starts=[*starts.tolist(), *range(len(low), len(low) + len(marks))],
         )
 
+    def recounted(self, coded: np.ndarray) -> Self:
+        """The same bins, with the shares that they have among these cells."""
+        pieces = np.searchsorted(self.low, coded[~np.isnan(coded)], side="right") - 1
+        counts = np.bincount(pieces.clip(0), minlength=len(self.low)).clip(1)
+        return dataclasses.replace(self, counts=counts.tolist())
+
+    def with_one_mark(self, name: str) -> Self:
+        """The same bins of values, and then one for a missing cell."""
+        own = {key: getattr(self, key)[: self.pieces] for key in ("low", "high", "counts")}
+        return dataclasses.replace(
+            self,
+            name=name,
+            low=[*own["low"], coding.MISSING],
+            high=[*own["high"], coding.MISSING],
+            counts=[*own["counts"], 1],
+            starts=[*(start for start in self.starts if start < self.pieces), self.pieces],
+        )
+
     @functools.cached_property
     def pieces(self) -> int:
         """How many pieces hold values."""
@@ -85,6 +106,13 @@ class Binning:
     @property
     def range(self) -> tuple[float, float]:
         return (self.low[0], self.high[self.pieces - 1]) if self.pieces else (0.0, 0.0)
+
+    @property
+    def single_values(self) -> int:
+        """How many real values it holds. A stretch holds none, since its ends lie between them."""
+        return sum(
+            low == high for low, high in zip(self.low[: self.pieces], self.high, strict=False)
+        )
 
     @property
     def epsilon(self) -> float:
@@ -135,24 +163,26 @@ def _on_grid(values: np.ndarray, origin: float, variable: Variable) -> np.ndarra
     return (origin + steps * variable.step).round(variable.decimals)
 
 
-def _without_extremes(
-    values: np.ndarray, counts: np.ndarray, variable: Variable
-) -> tuple[np.ndarray, np.ndarray]:
-    """The lowest and highest few rows could be recognised, so they are clipped to a new edge."""
-    rows = int(counts.sum())
-    if rows < 8 or len(values) < 3:
-        return values, counts
+def _without_extremes(variable: Variable) -> np.ndarray:
+    """The lowest and highest few subjects could be recognised, so their cells are clipped."""
+    values, is_value = variable.distinct, coding.is_value(variable.coded)
+    lowest = highest = variable.coded[is_value]
+    if variable.subjects is not None:
+        by_subject = pd.Series(lowest).groupby(variable.subjects[is_value])
+        lowest, highest = by_subject.min().to_numpy(), by_subject.max().to_numpy()
+    if len(lowest) < 8 or len(values) < 3:
+        return variable.coded
     if variable.is_limited and np.ptp(values) <= _SCALE_STEPS * variable.step:
-        return values, counts
-    few, edges = min(max(rows // 40, 2), _SEVERAL), []
-    for ordered, sizes in ((values, counts), (values[::-1], counts[::-1])):
-        edge = int(np.searchsorted(sizes.cumsum(), few))
+        return variable.coded
+    few, edges = min(max(len(lowest) // 40, 2), _SEVERAL), []
+    for extreme, inward in ((np.sort(lowest)[few - 1], 1), (np.sort(highest)[-few], -1)):
+        place = int(np.searchsorted(values, extreme))
         # An edge that would itself be a rare real value moves halfway to the next.
-        is_rare = not variable.is_limited and sizes[edge] < few
-        edges.append(ordered[edge : edge + 2].mean() if is_rare else ordered[edge])
+        is_rare = not variable.is_limited and variable.sharers[place] < few
+        following = values[np.clip(place + inward, 0, len(values) - 1)]
+        edges.append((extreme + following) / 2 if is_rare else extreme)
     low, high = _on_grid(np.sort(edges), values[0], variable)
-    kept, inverse = np.unique(values.clip(low, high), return_inverse=True)
-    return kept, np.bincount(inverse, counts).astype(int)
+    return np.where(is_value, variable.coded.clip(low, high), variable.coded)
 
 
 def _bin_starts(values: np.ndarray, counts: np.ndarray, bins: int) -> np.ndarray:
@@ -180,13 +210,17 @@ def _is_wide_gap(values: np.ndarray) -> np.ndarray:
 
 
 def _pieces(
-    values: np.ndarray, counts: np.ndarray, starts: np.ndarray, variable: Variable
+    values: np.ndarray,
+    counts: np.ndarray,
+    sharers: np.ndarray,
+    starts: np.ndarray,
+    variable: Variable,
 ) -> tuple[np.ndarray, ...]:
-    """`low`, `high`, `counts` and `starts`. Only a value that several rows share stays as it is."""
+    """`low`, `high`, `counts` and `starts`. Only a value that several share stays as it is."""
     least = _SEVERAL
     if len(counts) > _MOST_SINGLE_VALUES:
-        least = max(least, np.sort(counts)[-_MOST_SINGLE_VALUES] + 1)
-    is_single = counts >= least
+        least = max(least, np.sort(sharers)[-_MOST_SINGLE_VALUES] + 1)
+    is_single = sharers >= least
     is_first = is_single | np.roll(is_single, 1)
     is_first[starts] = True
     firsts = np.flatnonzero(is_first)

@@ -14,12 +14,14 @@ _SCALING_ROUNDS = 4
 _MOST_REWEIGHTED_BINS = 200
 
 
-def calibrate(network: Predictor, order: list[int]) -> None:
+def calibrate(network: Predictor, order: list[int], shown: dict[int, int]) -> None:
     """Draws trial rows a variable at a time, and scales its mean probabilities to its shares."""
     offsets, stepwise, random = network.bins.offsets, Stepwise(network), np.random.default_rng(0)
     rows = min(_CELLS // len(order), _MOST_LOGITS // np.diff(offsets).max())
     rows = int(np.clip(rows, _LEAST_ROWS, _MOST_ROWS))
     context, shifts = stepwise.blank(rows), network.logit_shifts.numpy()
+    for index, own_bin in shown.items():
+        context = stepwise.shown(context, index, tf.fill([rows], own_bin), tf.fill([rows], -1))
     row_weights = np.full(rows, 1 / rows, np.float32)
     for index in order:
         own = slice(offsets[index], offsets[index + 1])

@@ -37,6 +37,8 @@ def _respelled(column: Column, table: Table, new: pd.Series) -> tuple[Column, pd
 def _units(model: SeededSource) -> Binned:
     if not isinstance(model.units, Binned):
         raise ValueError("Only a table's default recipe, `columnwise-table`, can fill cells.")
+    if "fill" not in model.units.ways:
+        raise ValueError("A generator of histories cannot fill cells. Train one without a subject.")
     return model.units
 
 

@@ -63,8 +63,17 @@ def _add(
     variable = Variable(
         name, cells, "hidden", decimals, False, int(coding.is_mark(cells).any()), part=part
     )
-    variable.is_limited = is_limited(variable.value_counts[1]) or bool(part and part.period == WEEK)
+    variable.subjects = variables[0].subjects
+    variable.is_limited = is_limited(variable.sharers) or bool(part and part.period == WEEK)
     variables.append(variable)
+
+
+def add_distance(variables: list[Variable], rules: list[Rule], end: int, start: int) -> None:
+    """Has `end` drawn as its distance from `start`."""
+    rules.append(tie := _tie(variables, end, end, start))
+    _add(
+        variables, tie, f"{variables[end].name} - {variables[start].name}", variables[end].decimals
+    )
 
 
 def _add_remainders(variables: list[Variable], rules: list[Rule]) -> None:
@@ -135,13 +144,7 @@ def _add_distances(variables: list[Variable], rules: list[Rule]) -> None:
             first = starts[first]
         if first != end:
             starts[end] = start
-            rules.append(tie := _tie(variables, end, end, start))
-            _add(
-                variables,
-                tie,
-                f"{variables[end].name} - {variables[start].name}",
-                variables[end].decimals,
-            )
+            add_distance(variables, rules, end, start)
 
 
 def _add_date_parts(variables: list[Variable], rules: list[Rule]) -> None:

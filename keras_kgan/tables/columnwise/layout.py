@@ -3,7 +3,7 @@
 import dataclasses
 import itertools
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Self
 
 import numpy as np
@@ -27,10 +27,15 @@ class Layout:
 
     @classmethod
     def fitted(cls, table: Table, stated: Sequence[str], find_rules: bool, bins: int) -> Self:
-        variables = of_columns(table.units.columns, table.frame)
+        variables = of_columns(table.units.columns, table.frame, table.subjects)
         rules = [grammar.stated(text, variables, table) for text in stated]
         if find_rules:
             rules = Search(variables).relations(rules)
+        return cls.of(variables, rules, find_rules, bins)
+
+    @classmethod
+    def of(cls, variables: list[Variable], rules: list[Rule], find_rules: bool, bins: int) -> Self:
+        """Adds the hidden variables and the other kinds of rule to the lists, and cuts bins."""
         hidden.add_all(variables, rules)
         if find_rules:
             search = Search(variables)
@@ -66,16 +71,15 @@ class Layout:
         """The variables that are in any rule."""
         return sorted({member for rule in self.rules for member in rule.members})
 
-    def binned(self, columns: list[np.ndarray]) -> np.ndarray:
-        """The bin of each variable in each row, from the columns' coded cells."""
-        coded = dict(enumerate(columns))
+    def binned(self, known: Mapping[int, np.ndarray], dtype: type = np.float32) -> np.ndarray:
+        """The bin of each variable in each row, from the coded cells of all that no tie defines."""
+        coded = dict(known)
         for tie in self.ties:
             for index in (member for member in tie.members if member not in coded):
                 binning = self.binnings[index]
                 coded[index] = hidden.coded(index, binning.part, binning.decimals, tie, coded)
-        bins = [
-            each.bins_of(coded[index]).astype(np.float32)
-            for index, each in enumerate(self.binnings)
+        bins: list[np.ndarray] = [
+            each.bins_of(coded[index]).astype(dtype) for index, each in enumerate(self.binnings)
         ]
         return np.stack(bins, axis=1)
 

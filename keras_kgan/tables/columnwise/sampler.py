@@ -31,7 +31,7 @@ from keras_kgan.tables.rules import bounds
 
 # How many noise values make a row's random key, from which later attempts get their noise.
 KEY_SIZE = 48
-_MOST_ATTEMPTS, _CHEAP_ROWS = 400, 256
+MOST_ATTEMPTS, _CHEAP_ROWS = 400, 256
 # A row with no conditions keeps its noise for the columns' bins through so many retries. Wholly new
 # rows would favour those that no rule touches, such as rows with missing cells.
 _SIMILAR_RETRIES = 3
@@ -54,6 +54,7 @@ class _Conditions(NamedTuple):
     is_given: tf.Tensor
     is_filling: tf.Tensor
     is_relaxed: tf.Tensor
+    skips_step_2: tf.Tensor | bool
 
 
 class _Rows(NamedTuple):
@@ -98,10 +99,19 @@ class RowSampler:
         )
         # Each variable has two uniform values: one chooses its bin, and one its place in the bin.
         # In the first attempt they are the normal CDF of the generator's noise.
-        first_noise, keys = (
-            tf.cast(tf.math.erfc(-normal / math.sqrt(2)) / 2, tf.float32),
-            noise.key(key),
-        )
+        first_noise = tf.cast(tf.math.erfc(-normal / math.sqrt(2)) / 2, tf.float32)
+        return self.drawn(first_noise, noise.key(key), (low, high, filling))
+
+    def drawn(
+        self,
+        first_noise: tf.Tensor,
+        keys: tf.Tensor,
+        conditions: tuple[tf.Tensor, tf.Tensor, tf.Tensor],
+        most_attempts: tf.Tensor | int = MOST_ATTEMPTS,
+        has_no_ranges: tf.Tensor | bool = False,
+    ) -> tf.Tensor:
+        """The same from the input's parts. If it is known to have no ranges, step 2 is skipped."""
+        count, (low, high, filling) = self._count, conditions
         has_no_conditions = tf.reduce_all(
             (low <= -UNBOUNDED) & (high >= UNBOUNDED), 1, keepdims=True
         )
@@ -125,7 +135,9 @@ class RowSampler:
             is_filling = tf.gather(filling[:, 0], row) > 0
             is_relaxed = is_filling & (number >= _RELAXED_FROM)
             rows = self._attempt(
-                _Conditions(least, most, least == most, is_filling, is_relaxed), uniform, seeds
+                _Conditions(least, most, least == most, is_filling, is_relaxed, has_no_ranges),
+                uniform,
+                seeds,
             )
             values = tf.where(rows.is_valid[:, None], tf.transpose(rows.low), NAN)
             return values, ~rows.is_valid & (rows.has_drawn | (is_filling & ~is_relaxed))
@@ -135,7 +147,7 @@ class RowSampler:
             # takes the first that needs no retry, as it would have one by one.
             left = tf.size(pending)
             at_once = tf.clip_by_value(
-                _CHEAP_ROWS // left, 1, tf.minimum(4 * number + 1, _MOST_ATTEMPTS - number)
+                _CHEAP_ROWS // left, 1, tf.minimum(4 * number + 1, most_attempts - number)
             )
             values, retries = outcomes(
                 tf.repeat(pending, at_once), tf.tile(number + tf.range(at_once), [left])
@@ -152,9 +164,9 @@ class RowSampler:
             is_hopeless = (
                 (left == total) & (number > _HOPELESS_ATTEMPTS) & (number * total > _HOPELESS_TOTAL)
             )
-            return (left > 0) & (number < _MOST_ATTEMPTS) & ~is_hopeless
+            return (left > 0) & (number < most_attempts) & ~is_hopeless
 
-        start = tf.constant(0), tf.range(tf.shape(inputs)[0]), tf.zeros_like(low)
+        start = tf.constant(0), tf.range(tf.size(keys)), tf.zeros_like(low)
         shapes = tf.TensorShape([]), tf.TensorShape([None]), tf.TensorShape([None, count])
         return tf.while_loop(goes_on, attempt, start, shapes, parallel_iterations=1)[2]
 
@@ -229,7 +241,8 @@ class RowSampler:
 
             return tf.cond(tf.reduce_any(is_drawn), drawn, lambda: rows)
 
-        first_pass = tf.where(tf.reduce_any(has_conditions), _FIRST_PASS, _LAST_PASS)
+        has_step_2 = tf.reduce_any(has_conditions) & tf.logical_not(wanted.skips_step_2)
+        first_pass = tf.where(has_step_2, _FIRST_PASS, _LAST_PASS)
         return _repeated(draw, first_pass * count, (_LAST_PASS + 1) * count, rows)
 
     def _early_variables(self, is_given: tf.Tensor, is_ranged: tf.Tensor) -> tf.Tensor:

@@ -11,43 +11,71 @@ import tensorflow as tf
 from keras_kgan.sampling import where as asking
 from keras_kgan.tables.columnwise import conditions
 from keras_kgan.tables.columnwise.layout import Layout
+from keras_kgan.tables.kinds.base import Column
 from keras_kgan.tables.schema import TableUnits
+from keras_kgan.tables.table import Table
 
 _MOST_HELD_BACK, _MOST_COMPARED = 2000, 30
+
+
+def is_held_back(count: int) -> np.ndarray:
+    """Which of so many subjects are kept out of training, to tell when it starts to memorise."""
+    held_back = min(max(count // 10, min(count // 5, 50)), _MOST_HELD_BACK)
+    return np.random.default_rng(0).permutation(count) < held_back
 
 
 class Binned(TableUnits):
     """Networks see a row as the bin of each variable, and the generator gives its coded values."""
 
     kind = "binned"
-    ways = ("where", "fill")
+    ways: tuple[str, ...] = ("where", "fill")
     rows_at_once = 1024
 
-    def __init__(self, columns: Sequence[Any], dialect: Any, layout: Layout | str) -> None:
-        super().__init__(columns, dialect)
+    def __init__(
+        self, columns: Sequence[Any], dialect: Any, layout: Layout | str, subject: Any = None
+    ) -> None:
+        super().__init__(columns, dialect, subject)
         self.layout = Layout.from_json(layout) if isinstance(layout, str) else layout
         self.shape = self.packed_shape = (len(self.layout.binnings),)
         self.condition_size = 2 * len(self.layout.binnings) + 1
-        self.format_version = 2
+        self.format_version = max(self.format_version, 2)
 
     def packed(self, frame: pd.DataFrame) -> np.ndarray:
-        return self.layout.binned([column.coded(frame[column.name]) for column in self.columns])
+        return self.layout.binned({i: c.coded(frame[c.name]) for i, c in enumerate(self.columns)})
 
-    def is_held_back(self, rows: int) -> np.ndarray:
-        """Which rows are kept out of training, to tell when it starts to memorise rows."""
-        count = min(max(rows // 10, min(rows // 5, 50)), _MOST_HELD_BACK)
-        return np.random.default_rng(0).permutation(rows) < count
+    def split(self, table: Table) -> tuple[np.ndarray, np.ndarray]:
+        packed, is_held = self.packed(table.frame), is_held_back(table.subject_count)
+        is_held = is_held if table.subjects is None else is_held[table.subjects]
+        return packed[~is_held], packed[is_held]
 
-    def for_training(self, packed: np.ndarray) -> np.ndarray:
-        return packed[~self.is_held_back(len(packed))]
+    def first_turns(self, bins: Any) -> tf.Tensor:
+        """For each packed row, how many variables are known before any of it is drawn."""
+        return tf.zeros_like(bins[:, 0], tf.int32)
+
+    def calibration(self) -> tuple[list[int], dict[int, int]]:
+        """The variables that are to have the data's shares, and the bins that are shown first."""
+        return self.layout.order, {}
+
+    def stored_values(self) -> dict[str, int]:
+        pairs = zip(self.drawn_columns, self.layout.binnings, strict=False)
+        return {
+            str(c.name): c.is_learned * (max(len(c.choices), b.single_values) + len(c.specials))
+            for c, b in pairs
+        }
+
+    @property
+    def drawn_columns(self) -> list[Column]:
+        """The columns that the layout begins with."""
+        return self.columns
 
     def encode(self, batch: tf.Tensor) -> tf.Tensor:
         return tf.cast(batch, tf.float32)
 
     def comparable(self, samples: Any) -> np.ndarray:
         """A quantity's position, and a flag for each common category and each kind of mark."""
-        parts, columns = [], self.layout.binnings[: len(self.columns)]
-        for binning, bins in zip(columns, self.packed(samples).astype(int).T, strict=False):
+        parts = []
+        for column, binning in zip(self.columns, self.layout.binnings, strict=False):
+            bins = binning.bins_of(column.coded(samples[column.name]))
             if count := len(binning.positions):
                 parts.append(
                     np.pad(binning.positions, (0, len(binning.starts) - count + 1))[bins, None]
@@ -57,13 +85,13 @@ class Binned(TableUnits):
         return np.hstack(parts, dtype=np.float32)
 
     def conditions(self, where: Any) -> np.ndarray:
-        return conditions.of_where(self.columns, self.layout.binnings, where)
+        return conditions.of_where(self.drawn_columns, self.layout.binnings, where)
 
     def unasked(self) -> np.ndarray:
         return conditions.none(len(self.layout.binnings))
 
     def conditions_in_graph(self, texts: tf.Tensor, way: str) -> tf.Tensor:
-        return conditions.of_texts(self.columns, self.layout.binnings, texts, way == "fill")
+        return conditions.of_texts(self.drawn_columns, self.layout.binnings, texts, way == "fill")
 
     def inputs(self, latents: tf.Tensor, given: tf.Tensor | None) -> tf.Tensor:
         latents = tf.cast(latents, tf.float64)

@@ -25,11 +25,19 @@ KINDS: dict[str, type["Column"]] = {}
 
 
 class Parsed(NamedTuple):
-    """A column's kind, its plain values and its spelling."""
+    """A column's kind, its plain values and its spelling.
+
+    `is_counted` marks the rows that count toward how many share a value, if not all do.
+    """
 
     kind: str
     values: pd.Series
     spelling: Spelling = Spelling()
+    is_counted: np.ndarray | None = None
+
+    @property
+    def counted(self) -> pd.Series:
+        return self.values if self.is_counted is None else self.values[self.is_counted]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -71,6 +79,8 @@ class Column:
     # What a quantity measures. Rules compare only columns that measure the same.
     dimension: ClassVar[str | None] = None
     is_learned: ClassVar[bool] = True
+    # The earliest version of the stored formats that knows the kind.
+    format_version: ClassVar[int] = 1
 
     def __init_subclass__(cls) -> None:
         KINDS.update(dict.fromkeys(vars(cls).get("names", ()), cls))

@@ -37,7 +37,7 @@ class Categories(Column):
     @classmethod
     def fitted(cls, name: str | int, parsed: Parsed, given: pd.Series, min_count: int) -> Self:
         present = parsed.values.dropna()
-        counts = present.value_counts()
+        counts = parsed.counted.value_counts()
         kept = counts.index[counts >= min(min_count, counts.max())] if len(counts) else counts.index
         if len(kept) > MAX_CATEGORIES:
             raise ValueError(
@@ -57,7 +57,7 @@ class Categories(Column):
         choices, originals = firsts.tolist(), given[firsts.index].tolist()
         if _are_json(originals) and originals != choices:
             more["originals"] = originals
-        elif counts[kept].sum() < (1 - _MOST_DROPPED) * len(present):
+        elif counts[kept].sum() < (1 - _MOST_DROPPED) * counts.sum():
             choices = [*(each for each in choices if each != OTHER), OTHER]
         return cls(name, parsed.kind, len(present) < len(given), parsed.spelling, choices, **more)
 

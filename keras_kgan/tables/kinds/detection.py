@@ -28,6 +28,12 @@ _NUMBER = "key|no|nr|num|number|ref|reference"
 _ID_HEADER = re.compile(
     rf"\b(id|uuid|guid|ssn|iban|serial|passport)$|^id\b|\b({_ENTITY}) ?({_NUMBER})$"
 )
+_PERSON = (
+    "customer|cust|client|user|member|patient|subject|subj|participant|respondent|person|"
+    "individual|employee|emp|student|pupil|household|donor|guest|passenger"
+)
+_PERSON_KEY_HEADER = re.compile(rf"\b({_PERSON}) ?(id|code|{_NUMBER})$|\b(mrn|ssn)$")
+_PERSON_HEADER = re.compile(rf"({_PERSON})( ?name)?")
 # These name IDs as often as measurements, as in `platelet number`.
 _PERHAPS_ID_HEADER = re.compile(rf"\b({_NUMBER})$|^(index|idx|row|rownames|account|unnamed \d+|)$")
 # Words that only end like `townid`, such as `thyroid`.
@@ -66,13 +72,13 @@ class Profile:
     Attributes:
         header: In lower-case words: `customerID` is `customer id`.
         kind: What the cells were parsed as. Any text is a `category` so far.
-        counts: How many rows have each value, the commonest first, without missing cells.
+        counts: How many subjects have each value, the commonest first, without missing cells.
     """
 
     def __init__(self, name: str, parsed: Parsed) -> None:
         spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name.replace("#", " no"))
         self.header, self.kind = " ".join(re.findall(r"[^\W_]+", spaced)).lower(), parsed.kind
-        counts = parsed.values.value_counts()
+        counts = parsed.counted.value_counts()
         if self.kind == "category":
             self.counts = counts[~counts.index.astype(str).str.lower().isin(MISSING_WORDS)]
         else:
@@ -81,6 +87,10 @@ class Profile:
         self.is_perhaps_named_as_id = bool(_PERHAPS_ID_HEADER.search(self.header))
         self.ends_in_id = self.header.endswith("id") and not _WORD_IN_ID.search(self.header)
         self.is_named_as_id = self.ends_in_id or bool(_ID_HEADER.search(self.header))
+        self.is_named_as_persons_key = bool(_PERSON_KEY_HEADER.search(self.header))
+        self.is_named_as_person = self.is_named_as_persons_key or bool(
+            _PERSON_HEADER.fullmatch(self.header)
+        )
         self.is_named_as_thing = bool(_THING_HEADER.search(self.header))
         self.is_named_as_measure = bool(_MEASURE_HEADER.search(self.header))
         self.is_named_as_code = bool(_CODE_HEADER.search(self.header))

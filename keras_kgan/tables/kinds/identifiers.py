@@ -16,6 +16,13 @@ from keras_kgan.tables.kinds.stand_ins import StandIn
 _PHONE_HEADER = re.compile(r"\b(\w*phone|tel|mobile|cell|fax|telefon|msisdn)\d?\b")
 _PHONE_NUMBER = r"\+\d[\d ().-]{7,}|\(?\d{3}\)?[ .-]\d{3}[ .-]\d{4}(?: ?x\d+)?"
 _LOOSE_PHONE_NUMBER = r"[\d+(][\d ().x/-]{6,}"
+_PRIVATE_NUMBER_HEADER = re.compile(
+    r"\b(card|account|acct|iban|ssn|passport|security|insurance|national|nhs|nino|tax|licen[cs]e)"
+    r"( ?(id|no|nr|num|number))?$"
+)
+# A social security number of the USA, a British national insurance number, and an IBAN.
+_PRIVATE_NUMBER = r"\d{3}-\d\d-\d{4}|[A-Z]{2}( ?\d\d){3} ?[A-D]|[A-Z]{2}\d\d( ?[A-Z\d]){11,30}"
+_CARD_NUMBER = r"[2-6]([ -]?\d){12,18}"
 # Measurements that should have so many equal pairs, and have none, are no measurements.
 _EXPECTED_TIES = 20
 
@@ -26,7 +33,14 @@ class Identifiers(StandIn):
     @classmethod
     def _materials(cls, name: str, texts: list[str]) -> dict[str, Any]:
         is_number = all(re.fullmatch(r"0|[1-9]\d{0,14}", text) for text in texts)
-        return {"pattern": dataclasses.asdict(Pattern.fitted(texts)), "is_number": is_number}
+        pattern = dataclasses.asdict(Pattern.fitted(texts))
+        # Left out where it is empty, so that earlier releases open the file.
+        pattern = {key: value for key, value in pattern.items() if key != "spares" or value}
+        return {"pattern": pattern, "is_number": is_number}
+
+    @property
+    def format_version(self) -> int:  # type: ignore[override]
+        return 3 if "spares" in self.made_of.get("pattern", ()) else 1
 
     def _made(self, key: tf.Tensor, number: tf.Tensor | None = None) -> tf.Tensor:
         pattern = Pattern(**self.made_of["pattern"])
@@ -40,6 +54,31 @@ def _are_phone_numbers(column: Profile) -> bool:
     if column.kind == "integer":
         return is_named and column.may_be_labels and column.numbers[0] >= 10**6
     return column.mostly(_PHONE_NUMBER) or (is_named and column.mostly(_LOOSE_PHONE_NUMBER))
+
+
+def _passes_luhn(text: str) -> bool:
+    digits = [int(each) for each in re.findall(r"\d", text)][::-1]
+    return (sum(digits[::2]) + sum(sum(divmod(2 * each, 10)) for each in digits[1::2])) % 10 == 0
+
+
+@detects("id", Rank.FORM, among=("category", "integer"))
+def _are_private_numbers(column: Profile) -> bool:
+    """its values have the form of card, bank or national numbers"""
+    is_named = bool(_PRIVATE_NUMBER_HEADER.search(column.header))
+    if column.kind == "integer":
+        # Under `tax` or `insurance` alone, a number is an amount.
+        is_amount = column.header.endswith(("tax", "insurance", "security", "national"))
+        return is_named and not is_amount and column.may_be_labels and column.numbers[0] >= 10**5
+    are_cards = column.mostly(_CARD_NUMBER) and np.mean([*map(_passes_luhn, column.texts)]) > 0.7
+    have_many_digits = column.mostly(r"(\D{0,4}\d){6,}\D{0,2}")
+    return bool(are_cards) or column.mostly(_PRIVATE_NUMBER) or (is_named and have_many_digits)
+
+
+@detects("id", Rank.HEADER_AND_VALUES, among=("category", "integer"))
+def _are_keys_of_people(column: Profile) -> bool:
+    """its header names a person's key"""
+    are_keys = column.may_be_labels if column.kind == "integer" else column.mostly(r"\S*\d\S*")
+    return column.is_named_as_persons_key and len(column.counts) >= 3 and are_keys
 
 
 @detects("id", Rank.HEADER_AND_VALUES, among=("integer",))

@@ -23,20 +23,22 @@ _ALPHABETS = (
     string.digits + string.ascii_letters,
 )
 _CLASSES = str.maketrans(dict.fromkeys(_ALPHABETS[-1], "x"))
+_MOST_SPARES, _LEAST_ROOM = 5000, 10
 
 
 @dataclasses.dataclass(frozen=True)
 class Pattern:
     """Each place has an alphabet. The last places that vary are a counter, and the rest are random.
 
-    The counter takes the values start + step · k, which no real identifier has. For k from
-    `capacity` on it has too many digits, and the identifier grows.
+    The counter takes the `spares` and then the values start + step · k, which no real identifier
+    has. After `capacity` of them it has too many digits, and the identifier grows.
     """
 
     alphabets: list[str]
     start: int
     step: int
     capacity: int
+    spares: list[int] = dataclasses.field(default_factory=list)
 
     @classmethod
     def fitted(cls, texts: Sequence[str]) -> Self:
@@ -65,14 +67,19 @@ class Pattern:
         # Counted identifiers go on counting. Random ones are drawn from all over their range.
         are_consecutive = np.ptp(taken) < 20 * len(taken)
         if are_consecutive or space // step < 10 * len(texts):
-            room = space - above if space - above > len(texts) else 9 * space
-            return cls(alphabets, above, 1, min(room, max(10**6, 1000 * len(texts))))
+            spares = [] if space - above > len(texts) else _spares(taken, min(above, space))
+            room = max(space - above, 0) + len(spares)
+            room = room if room >= _LEAST_ROOM else 9 * space
+            return cls(alphabets, above, 1, min(room, max(10**6, 1000 * len(texts))), spares)
         return cls(alphabets, int(free[0]), step, space // step)
 
     def texts(self, counts: tf.Tensor, key: tf.Tensor) -> tf.Tensor:
         """The identifier for each k, with its random places from `key`."""
         places, _ = _counter(self.alphabets)
-        left, parts = self.start + self.step * counts, []
+        left, parts = self.start + self.step * (counts - len(self.spares)), []
+        if self.spares:
+            spare = tf.gather(np.array(self.spares), tf.minimum(counts, len(self.spares) - 1))
+            left = tf.where(counts < len(self.spares), spare, left)
         for place, alphabet in reversed(list(enumerate(self.alphabets))):
             if place in places:
                 parts.append(tf.gather(list(alphabet), left % len(alphabet)))
@@ -87,6 +94,15 @@ class Pattern:
             else:
                 parts.append(alphabet)
         return tf.strings.join(parts[::-1])
+
+
+def _spares(taken: np.ndarray, end: int) -> list[int]:
+    """Up to half of the free values below `end`. All of them would tell which ones are real."""
+    # With a known seed, the choice would tell which values it skipped.
+    random = np.random.default_rng(taken % 2**32)
+    tried = np.unique(random.integers(end, size=min(end, 10 * _MOST_SPARES)))
+    free = random.permutation(np.setdiff1d(tried, taken))
+    return free[: min((end - len(taken)) // 2, _MOST_SPARES)].tolist()
 
 
 def _alphabets(texts: list[str], wanted: int) -> list[str]:
@@ -111,6 +127,9 @@ def _alphabets(texts: list[str], wanted: int) -> list[str]:
     first = next(place for place, each in enumerate(alphabets) if len(each) > 1)
     if alphabets[first] == string.digits and "0" not in seen[first] and first - 1 not in digits:
         alphabets[first] = string.digits[1:]
+    if len(digits) == len(seen) == len(str(2**63)) and len(alphabets[0]) > 1:
+        # Keys of the type int64 stay within it.
+        alphabets[0] = alphabets[0].replace("9", "") if max(texts) < str(2**63) else alphabets[0]
     return alphabets
 
 

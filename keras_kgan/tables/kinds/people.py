@@ -11,9 +11,11 @@ from keras_kgan import noise
 from keras_kgan.tables.kinds.detection import Profile, Rank, detects
 from keras_kgan.tables.kinds.stand_ins import StandIn
 
-_POOL_SIZE = 250
+_POOL_SIZE, _LEAST_PEOPLE = 250, 3
 # In a column of people, more than this share of the values have a known first name.
 _KNOWN_SHARE = 0.4
+# A few values may have such names by chance.
+_FEW_VALUES, _KNOWN_SHARE_OF_FEW = 10, 0.6
 _LOCALES = ["en_US", "en_GB", "en_IE", "en_NZ", "de_DE", "es_ES", "fr_FR", "it_IT", "nl_NL"]
 _FIRST_NAME_HEADER = re.compile(r"(?i)first|given|fore|middle|vor|pr[eé]nom|^fname")
 _LAST_NAME_HEADER = re.compile(r"(?i)last|sur|family|nach|maiden|^lname")
@@ -97,6 +99,8 @@ def _have_first_names(column: Profile) -> bool:
 
     # The long list has Plum and Navy too. But products repeat a few words, and people do not.
     are_varied = len(set().union(*words)) > len(words) / 2 and not column.is_named_as_thing
+    if len(column.counts) <= _FEW_VALUES:
+        return share_among(en_US, en_GB) > _KNOWN_SHARE_OF_FEW
     return share_among(en_US, en_GB) > _KNOWN_SHARE or (
         are_varied and share_among(en) > _KNOWN_SHARE
     )
@@ -119,5 +123,8 @@ def _are_named_as_people(column: Profile) -> bool:
 @detects("name", Rank.HEADER_AND_VALUES)
 def _are_full_names(column: Profile) -> bool:
     """its values look like people's full names"""
-    are_many = len(column.counts) > max(10, column.rows / 5)
-    return are_many and column.mostly(_FULL_NAME) and _have_first_names(column)
+    return (
+        len(column.counts) >= _LEAST_PEOPLE
+        and column.mostly(_FULL_NAME)
+        and _have_first_names(column)
+    )

@@ -79,11 +79,12 @@ class Quantity(Column):
     @classmethod
     def fitted(cls, name: str | int, parsed: Parsed, given: pd.Series, min_count: int) -> Self:
         values, is_text = _split(parsed.values)
-        placeholders = cls._placeholders(*np.unique(values[~np.isnan(values)], return_counts=True))
+        is_counted = ~np.isnan(values) & (True if parsed.is_counted is None else parsed.is_counted)
+        placeholders = cls._placeholders(*np.unique(values[is_counted], return_counts=True))
         is_ordinary = ~np.isnan(values) & ~np.isin(values, placeholders)
         decimals = cls._decimals(values[is_ordinary])
         values = values if decimals is None else values.round(decimals)
-        distinct, counts = np.unique(values[is_ordinary], return_counts=True)
+        distinct, counts = np.unique(values[is_ordinary & is_counted], return_counts=True)
         choices = distinct.tolist() if cls._is_limited(distinct, counts) else []
         are_few = len(choices) == len(distinct) <= _FEW_CHOICES
         column = cls(

@@ -37,6 +37,10 @@ def table_generator(
     """
     if not isinstance(table, Table) or not isinstance(table.units, Tabular):
         raise ValueError("`table_generator` needs a table: a CSV file, or what `read_table` gives.")
+    if table.has_histories:
+        raise ValueError(
+            "Only the default recipe, `columnwise-table`, makes a subject's histories."
+        )
     _checks.whole("width", width, high=MAX_WIDTH)
     (size,), groups = table.shape, table.units.group_sizes
     scores = size - sum(groups)

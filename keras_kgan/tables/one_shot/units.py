@@ -34,8 +34,10 @@ class Tabular(TableUnits):
 
     kind = "tabular"
 
-    def __init__(self, columns: Sequence[Any], mixing: Any, dialect: Any) -> None:
-        super().__init__(columns, dialect)
+    def __init__(
+        self, columns: Sequence[Any], mixing: Any, dialect: Any, subject: Any = None
+    ) -> None:
+        super().__init__(columns, dialect, subject)
         self._scored = [column for column in self.columns if column.quantiles]
         # Groups of one size lie together, so that a generator can treat them as one tensor.
         self._chosen = sorted(
@@ -104,7 +106,7 @@ class Tabular(TableUnits):
                 present = own[codes[column.name].numpy() == 0] if column.marks else own
                 column = dataclasses.replace(column, quantiles=column.quantiles.calibrated(present))
             columns.append(column)
-        return type(self)(columns, self.mixing.tolist(), self.dialect)
+        return type(self)(columns, self.mixing.tolist(), self.dialect, self.subject)
 
     def decode(self, outputs: tf.Tensor, latents: tf.Tensor | None = None) -> dict[str, tf.Tensor]:
         scores, codes = self._by_column(outputs)

@@ -1,7 +1,7 @@
 """Finding the rules that hold in all of a table's rows.
 
 A rule counts only if many rows would break it, were its columns unrelated. Shuffling a column shows
-how many.
+how many. Of a subject's rows, only one counts as evidence.
 """
 
 import itertools
@@ -15,6 +15,7 @@ from keras_kgan.tables.kinds.temporal import DAY
 from keras_kgan.tables.rules import rule as rules
 from keras_kgan.tables.rules.rule import Lookup, MissingTogether, Relation, Rule, Term
 from keras_kgan.tables.rules.variables import Variable
+from keras_kgan.tables.subjects import counting
 
 # How many rows must break a rule once one of its columns is shuffled.
 _EVIDENCE = 12
@@ -36,10 +37,17 @@ class Search:
         self._variables, self._names = variables, [each.name for each in variables]
         self._all = [each.numbers for each in variables]
         random = np.random.default_rng(0)
-        rows = random.permutation(len(self._all[0]))[:_SAMPLED_ROWS]
+        rows, subjects = random.permutation(len(self._all[0])), variables[0].subjects
+        if subjects is not None:
+            rows = counting.one_row_each(subjects, len(subjects))
+        # The rows from which a rule may learn what it stores.
+        self._counted = slice(None) if subjects is None else rows
+        rows = rows[:_SAMPLED_ROWS]
         self._sample = np.stack([each[rows] for each in self._all])
         self._shuffled = random.permuted(self._sample, axis=1)
-        self._varying = [i for i, each in enumerate(variables) if len(each.distinct) > 1]
+        self._varying = [
+            i for i, each in enumerate(variables) if len(each.distinct) > 1 and not each.is_given
+        ]
 
     def _columns(self, *dimensions: str) -> list[int]:
         return [i for i in self._varying if self._variables[i].dimension in dimensions][
@@ -246,7 +254,11 @@ class Search:
                     .groupby(self._all[source])
                     .agg(["count", "mean", "var", "min", "max"])
                 )
-                groups = groups[groups["count"] >= _LEAST_IN_A_GROUP].dropna()
+                sharers = pd.Series(self._all[source][self._counted]).value_counts()
+                is_large = (
+                    np.minimum(groups["count"], sharers.reindex(groups.index)) >= _LEAST_IN_A_GROUP
+                )
+                groups = groups[is_large].dropna()
                 if groups["count"].sum() < len(self._all[target]) / 2:
                     continue
                 # A small group's variance is unsure, so it is drawn toward the usual one.
@@ -276,7 +288,8 @@ class Search:
         """Columns whose cells are missing in just the same rows."""
         groups: dict[bytes, list[int]] = {}
         for index, variable in enumerate(self._variables):
-            if variable.column is not None and variable.marks == 1 and len(variable.distinct):
+            is_column = variable.column is not None and not variable.is_given
+            if is_column and variable.marks == 1 and len(variable.distinct):
                 groups.setdefault(np.packbits(np.isnan(variable.numbers)).tobytes(), []).append(
                     index
                 )

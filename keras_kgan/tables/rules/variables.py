@@ -16,6 +16,7 @@ from keras_kgan.tables import coding
 from keras_kgan.tables.kinds import precision
 from keras_kgan.tables.kinds.base import Column
 from keras_kgan.tables.kinds.temporal import DAY
+from keras_kgan.tables.subjects import counting
 
 
 class DatePart(NamedTuple):
@@ -50,6 +51,8 @@ class Variable:
         is_limited: Whether it has only the values that were seen.
         marks: How many kinds of missing or special cell it has.
         column: The index of its column, or `None` if it is hidden.
+        subjects: Each row's subject, unless each row is one.
+        is_given: Whether it is always known before a row is drawn, as a history's past is.
     """
 
     name: str
@@ -60,6 +63,8 @@ class Variable:
     marks: int
     column: int | None = None
     part: DatePart | None = None
+    subjects: np.ndarray | None = None
+    is_given: bool = False
 
     @functools.cached_property
     def numbers(self) -> np.ndarray:
@@ -69,6 +74,14 @@ class Variable:
     @functools.cached_property
     def value_counts(self) -> tuple[np.ndarray, np.ndarray]:
         return np.unique(self.coded[coding.is_value(self.coded)], return_counts=True)
+
+    @functools.cached_property
+    def sharers(self) -> np.ndarray:
+        """How many subjects have each of the distinct values."""
+        if self.subjects is None:
+            return self.value_counts[1]
+        is_counted = counting.is_counted(self.subjects, self.coded) & coding.is_value(self.coded)
+        return np.unique(self.coded[is_counted], return_counts=True)[1]
 
     @property
     def distinct(self) -> np.ndarray:
@@ -86,12 +99,28 @@ class Variable:
         return precision.step(self.distinct, self.decimals) / 10.0**self.decimals
 
 
-def of_columns(columns: Sequence[Column], frame: pd.DataFrame) -> list[Variable]:
-    def variable(index: int, column: Column) -> Variable:
-        coded, decimals = column.coded(frame[column.name]), getattr(column, "decimals", 0)
-        is_limited, marks = bool(column.choices) or not column.dimension, len(column.marks)
-        return Variable(
-            str(column.name), coded, column.dimension, decimals, is_limited, marks, index
-        )
+def of_column(
+    index: int, column: Column, coded: np.ndarray, subjects: np.ndarray | None
+) -> Variable:
+    decimals, marks = getattr(column, "decimals", 0), len(column.marks)
+    is_limited = bool(column.choices) or not column.dimension
+    return Variable(
+        str(column.name),
+        coded,
+        column.dimension,
+        decimals,
+        is_limited,
+        marks,
+        index,
+        None,
+        subjects,
+    )
 
-    return [variable(index, column) for index, column in enumerate(columns)]
+
+def of_columns(
+    columns: Sequence[Column], frame: pd.DataFrame, subjects: np.ndarray | None = None
+) -> list[Variable]:
+    return [
+        of_column(index, column, column.coded(frame[column.name]), subjects)
+        for index, column in enumerate(columns)
+    ]

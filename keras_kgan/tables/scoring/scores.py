@@ -7,10 +7,12 @@ import numpy as np
 import pandas as pd
 
 from keras_kgan.metrics import detection
+from keras_kgan.metrics.detection import independent_rows
 from keras_kgan.metrics.findings import SEVERAL, Finding
 from keras_kgan.tables.rules.search import Search
 from keras_kgan.tables.rules.variables import of_columns
 from keras_kgan.tables.schema import TableUnits
+from keras_kgan.tables.subjects import counting
 
 _MOST_PAIRED, _LEVELS = 40, 6
 
@@ -82,7 +84,7 @@ def associations(real: pd.DataFrame, generated: pd.DataFrame) -> tuple[list[str]
 
 def _of_pairs(real: pd.DataFrame, generated: pd.DataFrame) -> list[Finding]:
     names, one, other = associations(real, generated)
-    noise, findings = 2.5 / np.sqrt(min(len(real), len(generated))), []
+    noise, findings = 2.5 / np.sqrt(min(map(independent_rows, (real, generated)))), []
     for i, j in itertools.combinations(range(len(names)), 2):
         first, second = one[i][j], other[i][j]
         if (gap := abs(first - second) - noise) > 0.05:
@@ -95,7 +97,8 @@ def _of_pairs(real: pd.DataFrame, generated: pd.DataFrame) -> list[Finding]:
 
 
 def _of_shares(name: str, real: pd.Series, generated: pd.Series) -> list[Finding]:
-    findings, rows = [], min(len(real), len(generated))
+    sizes = [independent_rows(side) for side in (real, generated)]
+    findings, rows = [], min(sizes)
     is_quantity = real.dtype.kind in "iufM" and real.nunique() > 12
     if is_quantity:
         gap = column_gaps(real.to_frame(), generated.to_frame())[name]
@@ -103,12 +106,13 @@ def _of_shares(name: str, real: pd.Series, generated: pd.Series) -> list[Finding
             findings.append(
                 Finding(gap / 0.25, f"{name}: the distributions differ by {gap:.0%} of the rows")
             )
-    cells = (
+    cells = [
         side.isna().map({True: "missing cells"}).dropna()
         if is_quantity
         else side.astype(object).where(side.notna(), "missing cells")
         for side in (real, generated)
-    )
+    ]
+    sharers = counting.once_each(cells[0]).value_counts()
     counts = (
         pd.concat([side.value_counts() for side in cells], axis=1)
         .fillna(0)
@@ -119,11 +123,13 @@ def _of_shares(name: str, real: pd.Series, generated: pd.Series) -> list[Finding
     ].iterrows():
         one, other = seen / len(real), made / len(generated)
         pooled = (seen + made) / (len(real) + len(generated))
-        deviation = np.sqrt(pooled * (1 - pooled) * (1 / len(real) + 1 / len(generated)))
+        deviation = np.sqrt(pooled * (1 - pooled) * (1 / sizes[0] + 1 / sizes[1]))
         if (error := abs(one - other) / max(one, other)) > 0.2 and abs(one - other) > 4 * deviation:
             shown = f"{value:g}" if isinstance(value, float) else value
             text = f"{name}, {shown}: {one:.1%} of real rows, {other:.1%} of samples"
-            findings.append(Finding(error / 0.7 + one / 10, text, bool(seen < SEVERAL)))
+            findings.append(
+                Finding(error / 0.7 + one / 10, text, bool(sharers.get(value, 0) < SEVERAL))
+            )
     return findings
 
 
@@ -136,7 +142,11 @@ def _copies(rows: pd.DataFrame, training: pd.DataFrame) -> float:
 
 def _broken_rules(units: TableUnits, real: pd.DataFrame, samples: pd.DataFrame) -> dict[str, float]:
     """For each rule of the real rows that samples break, the share of those that do."""
-    search = Search(of_columns(units.columns, real))
+    search = Search(
+        of_columns(
+            units.columns, real, real.index.to_numpy() if real.index.has_duplicates else None
+        )
+    )
     rules, numbers = (
         search.relations([]),
         [each.numbers for each in of_columns(units.columns, samples)],
@@ -155,17 +165,20 @@ def judged(
     training: pd.DataFrame | None,
     target: Any,
 ) -> tuple[dict[str, Any], list[Finding]]:
-    """A table's scores, each beside what real rows get, and the samples' faults."""
+    """A table's scores, each beside what real rows get, and the samples' faults.
+
+    Each frame's index is its rows' subjects, as numbers from 0.
+    """
     real, made = units.measured(held_out), units.measured(samples)
     seen = None if training is None else units.measured(training)
     some = (
-        real[::2]
+        detection.halves(real)[0]
         if seen is None
         else seen.sample(min(len(seen), detection.MOST_ROWS), random_state=0)
     )
     scores, findings = detection.scores(real, made, None if seen is None else some)
     # Shares, pairs and rules are judged by all the real rows at hand.
-    every = real if seen is None else pd.concat([real, some], ignore_index=True)
+    every = real if seen is None else pd.concat([real, some.set_axis(-1 - some.index)])
     findings += _of_pairs(every, made)
     for name in real:
         findings += _of_shares(
@@ -174,13 +187,13 @@ def judged(
     reference = held_out if training is None else training
     scores["broken_rules"] = _broken_rules(units, reference, samples)
     for rule, share in scores["broken_rules"].items():
-        if share > 0.01 + 5 / len(reference):
+        if share > 0.01 + 5 / independent_rows(reference):
             findings.append(Finding(share / 0.1, f"{share:.0%} of samples break the rule {rule}"))
     if seen is not None:
         scores |= {"exact_copies": _copies(made, seen), "real_exact_copies": _copies(real, seen)}
     if target is not None:
         is_class = real[target].dtype.kind not in "iufM" or every[target].nunique() <= 2
-        tested = real[1::2] if seen is None else real
+        tested = detection.halves(real)[1] if seen is None else real
         ours, theirs = (
             detection.utility(each[: len(some)], tested, target, is_class) for each in (made, some)
         )

@@ -1,4 +1,4 @@
-"""The generator that draws a row column by column."""
+"""The generator that draws a row, or a subject's rows, column by column."""
 
 import json
 from collections.abc import Sequence
@@ -15,6 +15,8 @@ from keras_kgan.tables.columnwise.network import Predictor
 from keras_kgan.tables.columnwise.sampler import KEY_SIZE, RowSampler
 from keras_kgan.tables.columnwise.units import Binned
 from keras_kgan.tables.kinds.quantities import Quantity
+from keras_kgan.tables.subjects.sampler import HistorySampler
+from keras_kgan.tables.subjects.units import Histories
 from keras_kgan.tables.table import Table
 
 
@@ -22,10 +24,12 @@ from keras_kgan.tables.table import Table
 class ColumnDrawer(keras.layers.Layer):
     """From noise and conditions to coded rows. `units` is the JSON of a `Binned`'s arguments."""
 
+    _units_type: type[Binned] = Binned
+
     def __init__(self, units: str, width: int, depth: int, **kwargs: Any) -> None:
         super().__init__(**{**kwargs, "dtype": "float64"})
         self._arguments = {"units": units, "width": width, "depth": depth}
-        self.units = Binned(**json.loads(units))
+        self.units: Any = self._units_type(**json.loads(units))
         self.predictor = Predictor(self.units.layout.binnings, width, depth)
         self.built = True
 
@@ -33,10 +37,29 @@ class ColumnDrawer(keras.layers.Layer):
         return RowSampler(self.units.layout, self.predictor)(inputs)
 
     def compute_output_shape(self, input_shape: tuple[int, ...]) -> tuple[int, ...]:
-        return (input_shape[0], *self.units.shape)
+        return (input_shape[0], *self.units.sample_shape)
 
     def get_config(self) -> dict[str, Any]:
         return super().get_config() | self._arguments
+
+
+@register
+class HistoryDrawer(ColumnDrawer):
+    """The same for all of a subject's rows. `units` is the JSON of a `Histories`' arguments."""
+
+    _units_type = Histories
+
+    def call(self, inputs: tf.Tensor) -> tf.Tensor:
+        return HistorySampler(self.units, self.predictor)(inputs)
+
+
+def _fitted(table: Table, stated: Sequence[str], find_rules: bool, bins: int) -> Binned:
+    if table.has_histories:
+        return Histories.fitted(table, stated, find_rules, bins)
+    layout = Layout.fitted(table, stated, find_rules, bins)
+    pairs = zip(table.units.columns, layout.binnings, strict=False)
+    columns = [c.within(*b.range) if isinstance(c, Quantity) else c for c, b in pairs]
+    return Binned(columns, table.units.dialect, layout, table.units.subject)
 
 
 def column_generator(
@@ -50,7 +73,7 @@ def column_generator(
     """A generator of rows that draws each cell given those before it. `Columnwise` trains it.
 
     Args:
-        table: What `kgan.data.read_table` gave.
+        table: What `kgan.data.read_table` gave. With a `subject`, a sample is a history.
         rules: What must hold in every row, such as `"end > start"` or `"total = net + tax"`.
         find_rules: Whether rules that hold in all of the table's rows are found and kept too.
         width: Units in a hidden layer.
@@ -68,11 +91,12 @@ def column_generator(
     units = table.units
     if not isinstance(units, Binned):
         stated = [rules] if isinstance(rules, str) else rules
-        layout = Layout.fitted(table, stated, find_rules, _checks.whole("bins", bins, 4, 2000))
-        pairs = zip(units.columns, layout.binnings, strict=False)
-        columns = [c.within(*b.range) if isinstance(c, Quantity) else c for c, b in pairs]
-        units = Binned(columns, units.dialect, layout)
+        units = _fitted(table, stated, find_rules, _checks.whole("bins", bins, 4, 2000))
     arguments = json.dumps({key: value for key, value in units.config().items() if key != "kind"})
     sizes = _checks.whole("width", width, high=MAX_WIDTH), _checks.whole("depth", depth, 0, 100)
-    inputs = keras.Input((2 * units.shape[0] + KEY_SIZE + units.condition_size,), dtype="float64")
-    return keras.Model(inputs, ColumnDrawer(arguments, *sizes)(inputs), name="column_generator")
+    # A history takes all its noise from the key.
+    drawer, normal = (
+        (HistoryDrawer, 0) if isinstance(units, Histories) else (ColumnDrawer, 2 * units.shape[0])
+    )
+    inputs = keras.Input((normal + KEY_SIZE + units.condition_size,), dtype="float64")
+    return keras.Model(inputs, drawer(arguments, *sizes)(inputs), name="column_generator")

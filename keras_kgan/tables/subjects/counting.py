@@ -1,0 +1,48 @@
+"""Counting subjects where rows would be counted.
+
+`subjects` is always each row's subject, as a number. `None` means that each row is one.
+"""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from keras_kgan.tables.io.text import means_missing
+
+
+def key_numbers(keys: pd.Series) -> np.ndarray:
+    """Each key's number, in the order in which they first come, and −1 for a missing one."""
+    numbers, distinct = pd.factorize(keys)
+    is_missing = [isinstance(each, str) and means_missing(each) for each in distinct]
+    return np.where(np.array([*is_missing, True])[numbers], -1, numbers)
+
+
+def numbered(keys: pd.Series) -> np.ndarray:
+    """Each row's subject, from 0 and without gaps. A row with no key is a subject of its own."""
+    numbers = key_numbers(keys)
+    return pd.factorize(np.where(numbers < 0, -1 - np.arange(len(keys)), numbers))[0]
+
+
+def is_counted(subjects: np.ndarray | None, values: Any) -> np.ndarray:
+    """Marks each subject's first row with each value. Those rows count who shares a value."""
+    if subjects is None:
+        return np.ones(len(values), bool)
+    numbers = pd.factorize(values)[0] + 1
+    return ~pd.Series(subjects * (numbers.max(initial=0) + 1) + numbers).duplicated().to_numpy()
+
+
+def once_each(cells: pd.Series) -> pd.Series:
+    """Each value once for each subject that has it. The index is the subjects."""
+    return cells[is_counted(pd.factorize(cells.index)[0], cells)]
+
+
+def is_constant(subjects: np.ndarray, values: Any) -> bool:
+    """Whether all of a subject's rows have one value, for every subject."""
+    return int(is_counted(subjects, values).sum()) == len(pd.unique(subjects))
+
+
+def one_row_each(subjects: np.ndarray | None, count: int) -> np.ndarray:
+    """One of each subject's rows, in a fixed random order. Those with more tend to lead."""
+    rows = np.random.default_rng(0).permutation(count)
+    return rows if subjects is None else rows[~pd.Series(subjects[rows]).duplicated().to_numpy()]

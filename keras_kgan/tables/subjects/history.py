@@ -1,0 +1,242 @@
+"""How a history is laid out for the column network, which then learns it as it does any table.
+
+Each row gets further variables, which are known before it is drawn: its position, the rows that are
+left, and the summaries of `memory.py`. A subject's constant columns and its number of rows are
+drawn with its first row, and are known in all later ones. A column that moves in small steps is
+drawn as its distance from its last value.
+"""
+
+import dataclasses
+import warnings
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from keras_kgan.tables import coding
+from keras_kgan.tables.columnwise import hidden
+from keras_kgan.tables.columnwise.binning import Binning
+from keras_kgan.tables.columnwise.layout import Layout
+from keras_kgan.tables.rules import rule as forms
+from keras_kgan.tables.rules.rule import Lookup, Rule
+from keras_kgan.tables.rules.variables import Variable
+from keras_kgan.tables.subjects import counting, memory
+from keras_kgan.tables.subjects.memory import Past
+from keras_kgan.tables.subjects.sequences import Sequences
+
+MAX_ROWS = 1000
+# Later positions are all told as this one.
+LAST_POSITION = 15
+_SUMMARY_BINS, _SUMMARISED_ROWS = 32, 50_000
+# A column is drawn by its steps if those have less than this share of its deviation.
+_SMALL_STEPS = 0.7
+# So many subjects must begin with one value for that to be a rule.
+_EVIDENCE = 12
+
+
+@dataclasses.dataclass
+class History:
+    """Which of a layout's variables are which. Presets store these attributes under these names.
+
+    Attributes:
+        order: The column that rows are in the order of, if any.
+        most_rows: The most rows that a subject has.
+        length: A subject's number of rows.
+        position: How many of them came before this one.
+        left: How many come after it. In a first row it is missing, since that is yet to be drawn.
+        summaries: For each summary of the past: its variable, its kind, and its column.
+        constant: The variables that are the same in all of a subject's rows.
+    """
+
+    order: int | None
+    most_rows: int
+    length: int
+    position: int
+    left: int
+    summaries: list[Any]
+    constant: list[int]
+
+    @property
+    def given(self) -> list[int]:
+        return [self.position, self.left, *(index for index, _, _ in self.summaries)]
+
+    def cells(
+        self, columns: Sequence[np.ndarray], rows: Sequences, layout: Layout
+    ) -> dict[int, np.ndarray]:
+        """The coded cells of the columns, and of the variables that follow from the histories."""
+        cells = dict(enumerate(columns))
+        cells |= zip((self.length, self.position, self.left), _counts(rows), strict=True)
+        pasts = {
+            column: Past.of_rows(columns[column], rows.subjects, layout.binnings[column].is_ordered)
+            for column in {column for _, _, column in self.summaries}
+        }
+        return cells | {
+            index: pasts[column].summary(kind) for index, kind, column in self.summaries
+        }
+
+
+def _counts(rows: Sequences) -> list[np.ndarray]:
+    left = np.where(rows.positions == 0, coding.MISSING, rows.lengths - rows.positions - 1)
+    return [rows.lengths * 1.0, np.minimum(rows.positions, LAST_POSITION) * 1.0, left]
+
+
+def shortened(rows: Sequences) -> Sequences:
+    """The longest few histories could be recognised, and would set the cost of all."""
+    lengths = np.sort(rows.lengths[rows.positions == 0])
+    if lengths[-1] < 2:
+        raise ValueError(
+            f"No two rows have the same {rows.table.units.subject!r}, so there are no histories. "
+            "Train without a subject."
+        )
+    few = int(np.clip(len(lengths) // 40, 2, 5))
+    most_rows = int(np.clip(lengths[-min(few, len(lengths))], 2, MAX_ROWS))
+    if lengths[-1] > 2 * most_rows or lengths[-1] > MAX_ROWS:
+        warnings.warn(
+            f"{np.sum(lengths > most_rows):,} subjects have more than {most_rows:,} rows, and one "
+            f"has {lengths[-1]:,}. Only the first {most_rows:,} of each are learned.",
+            stacklevel=2,
+        )
+    return rows.cut(most_rows)
+
+
+class Builder:
+    """Adds a history's variables and rules to those of the columns."""
+
+    def __init__(self, rows: Sequences, variables: list[Variable], rules: list[Rule]) -> None:
+        self._rows, self._variables, self._rules = rows, variables, rules
+        self._is_first = rows.positions == 0
+        self._summaries: list[tuple[int, str, int]] = []
+        # Summaries that no rule needs. Only their bins are kept, which saves much memory.
+        self._binned_summaries: list[tuple[Binning, str, int]] = []
+
+    def built(self, order: int | None, find_rules: bool, bins: int) -> tuple[Layout, History]:
+        rows, variables = self._rows, self._variables
+        changing = [
+            i
+            for i, each in enumerate(variables)
+            if len(each.distinct) > 1 and not self._is_constant(each)
+        ]
+        names = "the number of rows", "the position", "the rows left"
+        length, position, left = (
+            self._add(*each) for each in zip(names, _counts(rows), strict=True)
+        )
+        for column in changing:
+            self._remember(column, column == order)
+            self._keep_first_value(column, position)
+        layout = Layout.of(variables, self._rules, find_rules, bins)
+        constant = [
+            i
+            for i, each in enumerate(variables)
+            if i == length or (not each.is_given and self._is_constant(each))
+        ]
+        self._refit(layout, constant, bins)
+        for binning, kind, column in self._binned_summaries:
+            self._summaries.append((len(layout.binnings), kind, column))
+            layout.binnings.append(binning)
+        history = History(
+            order, int(rows.lengths.max()), length, position, left, self._summaries, constant
+        )
+        layout.order = _in_order(layout, history)
+        return layout, history
+
+    def _is_constant(self, variable: Variable) -> bool:
+        return counting.is_constant(self._rows.subjects, variable.coded)
+
+    def _add(self, name: str, coded: np.ndarray) -> int:
+        is_limited = len(np.unique(coded)) <= 2 * LAST_POSITION
+        marks = int(coding.is_mark(coded).any())
+        self._variables.append(
+            Variable(
+                name,
+                coded,
+                "hidden",
+                0,
+                is_limited,
+                marks,
+                subjects=self._rows.subjects,
+                is_given=True,
+            )
+        )
+        return len(self._variables) - 1
+
+    def _remember(self, column: int, is_order: bool) -> None:
+        own, is_ordered = self._variables[column], self._variables[column].dimension is not None
+        past = Past.of_rows(own.coded, self._rows.subjects, is_ordered)
+        last = dataclasses.replace(
+            own,
+            name=f"the last {own.name}",
+            coded=past.summary(memory.LAST),
+            marks=1,
+            is_given=True,
+            dimension=own.dimension and "hidden",
+        )
+        self._summaries.append((len(self._variables), memory.LAST, column))
+        self._variables.append(last)
+        if is_ordered:
+            self._tie(column, len(self._variables) - 1, is_order)
+        has_mean = (is_ordered or len(own.distinct) == 2) and not is_order
+        wanted = {memory.MEAN: has_mean, memory.CHANGE: True, memory.MISSING: own.marks > 0}
+        some = slice(None, None, len(self._rows) // _SUMMARISED_ROWS + 1)
+        for kind in filter(wanted.get, wanted):
+            coded, subjects = past.summary(kind)[some], self._rows.subjects[some]
+            summary = Variable(
+                f"the {kind} of {own.name}", coded, "hidden", None, False, 1, subjects=subjects
+            )
+            if len(summary.distinct) > 1:
+                self._binned_summaries.append(
+                    (Binning.fitted(summary, _SUMMARY_BINS, False), kind, column)
+                )
+
+    def _tie(self, column: int, last: int, is_order: bool) -> None:
+        own = self._variables[column]
+        steps = own.numbers - self._variables[last].numbers
+        steps = steps[~np.isnan(steps)]
+        if not len(steps):
+            return
+        # A value plus a step would often be none of a limited set with gaps, such as month ends.
+        has_gaps = own.is_limited and (
+            not own.step or len(own.distinct) < 0.5 * np.ptp(own.distinct) / own.step
+        )
+        are_small = len(own.distinct) > 2 and steps.std() < _SMALL_STEPS * np.nanstd(own.numbers)
+        is_free = all(rule.target != column for rule in self._rules)
+        if (is_order or are_small) and is_free and not has_gaps:
+            hidden.add_distance(self._variables, self._rules, column, last)
+        elif is_order:
+            sign = ">" if steps.min() > 0 else ">="
+            self._rules.append(
+                forms.comparison("", self._variables, [(1.0, [column]), (-1.0, [last])], sign)
+            )
+
+    def _keep_first_value(self, column: int, position: int) -> None:
+        """If all histories begin with one value, such as day 0, then so do all samples."""
+        own = self._variables[column]
+        firsts = own.coded[self._is_first & (self._rows.lengths > 0)]
+        if len(firsts) >= _EVIDENCE and np.ptp(firsts) == 0 and coding.is_value(firsts[0]):
+            text = f"every subject's first {own.name} is the same"
+            self._rules.append(
+                Lookup(text, position, column, [0.0], [float(firsts[0])], reaches=[0.0])
+            )
+
+    def _refit(self, layout: Layout, constant: list[int], bins: int) -> None:
+        """Constants get their shares among subjects, and last values their column's bins."""
+        for index in constant:
+            layout.binnings[index] = layout.binnings[index].recounted(
+                self._variables[index].coded[self._is_first]
+            )
+        for index, _, column in self._summaries:
+            layout.binnings[index] = layout.binnings[column].with_one_mark(
+                self._variables[index].name
+            )
+
+
+def _in_order(layout: Layout, history: History) -> list[int]:
+    """What is given, then what is constant, then the order's column, and then the rest."""
+    of_order = [
+        member
+        for tie in layout.ties
+        if tie.target == history.order is not None
+        for member in tie.members[1:]
+    ]
+    constant = [history.length, *(each for each in layout.order if each in history.constant)]
+    first = [] if history.order is None else [*of_order, history.order]
+    return list(dict.fromkeys([*history.given, *constant, *first, *layout.order]))

@@ -1,0 +1,100 @@
+"""The subjects' own table, with a row for each: planes beside their flights."""
+
+import dataclasses
+import warnings
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from keras_kgan.reading import ONE_PARENT
+from keras_kgan.tables.io import files
+from keras_kgan.tables.io.source import Source
+from keras_kgan.tables.kinds.base import Column, Parsed
+from keras_kgan.tables.schema import TableUnits
+from keras_kgan.tables.table import Table, read_like, read_table
+
+# It stands before the name of a parent's column where the rows' table has one of that name too.
+PREFIX = "parent."
+
+
+def key_of(units: TableUnits) -> Column:
+    return next(column for column in units.columns if column.name == units.subject)
+
+
+def _keys(table: Table) -> pd.Series:
+    key = key_of(table.units)
+    return key.plain(table.frame[key.name]).where(key.coded(table.frame[key.name]) == 0)
+
+
+def places(table: Table, parents: Table) -> np.ndarray:
+    """For each row, its parent's place in their table, or −1."""
+    return pd.Index(_keys(parents), dtype=object).get_indexer(_keys(table))
+
+
+def _some(keys: pd.Series) -> str:
+    return ", ".join(map(repr, keys.fillna("").unique()[:3]))
+
+
+def joined(
+    table: Table,
+    source: Any,
+    columns: Mapping[str, str],
+    conventions: Mapping[str, Any],
+    like: TableUnits | None,
+) -> Table:
+    """The table with its parents, which are read in the units `like` if there are any."""
+    if isinstance(source, list | tuple | dict):
+        raise ValueError(ONE_PARENT)
+    if like is None and not table.has_histories:
+        raise ValueError("A parent table is joined on the `subject`'s column, so name that too.")
+    found = files.opened(source, conventions.get("encoding"))
+    _check_key(found, table.units.subject)
+    if like is None:
+        key = files.own_name(table.units.subject, found.frame)
+        parents = read_table(source, columns, subject=key, **conventions)
+    else:
+        parents = read_like(found, like, conventions["decimal"], conventions["day_first"])
+    parents = _one_row_each(parents)
+    is_orphan = places(table, parents) < 0
+    if is_orphan.all():
+        raise ValueError(
+            f"No row has a parent. The rows' keys are such as {_some(_keys(table))}, and the "
+            f"parents' such as {_some(_keys(parents))}."
+        )
+    if is_orphan.any():
+        warnings.warn(
+            f"{is_orphan.sum():,} rows have no parent, and are left out. Their "
+            f"{table.units.subject!r} is such as {_some(_keys(table)[is_orphan])}.",
+            stacklevel=2,
+        )
+    return dataclasses.replace(table, parents=parents)
+
+
+def _check_key(parents: Source, subject: Any) -> None:
+    if str(subject).casefold() not in {str(name).casefold() for name in parents.frame}:
+        raise ValueError(f"The parent table has no column {subject!r}. {ONE_PARENT}")
+
+
+def _one_row_each(parents: Table) -> Table:
+    keys = _keys(parents)
+    if (is_repeat := keys.duplicated() & keys.notna()).any():
+        warnings.warn(
+            f"{is_repeat.sum():,} rows of the parent table repeat a key, such as "
+            f"{_some(keys[is_repeat])}. Only the first row with each is used.",
+            stacklevel=3,
+        )
+    if keys.hasnans:
+        count = keys.isna().sum()
+        warnings.warn(
+            f"{count:,} rows of the parent table have no key, and are left out.", stacklevel=3
+        )
+    return Table(parents[np.flatnonzero(keys.notna() & ~is_repeat)], parents.units)
+
+
+def shared_key(table: Table, parents: Table) -> Column:
+    """The subject's column, with fresh values that neither table has, and never missing."""
+    key, keys = key_of(table.units), pd.concat([_keys(table), _keys(parents)]).dropna()
+    both = key.fitted(key.name, Parsed(key.kind, keys), keys, 1)
+    return dataclasses.replace(both, dtype=key.dtype, arrow=key.arrow, in_arrow=key.in_arrow)
