@@ -20,6 +20,18 @@ def mostlyai(frame: pd.DataFrame) -> Draw:
     return model.sample
 
 
+def mostlyai_histories(frame: pd.DataFrame, subject: str) -> Draw:
+    """Its sequential model, which is told of each subject only its key."""
+    from mostlyai.engine import TabularARGN
+
+    keys = frame[[subject]].drop_duplicates()
+    model = TabularARGN(
+        tgt_context_key=subject, ctx_data=keys, ctx_primary_key=subject, random_state=0
+    )
+    model.fit(frame)
+    return lambda count: model.sample(ctx_data=pd.DataFrame({subject: range(count)}))
+
+
 def _completed(frame: pd.DataFrame, fit: Callable[[pd.DataFrame, list[str]], Draw]) -> Draw:
     """For a peer that takes no missing cells and no dates: each gap gets a flag, as SDV does it."""
     dated = list(frame.select_dtypes("datetime"))
@@ -63,13 +75,14 @@ def ctgan(frame: pd.DataFrame) -> Draw:
     return _completed(frame, fit)
 
 
-def main(peer: str, path: str, count: str, out: str) -> None:
+def main(peer: str, path: str, count: str, out: str, subject: str | None = None) -> None:
     np.random.seed(0)
     frame = pd.read_csv(path)
     if "time_hour" in frame:
         frame["time_hour"] = pd.to_datetime(frame["time_hour"], utc=True).dt.tz_localize(None)
     started = time.monotonic()
-    draw = {"mostlyai": mostlyai, "arfpy": arfpy, "ctgan": ctgan}[peer](frame.copy())
+    peers = {"mostlyai": mostlyai, "arfpy": arfpy, "ctgan": ctgan}
+    draw = mostlyai_histories(frame.copy(), subject) if subject else peers[peer](frame.copy())
     seconds = time.monotonic() - started
     # A peer may ignore the data's precision, which alone would give its rows away.
     decimals = {
