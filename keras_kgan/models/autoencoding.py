@@ -49,7 +49,6 @@ class Autoencoding(Composite, keras.layers.Layer):
             in the batch. Both sides then have the same mix of kinds, and the loss is less noisy.
         label_shift: If the generator has labels, each label's codes are moved by a fixed random
             vector of this deviation. The decoder can then tell which label it is drawing.
-        keeps_decoder: Whether only the encoder learns, so that a pretrained decoder stays as it is.
 
     Example:
     >>> shape = (16, 16, 3)
@@ -67,7 +66,6 @@ class Autoencoding(Composite, keras.layers.Layer):
         blur: float = 0.15,
         paired: bool = False,
         label_shift: float = 0.0,
-        keeps_decoder: bool = False,
         **kwargs: Any,
     ) -> None:
         super().__init__(**{**kwargs, "dtype": "float32"})
@@ -77,7 +75,6 @@ class Autoencoding(Composite, keras.layers.Layer):
             _checks.positive("blur", blur),
         )
         self.paired, self.label_shift = paired, _checks.number("label_shift", label_shift)
-        self.keeps_decoder = keeps_decoder
         self.rate = Ramp(learning_rate, learning_rate / 10, steps, share=self.share)
         self.is_over = self.add_weight((), "zeros", "int64", trainable=False, name="is_over")
         # The codes' mean and variance over the data, once the stage is over.
@@ -120,8 +117,7 @@ class Autoencoding(Composite, keras.layers.Layer):
         labels: tf.Tensor | None = None,
     ) -> tf.Tensor:
         """One step of the autoencoder on this replica's rows. Returns its loss."""
-        of_decoder = [] if self.keeps_decoder else generator.trainable_weights
-        weights = of_decoder + self.trainable_weights
+        weights = generator.trainable_weights + self.trainable_weights
         with tf.GradientTape() as tape:
             codes = self.codes(real, row_seeds(seed, _CODE_NOISE, real), True, labels)
             loss = self.error(real, _parts(generator)[1], codes)
@@ -220,5 +216,6 @@ class Autoencoding(Composite, keras.layers.Layer):
         names = ("encoder", "steps", "share", "learning_rate", "blur")
         config = super().get_config() | serialize({name: getattr(self, name) for name in names})
         # Left out at their defaults, so that earlier releases open the file.
-        later = ("paired", "label_shift", "keeps_decoder")
-        return config | {name: getattr(self, name) for name in later if getattr(self, name)}
+        return config | {
+            name: getattr(self, name) for name in ("paired", "label_shift") if getattr(self, name)
+        }

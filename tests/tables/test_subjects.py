@@ -105,7 +105,7 @@ CODES, YEARS = [f"K{each:03}" for each in range(0, 600, 10)], range(20, 70)
         (panel("product_code", CODES, price=[1.5, 2.5, 4]), None),
         (panel("ward", CODES, floor=[1, 2, 3]), None),
         (panel("subject", ["maths", "art", "music"], room=[1, 2, 3]), None),
-        (panel("subject", [f"{a} {b}" for a in "ABCDEF" for b in ("Art", "Law")]), None),
+        (panel("subject", [f"{a} {b}" for a in "ABCDEF" for b in ("Maths", "Music")]), None),
         (panel("country", CODES, region=["north", "south"]), None),
     ],
 )
