@@ -171,6 +171,7 @@ def judged(model, rows, held_out, training, **options):
     return kgan.evaluate(Replayer(model, rows), held_out, training=training, n=600, **options)
 
 
+@pytest.mark.slow
 def test_the_verdict_tells_a_generator_that_leaks_from_one_that_does_not(sides):
     training, held_out, fresh = sides
     model = untrained(training)

@@ -1,0 +1,66 @@
+"""Our own recipes on CIFAR-10, and their samples beside the nearest training pictures.
+
+A run is RECIPE:MINUTES, with :labels after it if it learns them, or `real` for training pictures.
+Run it on an idle machine. Finished runs and their scores are not made again.
+"""
+
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+import keras_kgan as kgan
+from keras_kgan.metrics import neighbours
+from keras_kgan.sampling import pictures
+from train.benchmarks import cifar_scores, common, images, real_data
+
+RUNS = ["mmdgan-pretrained:50:labels"]
+SHOWN = 16
+
+
+def beside_nearest(sampler: kgan.Sampler, training: np.ndarray) -> Image.Image:
+    """The first seeds, each above the training picture that is nearest in its pixels."""
+    samples, comparable = sampler.from_seeds(range(SHOWN)), sampler.units.comparable
+    nearest = neighbours.nearest(
+        comparable(samples), map(comparable, np.array_split(training, 20))
+    )[1]
+    return pictures.sheet(np.concatenate([samples, training[nearest]]), SHOWN)
+
+
+def main() -> None:
+    parser = common.parser(__doc__)
+    parser.add_argument("names", nargs="*", metavar="RUN", help="by default, those of the docs")
+    parser.add_argument("--cifar", type=Path, required=True, help=real_data.CIFAR_HELP)
+    arguments = parser.parse_args()
+    runs, sheets = arguments.runs, {}
+    real_data.write_set(runs, "cifar10", real_data.cifar10(arguments.cifar))
+    training = np.load(runs / "cifar10.npy")
+    print(f"| run | {cifar_scores.HEADER} | labels right |\n{'|---' * 8}|")
+    for name in arguments.names or RUNS:
+        if name == "real":
+            found = cifar_scores.of_pictures(training[: cifar_scores.INCEPTION_COUNT], runs)
+            cells = f"{found.inception:.2f} | {found.distance:.0f} | {found.recall:.2f}"
+            print(f"| real | | | {cells} | | |")
+            continue
+        recipe, minutes, *has_labels = name.split(":")
+        options = [f"--data={runs / 'cifar10.npy'}", f"--minutes={minutes}"]
+        options += [f"--labels={runs / 'cifar10-labels.npy'}"] if has_labels else []
+        run = common.train(recipe, runs / f"cifar10.{name.replace(':', '.')}", *options)
+        sampler = kgan.Sampler.from_preset(run)
+        labels = (
+            f"{images.dino_agreement(sampler, runs, 'cifar10'):.0%}" if sampler.units.ways else ""
+        )
+        print(f"| {name} | {cifar_scores.row(sampler, runs)} | {labels} |", flush=True)
+        sheets[name] = beside_nearest(sampler, training)
+    figure = pictures.figure(9, 1.45 * len(sheets))
+    for panel, (name, sheet) in zip(
+        figure.subplots(len(sheets), squeeze=False).flat, sheets.items(), strict=True
+    ):
+        panel.imshow(sheet)
+        panel.set_title(name, fontsize=10)
+        panel.set_axis_off()
+    common.save(figure, arguments.out / "cifar10-nearest.jpg")
+
+
+if __name__ == "__main__":
+    main()
