@@ -14,7 +14,6 @@ from keras_kgan.tables.columnwise.layout import Layout
 from keras_kgan.tables.columnwise.network import Predictor
 from keras_kgan.tables.columnwise.sampler import KEY_SIZE, RowSampler
 from keras_kgan.tables.columnwise.units import Binned
-from keras_kgan.tables.kinds.quantities import Quantity
 from keras_kgan.tables.subjects.sampler import HistorySampler
 from keras_kgan.tables.subjects.units import Histories
 from keras_kgan.tables.table import Table
@@ -57,8 +56,7 @@ def _fitted(table: Table, stated: Sequence[str], find_rules: bool, bins: int) ->
     if table.has_histories:
         return Histories.fitted(table, stated, find_rules, bins)
     layout = Layout.fitted(table, stated, find_rules, bins)
-    pairs = zip(table.units.columns, layout.binnings, strict=False)
-    columns = [c.within(*b.range) if isinstance(c, Quantity) else c for c, b in pairs]
+    columns = layout.within_range(table.units.columns)
     return Binned(columns, table.units.dialect, layout, table.units.subject)
 
 

@@ -10,6 +10,8 @@ import numpy as np
 
 from keras_kgan.tables.columnwise import hidden
 from keras_kgan.tables.columnwise.binning import Binning
+from keras_kgan.tables.kinds.base import Column
+from keras_kgan.tables.kinds.quantities import Quantity
 from keras_kgan.tables.rules import grammar
 from keras_kgan.tables.rules.rule import Lookup, MissingTogether, Relation, Rule
 from keras_kgan.tables.rules.search import Search
@@ -70,6 +72,11 @@ class Layout:
     def ruled(self) -> list[int]:
         """The variables that are in any rule."""
         return sorted({member for rule in self.rules for member in rule.members})
+
+    def within_range(self, columns: Sequence[Column]) -> list[Column]:
+        """The columns that the layout begins with, each quantity kept to its binning's range."""
+        pairs = zip(columns, self.binnings, strict=False)
+        return [c.within(*b.range) if isinstance(c, Quantity) else c for c, b in pairs]
 
     def binned(self, known: Mapping[int, np.ndarray], dtype: type = np.float32) -> np.ndarray:
         """The bin of each variable in each row, from the coded cells of all that no tie defines."""

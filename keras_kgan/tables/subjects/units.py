@@ -14,7 +14,6 @@ from keras_kgan.sampling import where as asking
 from keras_kgan.tables.columnwise.layout import Layout
 from keras_kgan.tables.columnwise.units import Binned, is_held_back
 from keras_kgan.tables.kinds.base import Column
-from keras_kgan.tables.kinds.quantities import Quantity
 from keras_kgan.tables.rules import grammar
 from keras_kgan.tables.rules.search import Search
 from keras_kgan.tables.rules.variables import of_column, of_columns
@@ -78,16 +77,11 @@ class Histories(Binned):
             if not each.is_learned
             and counting.is_constant(np.asarray(table.subjects), table.frame[each.name])
         ]
-        ranges = iter(each.range for each in layout.binnings)
-
-        def within_range(column: Column) -> Column:
-            low, high = next(ranges)
-            return column.within(low, high) if isinstance(column, Quantity) else column
-
-        columns = [*map(within_range, columns)]
+        bounded = layout.within_range(columns + _beside_key(parent))
+        columns, of_parent = bounded[: len(columns)], {c.name: c for c in bounded[len(columns) :]}
         if parent is not None:
             key = dataclasses.replace(columns[names.index(units.subject)], name=parent.subject)
-            own = [key if c.name == parent.subject else within_range(c) for c in parent.columns]
+            own = [of_parent.get(column.name, key) for column in parent.columns]
             parent = TableUnits(own, parent.dialect, parent.subject)
         return cls(columns, units.dialect, layout, units.subject, history, same, parent)
 
