@@ -14,6 +14,11 @@ ONE_PARENT = (
 )
 _Side = Annotated[int, pydantic.Field(ge=4, le=256)]
 
+_Categories = Annotated[
+    list[str | bool | int | float], pydantic.Field(min_length=1, max_length=10_000)
+]
+_Range = Annotated[list[int | float | str], pydantic.Field(min_length=2, max_length=2)]
+
 
 class Strict(pydantic.BaseModel):
     model_config = pydantic.ConfigDict(extra="forbid", strict=True, protected_namespaces=())
@@ -40,6 +45,17 @@ class DataSettings(Strict):
     subject: str | Literal[False] | int | None = None
     order: str | int | None = None
     parent: str | None = None
+
+
+class PrivacySettings(Strict):
+    """The guarantee of a private run, and what the user declares to be public."""
+
+    epsilon: float = pydantic.Field(gt=0, le=1000, allow_inf_nan=False)
+    delta: float = pydantic.Field(default=1e-7, ge=1e-15, lt=1)
+    rows_per_subject: int = pydantic.Field(default=3, ge=1, le=1000)
+    template: str | None = None
+    categories: dict[str, _Categories] = {}
+    ranges: dict[str, _Range] = {}
 
 
 def sides(size: Any) -> tuple[int, int]:

@@ -31,6 +31,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--subject", metavar="COLUMN", help="whom rows are about; samples are then whole histories")
     add("--order", metavar="COLUMN", help="what a subject's rows are in the order of")
     add("--parent", action="append", metavar="FILE", help="the subjects' own table, a row for each")
+    add(
+        "--epsilon", type=float, metavar="E", help="make a table's generator differentially private"
+    )
+    add("--delta", type=float, metavar="D", help="of that guarantee (default: 1e-7)")
     add("--from", dest="start", metavar="PRESET", help="start from this generator's weights")
     length = parser.add_mutually_exclusive_group()
     length.add_argument("--steps", type=int, help="the run's length; a larger one extends a run")
@@ -52,8 +56,15 @@ def run(arguments: argparse.Namespace) -> int:
     arguments.parent = parents[0]
     request = Request(**{k: v for k, v in vars(arguments).items() if k != "command"})
     console.start_tensorflow(request.start, request.validation)
-    from keras_kgan.training import records, runner
+    from keras_kgan.training import private, records, runner
 
+    if request.is_private():
+        content = private.train(request, console.say)
+        if request.dry_run:
+            console.print_json(content)
+        else:
+            print(f"Trained a private generator. See {request.out / 'samples.png'}")
+        return 0
     try:
         plan = runner.train(request, console.say, started)
     except runner.RunFailed as error:

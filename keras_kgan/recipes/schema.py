@@ -10,9 +10,10 @@ from typing import Any, Literal, NamedTuple, TypeVar
 import pydantic
 
 from keras_kgan import _checks, _files
-from keras_kgan.reading import DataSettings, Strict
+from keras_kgan.reading import DataSettings, PrivacySettings, Strict
 
 FORMAT_VERSION = 1
+_BY_COLUMN = ("data.columns.", "privacy.categories.", "privacy.ranges.")
 Part = dict[str, Any]
 Model = TypeVar("Model", bound=pydantic.BaseModel)
 
@@ -32,6 +33,27 @@ class Recipe(Strict):
     model: Part
     generator_optimizer: Part
     critic_optimizer: Part | None = None
+
+
+class _PrivateGenerator(Strict):
+    components: int = pydantic.Field(default=256, ge=1, le=4096)
+    rules: list[str] = pydantic.Field(default_factory=list)
+
+
+class _PrivateModel(Strict):
+    generator: _PrivateGenerator = _PrivateGenerator()
+
+
+class PrivateRecipe(Strict):
+    """All that decides a private run, but for its noise. `steps` follow the last measurement."""
+
+    format_version: int = FORMAT_VERSION
+    description: str = ""
+    data: DataSettings = DataSettings()
+    privacy: PrivacySettings
+    steps: int = pydantic.Field(300, ge=1, le=10**6)
+    seed: int = pydantic.Field(0, ge=0, lt=2**32)
+    model: _PrivateModel = _PrivateModel()
 
 
 def shipped() -> dict[str, Path]:
@@ -102,7 +124,7 @@ def _override(content: dict[str, Any], setting: str) -> None:
     except ValueError:
         value = text
     # A column's name may have dots of its own.
-    *parents, last = path.split(".", 2 if path.startswith("data.columns.") else -1)
+    *parents, last = path.split(".", 2 if path.startswith(_BY_COLUMN) else -1)
     node: Any = content
     try:
         for key in parents:
@@ -120,7 +142,8 @@ def _validated(model: type[Model], content: Any, prefix: str = "") -> Model:
     # Past a setting's name, pydantic names the type that it tried.
     key = ".".join((prefix + ".".join(map(str, fault["loc"]))).split(".")[:2])
     if fault["type"] == "extra_forbidden":
-        known = (DataSettings if key.startswith("data.") else Recipe).model_fields
+        parts: dict[str, Any] = {"data": DataSettings, "privacy": PrivacySettings}
+        known = parts.get(key.rpartition(".")[0], model).model_fields
         raise ValueError(f"Unknown key `{key}`. {_checks.suggestion(str(fault['loc'][-1]), known)}")
     if fault["type"] == "missing":
         raise ValueError(f"The recipe needs `{key}`.")
@@ -140,10 +163,19 @@ def load(
 
 def stored(record: dict[str, Any], settings: Sequence[str] = ()) -> Recipe:
     """The recipe in a run's record, with KEY=VALUE settings applied."""
+    return _validated(Recipe, _overridden(record, settings))
+
+
+def private(record: dict[str, Any], settings: Sequence[str]) -> PrivateRecipe:
+    """The same for a private run."""
+    return _validated(PrivateRecipe, _overridden(record, settings))
+
+
+def _overridden(record: dict[str, Any], settings: Sequence[str]) -> dict[str, Any]:
     content = copy.deepcopy({key: value for key, value in record.items() if key != "run"})
     for setting in settings:
         _override(content, setting)
-    return _validated(Recipe, content)
+    return content
 
 
 def data_settings(settings: Sequence[str], base: dict[str, Any] | None = None) -> DataSettings:

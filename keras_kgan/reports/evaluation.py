@@ -24,6 +24,7 @@ from keras_kgan.reports.judges import Judge, Scoring
 from keras_kgan.sampler import Sampler
 from keras_kgan.sampling import pictures
 from keras_kgan.sampling.units import Units
+from keras_kgan.tables.private import guarantee
 from keras_kgan.training.run_folder import RunFolder
 
 _TEST_ROWS, _SHOWN_PAIRS = 2000, 12
@@ -52,7 +53,8 @@ def _training_data(record: Any, settings: DataSettings, units: Units) -> Data | 
     """The data that the model trained on, unless it is gone or has changed."""
     try:
         seen = sources.load_to_tune(settings.source, settings, units) if settings.source else None
-        if seen is None or reading.is_named(settings.source):
+        # A private run keeps no digest of its data.
+        if seen is None or reading.is_named(settings.source) or "privacy" in record:
             return seen
         with warnings.catch_warnings(action="ignore"):  # Training has told of rows with no parent.
             seen = sources.with_parents(seen, settings)
@@ -66,6 +68,17 @@ def _training_data(record: Any, settings: DataSettings, units: Units) -> Data | 
     except (ValueError, OSError):
         return None
     return seen if is_same else None
+
+
+def _spare_private_runs(report: Path) -> None:
+    for folder in report.resolve().parents:
+        if (folder / "measurements.json").is_file() and "privacy" in (
+            RunFolder(folder).record() or {}
+        ):
+            raise ValueError(
+                f"A report is made from real rows, and {folder} is a private run, which holds only "
+                "what its guarantee covers. Write the report elsewhere."
+            )
 
 
 def named_extractor(inception: Path | None, extractor: Path | None) -> metrics.Extractor | None:
@@ -175,6 +188,9 @@ def evaluate(
         name, sampler = os.fspath(sampler), Sampler.from_preset(sampler)
         record = RunFolder(Path(name)).record()
     settings, units = _training_settings(record, sampler), sampler.units
+    is_private = "privacy" in sampler.metadata
+    if report is not None:
+        _spare_private_runs(Path(report))
     data, training = (
         os.fspath(each) if isinstance(each, os.PathLike) else each for each in (data, training)
     )
@@ -216,6 +232,9 @@ def evaluate(
         scores, [each for each in findings if not (shareable and each.is_private)], findings
     )
 
+    if is_private:
+        scores["verdict"] += f" {guarantee.OUTSIDE}"
+
     def page_text() -> str:
         # Files and rows are often sorted, so the first ones are no fair picture.
         mixed = held_out.take(np.random.default_rng(0).permutation(len(held_out)), axis=0)
@@ -225,7 +244,7 @@ def evaluate(
         )
 
     scores.html = page_text
-    if report := report or (Path(name, "report.html") if record else None):
+    if report := report or (Path(name, "report.html") if record and not is_private else None):
         with _files.replacing(report) as partial:
             partial.write_text(page_text(), encoding="utf-8")
         scores["report"] = str(report)

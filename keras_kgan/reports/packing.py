@@ -12,6 +12,7 @@ from keras_kgan.data import kinds
 from keras_kgan.reports import evaluation, verdict
 from keras_kgan.sampler import Sampler
 from keras_kgan.sampling import pictures
+from keras_kgan.tables.private import guarantee
 from keras_kgan.tables.schema import TableUnits
 from keras_kgan.zoo import archive, catalog
 
@@ -41,9 +42,14 @@ def pack(request: Request, say: Callable[[str], None]) -> Path:
             f"{request.out} is not a preset's archive, and would be lost. Choose another --out."
         )
     sampler = Sampler.from_preset(request.model)
+    about = sampler.metadata
+    if "privacy" in about and request.data is not None:
+        raise ValueError(
+            "Scores on real rows would put something on the card that the guarantee of privacy "
+            "does not cover. Leave out --data."
+        )
     if stored := stored_values(sampler):
         say(stored)
-    about = sampler.metadata
     given = {"licence": request.licence, "credit": request.credit}
     about |= {key: value for key, value in given.items() if value is not None}
     if request.data is not None:
@@ -116,5 +122,7 @@ def _card(name: str, sampler: Sampler, request: Request) -> str:
     if "stored_values" not in scores and (stored := stored_values(sampler)):
         parts.append(_plain(stored))
     privacy = "Samples can resemble the training data, and carry no guarantee of privacy."
+    if "privacy" in about:
+        privacy = _plain(guarantee.in_words(about["privacy"]))
     parts += ["## Limits", f"{_plain(request.limits)} {privacy}".strip()]
     return "\n\n".join(filter(None, parts)) + "\n"

@@ -11,7 +11,7 @@ from keras_kgan import _checks
 from keras_kgan._config import register
 from keras_kgan.layers.blocks import MAX_WIDTH
 from keras_kgan.tables.columnwise.layout import Layout
-from keras_kgan.tables.columnwise.network import Predictor
+from keras_kgan.tables.columnwise.network import Predictor, Stepwise
 from keras_kgan.tables.columnwise.sampler import KEY_SIZE, RowSampler
 from keras_kgan.tables.columnwise.units import Binned
 from keras_kgan.tables.subjects.sampler import HistorySampler
@@ -33,7 +33,7 @@ class ColumnDrawer(keras.layers.Layer):
         self.built = True
 
     def call(self, inputs: tf.Tensor) -> tf.Tensor:
-        return RowSampler(self.units.layout, self.predictor)(inputs)
+        return RowSampler(self.units.layout, Stepwise(self.predictor))(inputs)
 
     def compute_output_shape(self, input_shape: tuple[int, ...]) -> tuple[int, ...]:
         return (input_shape[0], *self.units.sample_shape)

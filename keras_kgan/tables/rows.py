@@ -15,6 +15,7 @@ from keras_kgan.sampling.kind import Kind
 from keras_kgan.sampling.units import Units
 from keras_kgan.tables.columnwise.units import Binned
 from keras_kgan.tables.io import files
+from keras_kgan.tables.kinds.base import Column
 from keras_kgan.tables.one_shot.units import Tabular
 from keras_kgan.tables.schema import TableUnits
 from keras_kgan.tables.scoring import histograms
@@ -113,6 +114,18 @@ def admitted(
     return x, units.packed_shape if isinstance(units, TableUnits) else shape, units
 
 
+def kinds_notice(columns: Sequence[Column]) -> list[str]:
+    """The columns of each kind, and what else the user should know of how they were read."""
+    return [
+        *(
+            f"  {kind}: {', '.join(str(c.name) for c in columns if c.kind == kind)}"
+            for kind in dict.fromkeys(c.kind for c in columns)
+        ),
+        *(f"  {c.name!r}: {remark}" for c in columns for remark in c.remarks()),
+        "To change a kind: --set data.columns.NAME=KIND",
+    ]
+
+
 class Rows(Kind):
     name, suffixes = "table", (*files.WRITTEN, ".png")
     recipes = ("columnwise-table", "mmdgan-table")
@@ -140,16 +153,10 @@ class Rows(Kind):
         return f"{count:,} rows of {len(self.units.columns)} columns"
 
     def notice(self, examples: Table) -> list[str]:
-        kinds = examples.kinds
         encoding = self.units.dialect.encoding
         other = f"The file was read as {encoding}. If that is wrong, set data.encoding."
         return [
-            *(
-                f"  {kind}: {', '.join(str(name) for name in kinds if kinds[name] == kind)}"
-                for kind in dict.fromkeys(kinds.values())
-            ),
-            *(f"  {c.name!r}: {remark}" for c in self.units.columns for remark in c.remarks()),
-            "To change a kind: --set data.columns.NAME=KIND",
+            *kinds_notice(self.units.columns),
             *([] if encoding in (None, "utf-8") else [other]),
             *self.units.notice(),
         ]

@@ -83,7 +83,7 @@ class Table:
 
 
 def read_table(
-    source: PathLike | pd.DataFrame,
+    source: PathLike | pd.DataFrame | files.Source,
     columns: Mapping[Any, str] | None = None,
     *,
     decimal: str | None = None,

@@ -13,8 +13,12 @@ from typing import Any
 
 from keras_kgan._files import PathLike
 from keras_kgan.sampler import Sampler
-from keras_kgan.training import runner
+from keras_kgan.training import private, runner
 from keras_kgan.training.request import Request
+
+
+def _say(line: str) -> None:
+    print(line, file=sys.stderr)
 
 
 def train(
@@ -31,6 +35,8 @@ def train(
     subject: str | int | None = None,
     order: str | int | None = None,
     parent: Any = None,
+    epsilon: float | None = None,
+    delta: float | None = None,
 ) -> Sampler:
     """Trains a generator as `kgan train` does, and returns it. Progress goes to standard error.
 
@@ -48,6 +54,9 @@ def train(
         subject: The column that says whom rows are about. A sample is then a whole history.
         order: The column that a subject's rows are in the order of.
         parent: The subjects' own table, as a DataFrame or a file, with the `subject`'s column.
+        epsilon: Makes a table's generator differentially private. Each call without the same `out`
+            spends it again. With a `subject` the unit is a person, and samples are single rows.
+        delta: Of that guarantee. The default is 1e-7.
 
     Example:
     >>> import pandas as pd
@@ -73,14 +82,19 @@ def train(
             order=order,
             parent=os.fspath(parent) if isinstance(parent, str | os.PathLike) else None,
             given_parent=None if isinstance(parent, str | os.PathLike) else parent,
+            epsilon=epsilon,
+            delta=delta,
             steps=steps,
             minutes=minutes,
             seed=seed or None,
             rules=[rules] if isinstance(rules, str) else rules or (),
             settings=[f"{key}={json.dumps(value)}" for key, value in (settings or {}).items()],
         )
+        if request.is_private():
+            private.train(request, _say)
+            return Sampler.from_preset(request.out)
         try:
-            plan = runner.train(request, lambda line: print(line, file=sys.stderr), started)
+            plan = runner.train(request, _say, started)
         except runner.Stopped as stop:
             # The run is saved, and the signal now does what it would have done.
             signal.raise_signal(stop.args[1])

@@ -32,6 +32,8 @@ def data_and_recipes(
         return sources.with_parents(data, settings, request.given_parent), ()
     learned = None if units is None else set(getattr(units, "labels", ()))
     sampler = None if start is None else Sampler.from_preset(start)
+    if sampler and "privacy" in sampler.metadata:
+        raise ValueError("A private generator cannot be trained further on real rows with --from.")
     units = sampler.units if sampler else None
     like = units and kinds.of(units).fine_tuning(settings)
     if sampler and units and like:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from keras_kgan import _checks, reading
+from keras_kgan import _checks, _files, reading
 from keras_kgan.reading import DataSettings
 from keras_kgan.recipes import schema
 from keras_kgan.training.run_folder import RunFolder
@@ -39,6 +39,8 @@ class Request:
     subject: str | int | None = None
     order: str | int | None = None
     parent: str | None = None
+    epsilon: float | None = None
+    delta: float | None = None
     # From Python, data may be in memory. `data` is then only what it is called.
     examples: Any = None
     given_labels: Any = None
@@ -48,6 +50,8 @@ class Request:
         _checks.number("--checkpoint-seconds", self.checkpoint_seconds)
         if self.minutes is not None:
             _checks.positive("--minutes", self.minutes)
+        if self.epsilon is not None:
+            _checks.positive("--epsilon", self.epsilon)
         record = RunFolder(self.out).record()
         if record and self.data is None and self.recipe is None:
             # With nothing else named, the run goes on as it began.
@@ -65,8 +69,35 @@ class Request:
             if isinstance(path, str):
                 reading.located(path)
 
+    def _private_base(self) -> dict[str, Any]:
+        """The private recipe that the request names or goes on with, if any."""
+        is_file = self.recipe not in (None, *schema.shipped()) and Path(str(self.recipe)).is_file()
+        named = _files.read_json(Path(str(self.recipe))) if is_file else {}
+        records = named, RunFolder(self.out).record() or {}
+        return next((each for each in records if "privacy" in each), {})
+
+    def is_private(self) -> bool:
+        return bool(self._private_base()) or any(s.startswith("privacy") for s in self.overrides())
+
+    def private_recipe(self) -> schema.PrivateRecipe:
+        base = self._private_base()
+        if self.start is not None or (self.recipe is not None and self.recipe in schema.shipped()):
+            raise ValueError(
+                "A private run has its own method, so it takes no recipe and no --from."
+            )
+        if self.recipe is not None and not base:
+            raise ValueError(f'{self.recipe} is no private recipe: a JSON file with "privacy".')
+        if not base and not any(
+            s.startswith(("privacy.epsilon", "privacy=")) for s in self.overrides()
+        ):
+            raise ValueError("--delta and the `privacy` settings need --epsilon.")
+        _checks.format_version(self.recipe, base.get("format_version", 1), schema.FORMAT_VERSION)
+        return schema.private(base, self.overrides())
+
     def reading(self) -> tuple[DataSettings, str | None]:
         """How the data is to be read, and the preset that training starts from."""
+        if self.is_private():
+            return self.private_recipe().data, None
         own = [each for each in self.overrides() if each.startswith("data")]
         if self.recipe is None:
             return schema.data_settings(own), self.start
@@ -99,5 +130,6 @@ class Request:
         flags |= {
             f"data.{name}": getattr(self, name) for name in ("labels", "subject", "order", "parent")
         }
+        flags |= {"privacy.epsilon": self.epsilon, "privacy.delta": self.delta}
         given = [f"{key}={json.dumps(value)}" for key, value in flags.items() if value is not None]
         return [*self.settings, *given]

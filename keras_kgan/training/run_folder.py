@@ -27,6 +27,7 @@ class RunFolder:
         self.preset = path / "preset"
         self._recipe = path / "recipe.json"
         self._stats = path / "stats.jsonl"
+        self._measurements = path / "measurements.json"
         self._checkpoints = path / "checkpoints"
         self._lock = filelock.FileLock(path / _LOCK, blocking=False)
 
@@ -88,6 +89,21 @@ class RunFolder:
 
     def write_recipe(self, content: dict[str, Any]) -> None:
         _files.write_json(self._recipe, content)
+
+    def measurements(self) -> dict[str, Any]:
+        """What a private run has measured so far."""
+        if self._measurements.exists():
+            return _files.read_json(self._measurements)
+        if self.units() is not None:
+            raise ValueError(
+                f"{self._measurements} is gone. Going on would measure again, and so spend the "
+                "budget twice. The preset is left as it is."
+            )
+        return {}
+
+    def write_measurements(self, content: dict[str, Any]) -> None:
+        with _files.replacing(self._measurements) as partial:
+            partial.write_text(json.dumps(content), encoding="utf-8")
 
     def stats(self) -> list[dict[str, float]]:
         """The log's rows. A last row without its line end was cut off, and does not count."""

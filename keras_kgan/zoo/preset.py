@@ -12,6 +12,7 @@ import numpy as np
 from keras_kgan import _checks, _files, networks  # noqa: F401  It registers the generators' layers.
 from keras_kgan.data import kinds
 from keras_kgan.sampling.units import Units
+from keras_kgan.tables.private import generator as _private  # noqa: F401  And this one's.
 from keras_kgan.zoo import portability, vetting
 from keras_kgan.zoo.archive import CONFIG, MAX_BYTES
 

@@ -61,7 +61,7 @@ class Layout:
             rule.keys, rule.values, rule.reaches = (
                 [*itertools.compress(each, kept)] for each in (rule.keys, rule.values, rule.reaches)
             )
-        return cls(binnings, _order(variables, binnings, rules), rules)
+        return cls(binnings, drawing_order(variables, binnings, rules), rules)
 
     @property
     def ties(self) -> list[Relation]:
@@ -115,7 +115,9 @@ class Layout:
         return cls(binnings, stored["order"], rules)
 
 
-def _order(variables: list[Variable], binnings: list[Binning], rules: list[Rule]) -> list[int]:
+def drawing_order(
+    variables: list[Variable], binnings: list[Binning], rules: list[Rule]
+) -> list[int]:
     """Columns with few distinct values first, but nothing before what it follows from.
 
     One with a rare class leads, since users ask for those, and the network knows its order best.

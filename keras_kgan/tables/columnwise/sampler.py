@@ -26,7 +26,7 @@ from keras_kgan.tables import coding
 from keras_kgan.tables.coding import NAN, UNBOUNDED
 from keras_kgan.tables.columnwise.inverse_cdf import InverseCdf
 from keras_kgan.tables.columnwise.layout import Layout
-from keras_kgan.tables.columnwise.network import Context, Predictor, Stepwise
+from keras_kgan.tables.columnwise.network import Context
 from keras_kgan.tables.rules import bounds
 
 # How many noise values make a row's random key, from which later attempts get their noise.
@@ -86,10 +86,13 @@ class _Cells(NamedTuple):
 
 
 class RowSampler:
-    """Make one while tracing, and call it with the generator's input."""
+    """Make one while tracing, and call it with the generator's input.
 
-    def __init__(self, layout: Layout, network: Predictor) -> None:
-        self._layout, self._network, self._count = layout, Stepwise(network), len(layout.binnings)
+    `network` is a `Stepwise`, or anything else with its methods.
+    """
+
+    def __init__(self, layout: Layout, network: Any) -> None:
+        self._layout, self._network, self._count = layout, network, len(layout.binnings)
 
     def __call__(self, inputs: tf.Tensor) -> tf.Tensor:
         """The coded values of each row's variables, or NaN if its conditions cannot be met."""

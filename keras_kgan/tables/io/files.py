@@ -72,6 +72,12 @@ def _check_extra(path: Path, suffix: str | None) -> None:
         )
 
 
+def check_readable(source: _files.PathLike | pd.DataFrame) -> None:
+    """Refuses a file whose reader is not installed."""
+    if not isinstance(source, pd.DataFrame):
+        _check_extra(Path(source), format_of(Path(source).expanduser()))
+
+
 def check_output(path: Path, rows: int) -> None:
     """Refuses a file that cannot be written, or whose writing would lose more than a table."""
     if (suffix := path.suffix.lower()) not in WRITTEN:
@@ -86,14 +92,16 @@ def check_output(path: Path, rows: int) -> None:
 
 
 def opened(
-    source: _files.PathLike | pd.DataFrame,
+    source: _files.PathLike | pd.DataFrame | Source,
     encoding: str | None = None,
     sheet: str | int | None = None,
     notes_too: bool = True,
     least_rows: int = 2,
 ) -> Source:
     """The cells of a file or a DataFrame, under names that are all different."""
-    if isinstance(source, pd.DataFrame):
+    if isinstance(source, Source):
+        found = source
+    elif isinstance(source, pd.DataFrame):
         found = Source(source.reset_index(drop=True).rename_axis("row"))
     else:
         found = _read(Path(source).expanduser(), encoding, sheet, notes_too)

@@ -22,7 +22,7 @@ MANY, RARE = 100, 4
 OTHER, _MOST_DROPPED = "(other)", 0.05
 # Under any other header, GBR or NYY may as well be initials.
 _ABBREVIATION_HEADER = re.compile(r"code|abb|iso|symbol|ticker|team|franchise|opponent|\btm\b")
-_BOOLEANS = ({"true", "false"}, {"yes", "no"})
+BOOLEANS = ({"true", "false"}, {"yes", "no"})
 
 
 class Categories(Column):
@@ -122,7 +122,7 @@ class Booleans(Categories):
     @classmethod
     def from_text(cls, cells: TextCells) -> Parsed | None:
         words = {text.lower() for text in cells.texts}
-        if not (cells.asked or (words and any(words <= pair for pair in _BOOLEANS))):
+        if not (cells.asked or (words and any(words <= pair for pair in BOOLEANS))):
             return None
         commonest = {text.lower(): text for text in cells.counts.sort_values(kind="stable").index}
         if len(commonest) > 2:

@@ -17,6 +17,10 @@ from keras_kgan.tables.kinds.spelling import Spelling
 
 CLOCK = r"(?P<hour>\d\d?):\d\d(?P<seconds>:\d\d(?P<fraction>[.,]\d{1,9})?)?(?P<half> ?[AaPp][Mm])?"
 _STAMP = re.compile(rf"(?P<day>.*?\w)(?:(?P<gap>T|,? at |,? +|_){CLOCK})?")
+_ISO_FORMATS = [
+    "%Y-%m-%d",
+    *(f"%Y-%m-%d{gap}%H:%M{rest}" for gap in " T" for rest in ("", ":%S", ":%S.%f")),
+]
 _ZONED = re.compile(
     r"(.*\d:\d\d(?:[.,]\d+)?(?: ?[AaPp][Mm])?)"
     r"( ?(?:Z|(?:UTC|GMT)?[+-]\d\d?(?::?\d\d)?(?: [A-Z]{3,4})?|(?![AP]M)[A-Z]{2,5}))"
@@ -186,11 +190,9 @@ def read(
     if 2 * sum(bool(_LIKE_A_DATE.fullmatch(text)) for text in texts[:200]) <= len(texts[:200]):
         return Reading({}, {})
     # Each text as its local time and its zone. A quarter becomes its first month.
-    split = {text: m.groups() if (m := _ZONED.fullmatch(text)) else (text, "") for text in texts}
+    split = {text: _local_and_zone(text) for text in texts}
     if any("Q" in text for text in texts[:9]):
-        split = {
-            t: (re.sub(r"Q([1-4])\b", lambda q: f"Q{3 * int(q[1]) - 2:02}", t), "") for t in texts
-        }
+        split = {text: (_with_first_month(text), "") for text in texts}
     by_format = _by_format(list(dict.fromkeys(local for local, _ in split.values())), day_first)
     if not by_format:
         return Reading({}, {})
@@ -208,6 +210,25 @@ def read(
     if any(zones.values()):
         spelling["zones"] = _zones(list(found.values()), list(zones.values()))
     return Reading(found, spelling)
+
+
+def _local_and_zone(text: str) -> tuple[str, ...]:
+    return found.groups() if (found := _ZONED.fullmatch(text)) else (text, "")
+
+
+def _with_first_month(text: str) -> str:
+    return re.sub(r"Q([1-4])\b", lambda quarter: f"Q{3 * int(quarter[1]) - 2:02}", text)
+
+
+def read_as_spelled(texts: Sequence[str], spelling: Spelling) -> dict[str, float]:
+    """`read` with no guess: each text is tried in the spelling's format, and then in ISO 8601."""
+    own = re.sub(r"%[-^\d]", "%", spelling.date).replace("%P", "%p").replace("%q", "%m")
+    local = {text: _with_first_month(_local_and_zone(text)[0]) for text in texts}
+    found: dict[str, float] = {}
+    for form in dict.fromkeys([own, own.replace(".%f", ""), *_ISO_FORMATS]):
+        values = _read_as([*dict.fromkeys(t for t in local.values() if t not in found)], form)
+        found |= _in_century(values, spelling.first_year)[0] if "%y" in form else values
+    return {text: found[each] for text, each in local.items() if each in found}
 
 
 def _by_format(unread: list[str], day_first: bool) -> dict[str, dict[str, float]]:

@@ -55,6 +55,9 @@ class Dates(Temporal):
             texts, bool(self.spelling.day_first), self.spelling.first_year
         ).values
 
+    def parse_each(self, texts: list[str]) -> dict[str, float]:
+        return date_formats.read_as_spelled(texts, self.spelling)
+
     def _standard_value(self, text: str) -> float:
         return date_formats.read([text], day_first=True).values.get(text, np.nan)
 

@@ -34,6 +34,12 @@ class Durations(Temporal):
     def parse(self, texts: list[str]) -> dict[str, float]:
         return self._read(texts).values
 
+    def parse_each(self, texts: list[str]) -> dict[str, float]:
+        # Beside an example of the column's own spelling, 5m is a duration too.
+        example = self._spell(HOUR + 61)
+        found = ((text, self.parse([example, text])) for text in texts)
+        return {text: own[text] for text, own in found if text in own}
+
     @staticmethod
     def _read(texts: Sequence[str]) -> Reading:
         standard, spelling = _with_colons(texts) or _with_units(texts) or ({}, {})

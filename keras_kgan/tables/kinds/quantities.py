@@ -62,6 +62,10 @@ class Quantity(Column):
         """The value of each text that is spelled as this column is."""
         raise NotImplementedError
 
+    def parse_each(self, texts: list[str]) -> dict[str, float]:
+        """The same, where no text changes how another is read. A private run relies on that."""
+        return self.parse(texts)
+
     def _spell(self, value: float) -> str:
         raise NotImplementedError
 

@@ -114,7 +114,7 @@ def _in_seconds(terms: list[Term], variables: Sequence[Variable], unit: float) -
     return [(c * (1 if own else unit), m) for (c, m), own in zip(terms, timed, strict=True)]
 
 
-def _readings(text: str, variables: Sequence[Variable], columns: list[Column]) -> list[Rule]:
+def readings(text: str, variables: Sequence[Variable], columns: list[Column]) -> list[Rule]:
     """What a text may mean. Beside dates there is a reading for each unit of time."""
     left, sign, right = _Parser(text, [each.name for each in variables]).sides()
     first, second = _lone_variable(left), _lone_variable(right)
@@ -134,21 +134,21 @@ def _readings(text: str, variables: Sequence[Variable], columns: list[Column]) -
         return [
             Lookup(text, first, second, [*map(float, range(len(places)))], places, sign == "!=")
         ]
-    readings: list[Rule] = []
+    found: list[Rule] = []
     for unit in TIME_UNITS.values() if len(dimensions) > 1 or dimensions == {"date"} else [1]:
         one, other = (_in_seconds(side, variables, unit) for side in (left, right))
         if sign == "=" and (first, second) != (None, None):
             [(factor, [target])], terms = (one, other) if first is not None else (other, one)
-            readings.append(equation(text, variables, target, _scaled(terms, 1 / factor)))
+            found.append(equation(text, variables, target, _scaled(terms, 1 / factor)))
         else:
-            readings.append(comparison(text, variables, one + _scaled(other, -1), sign))
-    return readings
+            found.append(comparison(text, variables, one + _scaled(other, -1), sign))
+    return found
 
 
 def stated(text: str, variables: Sequence[Variable], table: Table) -> Rule:
     """A user's rule, in the reading that the table keeps."""
     numbers, columns = [each.numbers for each in variables], table.units.columns
-    rule = min(_readings(text, variables, columns), key=lambda each: each.is_broken(numbers).sum())
+    rule = min(readings(text, variables, columns), key=lambda each: each.is_broken(numbers).sum())
     if not (broken := np.flatnonzero(rule.is_broken(numbers))).size:
         return rule
     row, lines = (

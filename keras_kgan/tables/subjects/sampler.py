@@ -12,7 +12,7 @@ import tensorflow as tf
 
 from keras_kgan import noise
 from keras_kgan.tables import coding
-from keras_kgan.tables.columnwise.network import Predictor
+from keras_kgan.tables.columnwise.network import Predictor, Stepwise
 from keras_kgan.tables.columnwise.sampler import KEY_SIZE, MOST_ATTEMPTS, RowSampler
 from keras_kgan.tables.subjects.history import LAST_POSITION
 from keras_kgan.tables.subjects.memory import Past
@@ -42,7 +42,7 @@ class HistorySampler:
 
     def __init__(self, units: Histories, network: Predictor) -> None:
         self._history, self._binnings = units.history, units.layout.binnings
-        self._shape, self._rows = units.sample_shape, RowSampler(units.layout, network)
+        self._shape, self._rows = units.sample_shape, RowSampler(units.layout, Stepwise(network))
         self._changing = sorted({column for _, _, column in units.history.summaries})
 
     def __call__(self, inputs: tf.Tensor) -> tf.Tensor:

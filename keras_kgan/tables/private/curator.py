@@ -1,0 +1,126 @@
+"""The one holder of the real rows. All that leaves it has passed through the budget.
+
+What a row adds to a count depends on that row, on what is public and on earlier answers, and never
+on another person's rows.
+"""
+
+import functools
+import math
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from keras_kgan.tables.io.text import means_missing
+from keras_kgan.tables.kinds.base import Column
+from keras_kgan.tables.private import public
+from keras_kgan.tables.private.budget import Budget, Noisy
+
+# From a column's cells to each one's bin.
+Binner = Callable[[Any], np.ndarray]
+
+
+class Curator:
+    """Answers questions about a table, which it opens only for one that the record lacks.
+
+    Args:
+        opened: Gives the table's cells, under the columns' names.
+        subject: The column that says whom rows are about, if the unit is a person.
+        rows_per_subject: The most rows of one person that count.
+    """
+
+    def __init__(
+        self,
+        budget: Budget,
+        columns: Sequence[Column],
+        opened: Callable[[], pd.DataFrame],
+        subject: Any = None,
+        rows_per_subject: int = 1,
+    ) -> None:
+        self.budget, self._columns, self._opened = budget, columns, opened
+        self._subject, self._rows_per_subject = subject, rows_per_subject
+        self._binners: Sequence[Binner] = ()
+        self._sizes: Sequence[int] = ()
+        self._counted: dict[tuple[int, ...], np.ndarray] = {}
+
+    @functools.cached_property
+    def _cells(self) -> list[Any]:
+        frame = self._opened()
+        if self._subject is not None:
+            frame = frame.iloc[capped(frame[self._subject], self._rows_per_subject)]
+        return [public.cells(column, frame[column.name]) for column in self._columns]
+
+    def rows(self, rho: float) -> Noisy:
+        return self.budget.histogram("rows", rho, lambda: np.array(len(self._cells[0])))
+
+    def common_texts(self, name: str, rho: float, share_of_delta: float, column: int) -> Noisy:
+        """The counts of a column's common texts. A missing cell is the empty one."""
+
+        def count() -> dict[str, int]:
+            return pd.Series(self._cells[column], dtype=object).value_counts().to_dict()
+
+        return self.budget.common_texts(name, rho, share_of_delta, count)
+
+    def histogram(self, name: str, rho: float, column: int, binner: Binner, size: int) -> Noisy:
+        """The counts of a column's cells in so many bins. Those in any later bin are left out."""
+        return self.budget.histogram(
+            name, rho, lambda: np.bincount(binner(self._cells[column]), minlength=size)[:size]
+        )
+
+    def use_bins(self, binners: Sequence[Binner], sizes: Sequence[int]) -> None:
+        """Sets each column's bins, for `worst` and `marginal`."""
+        self._binners, self._sizes = binners, sizes
+
+    @functools.cached_property
+    def _bins(self) -> list[np.ndarray]:
+        pairs = zip(self._binners, self._cells, strict=True)
+        return [binner(cells).astype(np.int16) for binner, cells in pairs]
+
+    def _counts(self, columns: tuple[int, ...]) -> np.ndarray:
+        if columns not in self._counted:
+            cells = self._bins[columns[0]].astype(np.int32)
+            for column in columns[1:]:
+                cells = cells * self._sizes[column] + self._bins[column]
+            size = math.prod(self._sizes[column] for column in columns)
+            self._counted[columns] = np.bincount(cells, minlength=size).astype(np.int32)
+        return self._counted[columns]
+
+    def worst(
+        self,
+        name: str,
+        rho: float,
+        candidates: Iterable[tuple[tuple[int, ...], np.ndarray, float]],
+        given: tuple[int, ...] | None = None,
+    ) -> tuple[int, ...]:
+        """Of (columns, expected counts, allowance), one whose error most exceeds its allowance."""
+
+        def score() -> dict[Any, int]:
+            # In whole numbers, no rounding can add to what one row changes.
+            return {
+                columns: int(
+                    np.abs(self._counts(columns) - np.rint(counts.ravel()).astype(int)).sum()
+                )
+                - round(allowance)
+                for columns, counts, allowance in candidates
+            }
+
+        if given is not None:
+            return tuple(self.budget.kept(name, lambda: given))
+        return tuple(self.budget.choice(name, rho, score))
+
+    def marginal(self, name: str, rho: float, columns: tuple[int, ...]) -> Noisy:
+        counts, noise = self.budget.histogram(name, rho, lambda: self._counts(columns))
+        return Noisy(counts.reshape([self._sizes[column] for column in columns]), noise)
+
+
+def capped(keys: pd.Series, most: int) -> np.ndarray:
+    """The places of up to `most` random rows of each subject.
+
+    A row with no key could be anyone's, so it is left out.
+    """
+    texts = pd.Series(public.texts(keys)).str.strip().str.casefold()
+    texts = texts[~texts.map(means_missing).astype(bool)].sample(
+        frac=1, random_state=np.random.default_rng()
+    )
+    return texts.groupby(texts).head(most).index.to_numpy()

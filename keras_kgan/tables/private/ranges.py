@@ -1,0 +1,142 @@
+"""Finds where a quantity's values lie, by noisy histograms that zoom in.
+
+The first has cells that depend on no data: one for each power of two, or for each year. Each later
+one splits the cells that have many rows. Rows in a cell with too few to tell from noise are later
+counted in the nearest cell that was kept, so no extreme value shapes the range.
+
+All is in ticks: whole numbers of the column's step.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import scipy.ndimage
+
+from keras_kgan.tables.kinds.quantities import Quantity
+from keras_kgan.tables.private import public
+from keras_kgan.tables.private.budget import Noisy
+
+MOST_LEVELS = 4
+# A run of cells above the first number of times their noise is kept if one is above the second. The
+# first level asks for more, since a false cell there could be a million times too large.
+_STANDS_OUT, _STANDS_OUT_AT_FIRST, _STANDS_OUT_IN_RANGE = (1.0, 3.2), (2.0, 5.0), (1.5, 3.0)
+_STILL_THERE = 2.0
+# A cell is split into parts that would each have this many times the noise in rows.
+_ROWS_A_PART, _MOST_PARTS, _FEW_CELLS = 4.0, 64, 5
+# Another level is worth its cost if a cell that could be split has this share of the rows.
+_HEAVY_SHARE = 0.08
+_FINEST_STEP, _OCTAVES, _UNROUNDED_OCTAVES = 2.0**-50, 53, 115
+_YEARS = np.arange("1800", "2201", dtype="datetime64[Y]").astype("datetime64[s]").astype(float)
+
+
+class Pieces(NamedTuple):
+    """Sorted stretches, each with both its ends, and their noisy counts."""
+
+    low: np.ndarray
+    high: np.ndarray
+    counts: np.ndarray
+
+    @classmethod
+    def none(cls) -> "Pieces":
+        return cls(np.zeros(0), np.zeros(0), np.zeros(0))
+
+
+# From a level, a function from cells to bins and their number, to each bin's count.
+Histogram = Callable[[int, Callable[[Any], np.ndarray], int], Noisy]
+
+
+def found(
+    column: Quantity, histogram: Histogram, rows: float, noise: float, given: Sequence[float] | None
+) -> tuple[Pieces, float]:
+    """The pieces in the column's own values, and the count of missing cells."""
+    step = public.step(column) or _FINEST_STEP
+    edges = _first_edges(column, step)
+    if given is not None:
+        edges = _within(edges, *np.round(np.array(given) / step), _parts(rows, noise))
+
+    def counted(level: int, lows: np.ndarray, highs: np.ndarray) -> Noisy:
+        """Each stretch's count, and last that of missing cells."""
+
+        def binner(values: np.ndarray) -> np.ndarray:
+            ticks = np.round(values / step)
+            ticks = ticks if given is None else ticks.clip(edges[0], edges[-1] - 1)
+            places = np.searchsorted(lows, ticks, "right") - 1
+            is_inside = (places >= 0) & (ticks <= highs[places])
+            return np.where(is_inside, places, np.where(np.isnan(values), len(lows), len(lows) + 1))
+
+        return histogram(level, binner, len(lows) + 1)
+
+    counts = counted(1, edges[:-1], edges[1:] - 1).answer
+    missing, counts = counts[-1], counts[:-1]
+    is_kept = _stand_out(
+        counts / noise, *(_STANDS_OUT_AT_FIRST if given is None else _STANDS_OUT_IN_RANGE)
+    )
+    pieces = Pieces(edges[:-1][is_kept], edges[1:][is_kept] - 1, counts[is_kept])
+    if given is not None and not is_kept.any():
+        pieces = Pieces(edges[:1], edges[-1:] - 1, np.array([max(rows - missing, noise)]))
+    for level in range(2, MOST_LEVELS + 1):
+        parts = _parts(pieces.counts, noise)
+        can_split = (pieces.counts > 2 * _ROWS_A_PART * noise) & (pieces.high > pieces.low)
+        if not (can_split & (pieces.counts > _HEAVY_SHARE * rows)).any():
+            break
+        splits = [_split(*each) for each in zip(pieces.low, pieces.high, parts, strict=True)]
+        lows, ends = (np.concatenate([e[part] for e in splits]) for part in (np.s_[:-1], np.s_[1:]))
+        pieces = _refined(pieces, splits, counted(level, lows, ends - 1).answer[:-1], noise)
+    low, high = (_rounded(each * step, column.decimals) for each in pieces[:2])
+    return Pieces(low, high, pieces.counts), missing
+
+
+def _rounded(values: np.ndarray, decimals: int | None) -> np.ndarray:
+    return values if decimals is None else values.round(decimals)
+
+
+def _first_edges(column: Quantity, step: float) -> np.ndarray:
+    """Where each cell begins, and last where they end. 0 has a cell of its own."""
+    if column.dimension == "date":
+        return np.round(_YEARS / step)
+    powers = 2.0 ** np.arange(_OCTAVES if column.decimals is not None else _UNROUNDED_OCTAVES)
+    return np.concatenate([1 - powers[::-1], powers])
+
+
+def _within(edges: np.ndarray, low: float, high: float, parts: float) -> np.ndarray:
+    """The first cells for a public range. A narrow one is split evenly at once."""
+    inner = edges[(edges > low) & (edges <= high)]
+    if high - low < parts or len(inner) < min(_FEW_CELLS, parts):
+        return _split(low, high, parts)
+    return np.array([low, *inner, high + 1])
+
+
+def _parts(counts: Any, noise: float) -> Any:
+    return np.clip(counts // (_ROWS_A_PART * noise), 2, _MOST_PARTS)
+
+
+def _split(low: float, high: float, parts: float) -> np.ndarray:
+    """The edges of up to so many parts, which are equally wide but for the last."""
+    width = np.ceil((high + 1 - low) / parts)
+    starts = low + width * np.arange(np.ceil((high + 1 - low) / width))
+    return np.append(np.unique(starts), high + 1)
+
+
+def _stand_out(signals: np.ndarray, weak: float, strong: float) -> np.ndarray:
+    runs, _ = scipy.ndimage.label(signals > weak)
+    return np.isin(runs, runs[signals > strong])
+
+
+def _refined(pieces: Pieces, splits: list[np.ndarray], counts: np.ndarray, noise: float) -> Pieces:
+    """The parts that stand out. A piece with none stays whole, unless it now seems empty."""
+    is_kept, start, found = _stand_out(counts / noise, *_STANDS_OUT), 0, []
+    for before, edges in zip(pieces.counts, splits, strict=True):
+        own = slice(start, start := start + len(edges) - 1)
+        kept, sizes = is_kept[own], counts[own]
+        if kept.any():
+            # Two measurements of the piece's count, each weighed by its precision.
+            total = (before * kept.sum() + sizes[kept].sum()) / (kept.sum() + 1)
+            found.append(
+                (edges[:-1][kept], edges[1:][kept] - 1, sizes[kept] * total / sizes[kept].sum())
+            )
+        elif (
+            total := (before * len(sizes) + sizes.sum()) / (len(sizes) + 1)
+        ) > _STILL_THERE * noise:
+            found.append((edges[:1], edges[-1:] - 1, np.array([total])))
+    return Pieces(*map(np.concatenate, zip(*found, strict=True))) if found else pieces
