@@ -37,6 +37,9 @@ TABLES = {
     "churn": ("modeldata", "mlc_churn", 3500),
 }
 
+# The peers store the planes' numbers. We would take planes for subjects, and make up new ones.
+SETTINGS = {"flights": ["--set=data.columns.tailnum=category"]}
+
 
 def write(name: str, folder: Path, adult: Path | None) -> tuple[Path, Path]:
     """The files of the training rows, and of up to 10,000 others."""
@@ -135,7 +138,13 @@ def main() -> None:
                     seconds = float(subprocess.check_output(command).split()[-1])
                 else:
                     run = out.with_suffix("")
-                    options = "--minutes", arguments.minutes, "--seed", system
+                    options = (
+                        "--minutes",
+                        arguments.minutes,
+                        "--seed",
+                        system,
+                        *SETTINGS.get(name, ()),
+                    )
                     common.kgan("train", "--data", path, "--out", run, *options)
                     seconds = time.monotonic() - started
                     common.kgan("sample", run, "--n", 100_000, "--out", out)
