@@ -42,9 +42,14 @@ class DataSettings(Strict):
     sheet: str | int | None = None
     first_year: int | None = None
     min_count: int = pydantic.Field(default=1, ge=1)
-    subject: str | Literal[False] | int | None = None
+    subject: str | int | Literal[False] | None = None
     order: str | int | None = None
     parent: str | None = None
+
+    @property
+    def names_subject(self) -> bool:
+        """A column may be called 0, which equals `False`."""
+        return self.subject is not None and self.subject is not False
 
 
 class PrivacySettings(Strict):

@@ -39,7 +39,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     length = parser.add_mutually_exclusive_group()
     length.add_argument("--steps", type=int, help="the run's length; a larger one extends a run")
     length.add_argument("--minutes", type=float, help="choose the steps that take this long")
-    add("--seed", type=int, help="fixes the first weights, the noise and the order of the data")
+    add("--seed", type=int, help="fixes all that is random, but for the noise of --epsilon")
     console.add_settings(parser, "model.generator.width=16")
     add("--devices", type=int, help="how many GPUs (default: all), or CPU devices without any")
     add("--checkpoint-seconds", type=float, default=40.0, help="time between saves (default: 40)")

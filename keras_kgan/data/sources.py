@@ -124,7 +124,9 @@ def with_parents(data: Data, settings: DataSettings, given: Any = None) -> Data:
     """The data with the subjects' own table, if one is given or named."""
     source = settings.parent if given is None else given
     is_table = isinstance(data.examples, Table)
-    if not is_table and (source is not None or settings.subject or settings.order is not None):
+    if not is_table and (
+        source is not None or settings.names_subject or settings.order is not None
+    ):
         raise ValueError("A subject, an order and a parent are for tables.")
     return (
         data if source is None else Data(rows.joined(data.examples, source, settings), data.units)

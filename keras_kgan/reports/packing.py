@@ -81,7 +81,9 @@ def pack(request: Request, say: Callable[[str], None]) -> Path:
 def stored_values(sampler: Sampler) -> str | None:
     """What a table's model holds of its data, in words."""
     units = sampler.units
-    return verdict.stored_values(units.stored_values()) if isinstance(units, TableUnits) else None
+    if not isinstance(units, TableUnits) or "privacy" in sampler.metadata:
+        return None
+    return verdict.stored_values(units.stored_values())
 
 
 def _plain(value: Any) -> str:

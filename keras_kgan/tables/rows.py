@@ -44,7 +44,9 @@ def read(source: Any, settings: DataSettings, like: TableUnits | None = None) ->
 def _columns(settings: DataSettings) -> tuple[dict[str, str], dict[str, str]]:
     """The kinds that are set for the rows' own columns, and for their parents'."""
     kinds = settings.columns
-    of_parents = [name for name in kinds if settings.subject and name.startswith(parents.PREFIX)]
+    of_parents = [
+        name for name in kinds if settings.names_subject and name.startswith(parents.PREFIX)
+    ]
     own = {name: kind for name, kind in kinds.items() if name not in of_parents}
     return own, {name.removeprefix(parents.PREFIX): kinds[name] for name in of_parents}
 

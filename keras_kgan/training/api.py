@@ -46,7 +46,7 @@ def train(
         out: A run folder, in which the same call goes on. Without one nothing is left behind.
         minutes: How long to train.
         steps: Or how many steps. With neither, a table trains until it stops improving.
-        seed: Fixes the first weights, the noise and the order of the data.
+        seed: Fixes all that is random, but for the noise of `epsilon`.
         labels: For pictures, a label each, or a file of them.
         rules: What must hold in every row, such as `["end > start"]`.
         settings: What `--set` takes, such as `{"data.size": 32}`.

@@ -37,7 +37,7 @@ def data_and_recipes(
     units = sampler.units if sampler else None
     like = units and kinds.of(units).fine_tuning(settings)
     if sampler and units and like:
-        if settings.subject and not isinstance(units, Histories):
+        if settings.names_subject and not isinstance(units, Histories):
             raise ValueError("--from keeps its preset's form, and that preset makes no histories.")
         data = sources.load_to_tune(source, like, units)
         recipes = kinds.of(units).tuning_recipes(sampler.generator)

@@ -67,8 +67,8 @@ def train(request: Request, say: Say) -> dict[str, Any]:
         count = fitting.noisy_rows(curator)
         if recipe.privacy.delta * count > 1:
             raise ValueError(
-                f"A delta of {recipe.privacy.delta:g} is above one over the rows, of which there "
-                f"are about {count:,.0f}. It would allow whole rows to be given away: lower it."
+                f"A delta of {recipe.privacy.delta:g} is above one over the rows, by their noisy "
+                "count. It would allow whole rows to be given away: lower it."
             )
         if stored is None:
             begin()
@@ -78,12 +78,13 @@ def train(request: Request, say: Say) -> dict[str, Any]:
         curator.budget.save = functools.partial(folder.write_measurements, answers)
         curator.budget.save()
         about = _metadata(recipe, known, count)
-        _announce(about, columns, known["suspected"], request, say)
+        _announce(about, columns, known, request, say)
         sampler = _trained(curator, recipe, columns, given, known["dialect"], say)
         sampler.metadata = about
         sampler.save_to_preset(folder.preset)
         _draw_picture(sampler, folder.path / "samples.png")
     if request.validation is not None:
+        say("--validation reads real rows outside the guarantee. What follows is not private.")
         say(_validated(sampler, request.validation, recipe))
     return content
 
@@ -101,6 +102,8 @@ def _check_request(request: Request, recipe: PrivateRecipe) -> None:
             "A private run makes single rows, not histories, so it takes no --order or --parent. "
             "With --subject alone, the guarantee covers all of a person's rows."
         )
+    if data.min_count > 1:
+        raise ValueError("A private run takes no data.min_count: its noise hides rare categories.")
     if data.labels or request.given_labels is not None:
         raise ValueError("A table takes no `labels`. Make them one of its columns.")
     for name, kind in data.columns.items():
@@ -112,7 +115,9 @@ def _check_request(request: Request, recipe: PrivateRecipe) -> None:
 
 def _record(recipe: PrivateRecipe) -> dict[str, Any]:
     versions = {name: installed.version(name) for name in ("keras-kgan", "numpy")}
-    content = recipe.model_dump() | {"run": {"request": [None, []], "versions": versions}}
+    content: dict[str, Any] = recipe.model_dump() | {
+        "run": {"request": [None, []], "versions": versions}
+    }
     content["data"]["source"] = reading.absolute(recipe.data.source)
     content["privacy"]["template"] = reading.absolute(recipe.privacy.template)
     return content
@@ -143,27 +148,34 @@ def _curator(
     data, privacy = recipe.data, recipe.privacy
 
     @functools.cache
-    def table() -> Source:
+    def table(encoding: str | None) -> Source:
         source = data.source if request.examples is None else request.examples
         files.check_readable(source)
         with public.unquoted():
-            return files.opened(source, data.encoding, data.sheet, least_rows=0)
+            return files.opened(source, encoding, data.sheet, least_rows=0)
 
     def described() -> dict[str, Any]:
         with rows.as_settings():
             if privacy.template is None:
-                return public.described(table(), data, is_template=False)
-            return public.described(files.opened(privacy.template), data, is_template=True)
+                return public.described(table(data.encoding), data, is_template=False)
+            return public.described(
+                files.opened(privacy.template, data.encoding), data, is_template=True
+            )
 
     def cells() -> pd.DataFrame:
-        frame = table().frame
-        return pd.DataFrame({c.name: frame[files.own_name(c.name, frame)] for c in columns})
+        # Left to a guess, one row's bytes could change how all the others are decoded.
+        encoding = data.encoding or (known["dialect"]["encoding"] if privacy.template else None)
+        frame = table(encoding).frame
+        names = {column.name: _checks.own_spelling(column.name, frame) for column in columns}
+        if lacking := [name for name, own in names.items() if own not in frame]:
+            raise ValueError(f"The table has no column {lacking[0]!r}.")
+        return pd.DataFrame({name: frame[own] for name, own in names.items()})
 
-    rows_per_unit = privacy.rows_per_subject if data.subject else 1
+    rows_per_unit = privacy.rows_per_subject if data.names_subject else 1
     budget = Budget(privacy.epsilon, privacy.delta, rows_per_unit, answers, save=lambda: None)
     known = budget.kept("public", described)
     columns = [*map(Column.from_config, known["columns"])]
-    subject = known["suspected"] if data.subject else None
+    subject = known["suspected"] if data.names_subject else None
     return Curator(budget, columns, cells, subject, rows_per_unit), known
 
 
@@ -174,7 +186,7 @@ def _metadata(recipe: PrivateRecipe, known: dict[str, Any], count: float) -> dic
     content["privacy"]["template"] = recipe.privacy.template and Path(recipe.privacy.template).name
     command = ["kgan", "train", "--data", source, "--epsilon", f"{recipe.privacy.epsilon:g}"]
     command += ["--delta", f"{recipe.privacy.delta:g}"]
-    command += ["--subject", str(recipe.data.subject)] if recipe.data.subject else []
+    command += ["--subject", str(recipe.data.subject)] if recipe.data.names_subject else []
     return {
         "command": shlex.join([*command, "--out", "RUN"]),
         "method": "private MMD GAN",
@@ -183,12 +195,12 @@ def _metadata(recipe: PrivateRecipe, known: dict[str, Any], count: float) -> dic
         "recipe": content,
         "scores": {},
         "step": recipe.steps,
-        "privacy": guarantee.of(recipe.privacy, recipe.data.subject, known["suspected"]),
+        "privacy": guarantee.of(recipe.privacy, recipe.data.names_subject, known["suspected"]),
     }
 
 
 def _announce(
-    about: dict[str, Any], columns: list[Column], suspected: Any, request: Request, say: Say
+    about: dict[str, Any], columns: list[Column], known: dict[str, Any], request: Request, say: Say
 ) -> None:
     say(f"Found {about['data']}.")
     for line in rows.kinds_notice(columns):
@@ -196,7 +208,9 @@ def _announce(
     say(guarantee.in_words(about["privacy"]))
     if request.minutes is not None:
         say("A private run ends by itself, so --minutes is not used.")
-    if suspected is not None and about["privacy"]["unit"] == guarantee.ROW:
+    for name in known["nested"]:
+        warnings.warn(f"Column {name!r} holds lists or records, and is left out.", stacklevel=2)
+    if (suspected := known["suspected"]) is not None and about["privacy"]["unit"] == guarantee.ROW:
         warnings.warn(
             f"Column {suspected!r} seems to say whom rows are about. A person with k rows gets "
             f"about k times the epsilon, so the guarantee is weaker than it looks. To protect "
@@ -237,8 +251,7 @@ def _validated(sampler: Sampler, source: str, recipe: PrivateRecipe) -> str:
         units.measured(real), units.measured(sampler.sample(_VALIDATION_ROWS))
     )
     worst = max(gaps, key=gaps.__getitem__)
+    mean = sum(gaps.values()) / len(gaps)
     return (
-        f"--validation reads real rows outside the guarantee, so this line is not private and is "
-        f"not stored: the columns are off by {sum(gaps.values()) / len(gaps):.1%} of the rows on "
-        f"average, and {worst!r} by {gaps[worst]:.1%}."
+        f"Columns are off by {mean:.1%} of the rows on average, and {worst!r} by {gaps[worst]:.1%}."
     )

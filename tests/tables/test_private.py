@@ -1,6 +1,7 @@
 """Runs with `epsilon`: the mathematics, what they keep to themselves, and what they learn."""
 
 import json
+import shutil
 import zipfile
 from pathlib import Path
 
@@ -9,6 +10,7 @@ import pandas as pd
 import pytest
 import scipy.optimize
 import scipy.special
+import small
 
 import keras_kgan as kgan
 from keras_kgan.cli.main import run
@@ -256,6 +258,8 @@ def test_a_template_and_given_values_take_the_place_of_reading(no_picture):
         (["1h 20m", "5m"], ["10:30:00"]),
         (["1,234.5", "7"], ["1.234,5", "1e999"]),
         (["Yes", "NO"], ["yes", "perhaps"]),
+        (["2024-01-31 10:00:00.5", "9999-12-31 00:00:00.0"], ["2024-01-31 10:00:00.123456789"]),
+        ([1.5, 1.234], ["a word"]),
     ],
 )
 def test_no_row_changes_how_another_is_read(good, strays):
@@ -271,15 +275,16 @@ def test_what_is_taken_as_public_is_the_same_without_a_row():
         name=[f"Anna Smith{'abcdefghij'[each % 10]}" for each in range(400)],
         seen=[f"2024-01-{1 + each % 28:02} 10:00:00+01:00" for each in range(400)],
         retired="No",
+        born=[f"25/03/{80 + each % 20}" for each in range(400)],
     )
     frame.loc[0, ["patient_id", "ward", "age", "retired"]] = "ZZ9999999", "Secret", 119, "Yes"
-    frame.loc[0, ["name", "seen"]] = "Zed Q", "2023-07-01 10:00:00+02:00"
+    frame.loc[0, ["name", "seen", "born"]] = "Zed Q", "2024-07-01 10:00:00+05:45", "25/03/60"
     assert described(frame) == described(frame[1:])
 
 
 def test_a_person_adds_no_more_than_the_cap():
-    keys = pd.Series(["a"] * 50 + ["A "] * 50 + ["b", "c", "c", "", None, "NA"])
-    assert sorted(keys[curator.capped(keys, 3)].str.strip().str.lower()) == [*"aaabcc"]
+    keys = pd.Series(["a"] * 50 + ["b", "c", "c", "", None, "NA"])
+    assert sorted(keys[curator.capped(keys, 3)]) == [*"aaabcc"]
 
 
 def test_subjects_are_the_unit_if_named_and_a_warning_if_not(no_picture):
@@ -290,6 +295,11 @@ def test_subjects_are_the_unit_if_named_and_a_warning_if_not(no_picture):
         kgan.train(frame, epsilon=8, **options)
     with pytest.warns(UserWarning, match="too small for this epsilon"):
         sampler = kgan.train(frame, out="run", epsilon=3, subject="patient", **options)
+    by_place = frame[["patient", "age"]].set_axis([0, 1], axis=1)
+    assert (
+        kgan.train(by_place, epsilon=1000, subject=0, **options).metadata["privacy"]["unit"]
+        != "row"
+    )
     assert sampler.metadata["privacy"]["unit"] == "patient, with up to 3 rows each"
     rows = json.loads(Path("run/measurements.json").read_text())["rows"]
     assert rows["scale"] == pytest.approx(3 / np.sqrt(2 * rows["rho"]))
@@ -315,3 +325,58 @@ def test_ranges_are_found_at_any_scale(draw):
     below = np.cumsum(binning.counts)[: binning.pieces] / sum(binning.counts)
     real = [(values <= high).mean() for high in binning.high[: binning.pieces]]
     assert binning.pieces >= 6 and np.abs(below - real).max() < 0.1
+
+
+def test_one_empty_cell_does_not_respell_a_columns_codes():
+    (column,) = described(pd.DataFrame({"x": [1, 2, 3]}), columns={"x": "category"})
+    assert public.cells(column, pd.Series([1, 2, None])).tolist() == ["1", "2", ""]
+
+
+@pytest.mark.parametrize("content", [b"Ann Smith,Secret\nEly,2\n", b"town,n\nZ\xfcrich Secret,1\n"])
+def test_a_file_unlike_its_template_is_refused_and_not_quoted(content, capsys):
+    Path("template.csv").write_text("town,n\nEly,1\nEly,2\n")
+    Path("t.csv").write_bytes(content)
+    assert (
+        run(
+            [
+                "train",
+                "--data=t.csv",
+                "--out=run",
+                "--epsilon=1",
+                "--set=privacy.template=template.csv",
+            ]
+        )
+        == 2
+    )
+    assert "Secret" not in capsys.readouterr().err
+
+
+@pytest.mark.slow
+@pytest.mark.filterwarnings("ignore:The table is too small", "ignore:No values")
+@pytest.mark.parametrize("epsilon", small.slow_but([0.01, 1000], in_ci=[0.01]))
+def test_a_frames_types_come_back_at_any_epsilon(epsilon, unoptimised):
+    codes = np.arange(300) % 3
+    frame = pd.DataFrame(
+        {
+            "small": codes.astype("uint8"),
+            "flag": codes == 0,
+            "size": pd.Categorical.from_codes(codes, ["S", "M", "L"], ordered=True),
+            "month": pd.period_range("2024-01", periods=3, freq="M")[codes],
+            "code": codes + 10,
+        }
+    )
+    settings = {"model.generator.components": 2, "data.columns.code": "category"}
+    rows = kgan.train(frame, epsilon=epsilon, steps=1, settings=settings).sample(100)
+    assert list(rows) == list(frame)
+    if epsilon > 1:
+        assert rows.dtypes.astype(str).tolist() == frame.dtypes.astype(str).tolist()
+        assert all(rows[name].isin(frame[name]).all() for name in frame)
+
+
+def test_a_stored_private_run_gives_its_samples_and_goes_on(no_picture, unoptimised):
+    shutil.copytree(Path(__file__).parents[1] / "formats/3/private", ".", dirs_exist_ok=True)
+    measured = Path("folder/measurements.json").read_text()
+    assert run(["sample", "folder", "--seeds=0-3", "--out=made.csv"]) == 0
+    assert Path("made.csv").read_text() == Path("samples.csv").read_text()
+    assert run(["train", "--data=data.csv", "--out=folder", "--steps=7"]) == 0
+    assert Path("folder/measurements.json").read_text() == measured

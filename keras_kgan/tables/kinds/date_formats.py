@@ -224,6 +224,8 @@ def read_as_spelled(texts: Sequence[str], spelling: Spelling) -> dict[str, float
     """`read` with no guess: each text is tried in the spelling's format, and then in ISO 8601."""
     own = re.sub(r"%[-^\d]", "%", spelling.date).replace("%P", "%p").replace("%q", "%m")
     local = {text: _with_first_month(_local_and_zone(text)[0]) for text in texts}
+    # One cell in nanoseconds would have pandas read all of them so, which leaves out far years.
+    local = {text: re.sub(r"([.,]\d{6})\d+", r"\1", each) for text, each in local.items()}
     found: dict[str, float] = {}
     for form in dict.fromkeys([own, own.replace(".%f", ""), *_ISO_FORMATS]):
         values = _read_as([*dict.fromkeys(t for t in local.values() if t not in found)], form)

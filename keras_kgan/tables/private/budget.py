@@ -4,6 +4,7 @@ OpenDP draws all the noise, from the system's secure source, and does all the ac
 in zero-concentrated differential privacy: a ρ, and for a choice of unknown categories also a δ.
 """
 
+import bisect
 import importlib.util
 import math
 from collections.abc import Callable
@@ -114,8 +115,10 @@ class Budget:
                 return dp.m.make_gaussian_threshold(domain, metric, self.noise(rho), threshold)
 
             most = _PLANNED * share_of_delta * self._threshold_delta
-            bounds = self._rows + 1, self._rows + 10 + int(40 * self.noise(rho))
-            threshold = dp.binary_search(lambda t: above(t).map(change)[1] <= most, bounds, T=int)
+            least, end = self._rows + 1, self._rows + 10 + int(40 * self.noise(rho))
+            threshold = bisect.bisect(
+                range(end), False, least, key=lambda t: above(t).map(change)[1] <= most
+            )
             self._charge(*(cost := above(threshold).map(change)))
             # OpenDP would cut a text at a null character, and so merge two.
             found = above(threshold)({_as_hex(text): n for text, n in count().items()})

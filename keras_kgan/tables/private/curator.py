@@ -4,6 +4,7 @@ What a row adds to a count depends on that row, on what is public and on earlier
 on another person's rows.
 """
 
+import collections
 import functools
 import math
 from collections.abc import Callable, Iterable, Sequence
@@ -47,9 +48,10 @@ class Curator:
     @functools.cached_property
     def _cells(self) -> list[Any]:
         frame = self._opened()
-        if self._subject is not None:
-            frame = frame.iloc[capped(frame[self._subject], self._rows_per_subject)]
-        return [public.cells(column, frame[column.name]) for column in self._columns]
+        with public.unquoted():
+            if self._subject is not None:
+                frame = frame.iloc[capped(frame[self._subject], self._rows_per_subject)]
+            return [public.cells(column, frame[column.name]) for column in self._columns]
 
     def rows(self, rho: float) -> Noisy:
         return self.budget.histogram("rows", rho, lambda: np.array(len(self._cells[0])))
@@ -58,7 +60,7 @@ class Curator:
         """The counts of a column's common texts. A missing cell is the empty one."""
 
         def count() -> dict[str, int]:
-            return pd.Series(self._cells[column], dtype=object).value_counts().to_dict()
+            return collections.Counter(self._cells[column])
 
         return self.budget.common_texts(name, rho, share_of_delta, count)
 
@@ -119,8 +121,9 @@ def capped(keys: pd.Series, most: int) -> np.ndarray:
 
     A row with no key could be anyone's, so it is left out.
     """
-    texts = pd.Series(public.texts(keys)).str.strip().str.casefold()
-    texts = texts[~texts.map(means_missing).astype(bool)].sample(
-        frac=1, random_state=np.random.default_rng()
-    )
-    return texts.groupby(texts).head(most).index.to_numpy()
+    texts, counts, places = public.texts(keys), collections.Counter[str](), []
+    for place in np.random.default_rng().permutation(len(texts)).tolist():
+        counts[key := texts[place]] += 1
+        if counts[key] <= most and not means_missing(key):
+            places.append(place)
+    return np.array(places, int)

@@ -27,6 +27,10 @@ _MOST_CATEGORY_BINS, _LEAST_BINS, _MOST_BINS = 64, 3, 32
 _BINS_FACTOR = 0.7
 # `(other)` stands in for the categories that were too rare to tell, if they have this share.
 _MOST_DROPPED = 0.05
+# Noise can give missing cells to a column whose own type cannot hold them.
+_NULLABLE = {"bool": "boolean"} | {
+    f"{sign}Int{bits}".lower(): f"{sign}Int{bits}" for sign in ("", "U") for bits in (8, 16, 32, 64)
+}
 
 
 @dataclasses.dataclass
@@ -189,4 +193,7 @@ def _domain(
         *(low, high, counts, starts),
     )
     spread = noise * np.sqrt(np.diff([*starts, len(counts)]))
-    return Domain(dataclasses.replace(column, missing=has_missing), binning, spread.tolist())
+    dtype = _NULLABLE.get(column.dtype or "", column.dtype) if has_missing else column.dtype
+    return Domain(
+        dataclasses.replace(column, missing=has_missing, dtype=dtype), binning, spread.tolist()
+    )

@@ -8,14 +8,14 @@ ROW = "row"
 OUTSIDE = "These scores read real rows outside the guarantee, so keep them as you would the data."
 
 
-def of(settings: PrivacySettings, subject: Any, suspected: Any) -> dict[str, Any]:
+def of(settings: PrivacySettings, is_by_subject: bool, suspected: Any) -> dict[str, Any]:
     """The preset's `metadata["privacy"]`."""
-    form = "the header, and each column's kind and spelling, with its decimals"
+    form = "the header, the encoding, and each column's stored type, kind and spelling"
     public = [
         f"{form}, from the template"
         if settings.template
         else f"{form}, and whether a column seems to name subjects, all read from the table",
-        "that the file can be read, and where the table lies in it",
+        "that the file can be read, its separator, and where the table lies in it",
     ]
     for name, given in (("categories", settings.categories), ("ranges", settings.ranges)):
         if given:
@@ -24,7 +24,7 @@ def of(settings: PrivacySettings, subject: Any, suspected: Any) -> dict[str, Any
     return {
         "epsilon": settings.epsilon,
         "delta": settings.delta,
-        "unit": person if subject else ROW,
+        "unit": person if is_by_subject else ROW,
         "public": public,
     }
 

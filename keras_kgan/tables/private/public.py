@@ -6,6 +6,8 @@ out is dropped here.
 
 import contextlib
 import dataclasses
+import datetime
+import numbers
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
@@ -25,6 +27,11 @@ from keras_kgan.tables.kinds.temporal import DAY, HOUR
 from keras_kgan.tables.table import read_table
 
 MAX_COLUMNS = 200
+# Unless the user sets it, two-digit years reach back so far. Real years would tell of their rows.
+_YEARS_BACK = 85
+_LARGEST = 1e30
+# The kinds of NumPy type that hold each dimension's values as they are.
+_TYPED: dict[str | None, str] = {"number": "iuf", "date": "M", "clock": "m"}
 # What stand-ins are made to look like without a template. The real pattern would tell of real rows.
 _NUMBERS, _NAMES = ["10000001", "10000002", "10000003"], ["First Last"]
 _PHONES = ["555-010-0001", "555-010-0002", "555-010-0003"]
@@ -36,18 +43,26 @@ def unquoted() -> Iterator[None]:
     try:
         with warnings.catch_warnings(action="ignore"):
             yield
-    except ValueError:
+    except (ValueError, TypeError, OverflowError):
         raise ValueError(
             "The table cannot be read as it is. A private run does not say why, since that would "
-            "quote the table. To see the cause, outside the guarantee, give the same command with "
-            "--dry-run and without --epsilon, or call `kgan.data.read_table`."
+            "quote the table. To see the cause, outside the guarantee, train with --dry-run and "
+            "no privacy settings, or call `kgan.data.read_table`."
         ) from None
 
 
 def described(source: Source, settings: DataSettings, is_template: bool) -> dict[str, Any]:
     """The public `columns` and `dialect`, and the column that is a `suspected` subject, as JSON."""
-    for name in (*settings.columns, *([settings.subject] if settings.subject else [])):
-        files.own_name(name, source.frame)
+    kinds = {files.own_name(name, source.frame): kind for name, kind in settings.columns.items()}
+    if all(kinds.get(name) == "omit" for name in source.frame):
+        raise ValueError("No column is left to learn from.")
+    if settings.names_subject:
+        kind = kinds.get(files.own_name(settings.subject, source.frame), "id")
+        if kind in ("omit", "text") or KINDS[kind].is_learned:
+            raise ValueError(
+                f"The subject's column gets fresh values, so its kind cannot be {kind!r}."
+            )
+    first_year = settings.first_year or datetime.date.today().year - _YEARS_BACK
     options = settings.model_dump(include={"decimal", "day_first", "first_year", "subject"})
     with warnings.catch_warnings(action="ignore") if is_template else unquoted():
         table = read_table(source, settings.columns, **options)
@@ -63,21 +78,27 @@ def described(source: Source, settings: DataSettings, is_template: bool) -> dict
         }
         suspected = next((name for name in profiles if profiles[name].is_named_as_person), None)
     return {
-        "columns": [dataclasses.asdict(_public_part(each, is_template)) for each in columns],
+        "columns": [
+            dataclasses.asdict(_public_part(each, is_template, first_year)) for each in columns
+        ],
         "dialect": dataclasses.asdict(table.units.dialect),
         "suspected": suspected,
+        "nested": [n for n in source.frame if n not in table.frame and kinds.get(n) != "omit"],
     }
 
 
-def _public_part(column: Column, is_template: bool) -> Column:
-    # The moments at which a zone changes are those of real rows.
-    zones = tuple((0.0, zone) for _, zone in column.spelling.zones[-1:])
-    spelling = dataclasses.replace(column.spelling, zones=zones)
+def _public_part(column: Column, is_template: bool, first_year: int) -> Column:
+    # A zone, and the moment at which it begins, may be that of one real row.
+    zones = column.spelling.zones if is_template else ()
+    spelling = dataclasses.replace(column.spelling, zones=zones, first_year=first_year)
     own = {name: getattr(column, name) for name in ("dtype", "arrow", "in_arrow")}
     if isinstance(column, Quantity):
         own["decimals"] = column.decimals
     elif column.is_learned:
-        own |= {"choices": _truth_words(column), "originals": column.originals and []}
+        is_typed = any(not isinstance(each, str) for each in column.originals or ())
+        own |= {"choices": _truth_words(column), "originals": [] if is_typed else None}
+        # The order of categories is not measured.
+        own["dtype"] = column.dtype and column.dtype.removeprefix("ordered ")
     else:
         like = column if is_template and column.choices else _like_a_placeholder(column)
         own |= {"choices": like.choices, "made_of": like.made_of}  # type: ignore[attr-defined]
@@ -128,7 +149,7 @@ def given(
                 f"{column.kind!r}. Set data.columns.{name}=category."
             )
         if not column.choices:
-            found[index] = [*dict.fromkeys(str(each) for each in values if each != "")]
+            found[index] = [*dict.fromkeys(_text(each) for each in values if each != "")]
     for name, ends in ranges.items():
         column = columns[index := int(header.loc[0, files.own_name(name, header)])]
         if not isinstance(column, Quantity):
@@ -136,7 +157,7 @@ def given(
                 f"privacy.ranges.{name} needs a quantity, but that is a {column.kind}."
             )
         found[index] = [float(column.coded_condition(end)) for end in ends]
-        if not -np.inf < found[index][0] <= found[index][1] < 1e30:
+        if not -np.inf < found[index][0] <= found[index][1] < _LARGEST:
             raise ValueError(
                 f"privacy.ranges.{name} must be the lowest and the highest {column.kind}, "
                 f"but is {ends}."
@@ -144,10 +165,35 @@ def given(
     return found
 
 
-def texts(series: pd.Series) -> np.ndarray:
-    """Each cell as text, which is empty for a missing one."""
+def _text(cell: Any) -> str:
+    # One empty cell makes a reader turn all of a column's whole numbers into floats.
+    return str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell)
+
+
+def _objects(series: pd.Series) -> list[Any]:
     own = pandas_types.without_arrow(series).astype(object)
-    return np.array([*map(str, own.where(own.notna(), ""))], object)
+    return own.where(own.notna(), "").tolist()
+
+
+def texts(series: pd.Series) -> list[str]:
+    """Each cell as text, which is empty for a missing one."""
+    return [*map(_text, _objects(series))]
+
+
+def _values(column: Quantity, series: pd.Series) -> np.ndarray:
+    typed = pandas_types.without_arrow(series)
+    is_period = column.dimension == "date" and isinstance(typed.dtype, pd.PeriodDtype)
+    if is_period or typed.dtype.kind in _TYPED[column.dimension]:
+        return column.plain(typed).to_numpy(float, na_value=np.nan)
+    takes_numbers = column.dimension == "number"
+    own = [
+        each if takes_numbers and isinstance(each, numbers.Real) else _text(each)
+        for each in _objects(typed)
+    ]
+    found = column.parse_each([each for each in dict.fromkeys(own) if isinstance(each, str)])
+    return np.array(
+        [found.get(each, np.nan) if isinstance(each, str) else each for each in own], float
+    )
 
 
 def cells(column: Column, series: pd.Series) -> np.ndarray:
@@ -155,24 +201,14 @@ def cells(column: Column, series: pd.Series) -> np.ndarray:
 
     One that cannot be read is missing, since an error would tell of its row.
     """
-    typed = pandas_types.without_arrow(series)
-    if isinstance(column, Quantity) and typed.dtype.kind in _TYPED[column.dimension]:
-        values = column.plain(typed).to_numpy(float, na_value=np.nan)
-        return np.where(np.isfinite(values), values, np.nan)
-    codes, distinct = pd.factorize(texts(typed))
     if isinstance(column, Quantity):
-        found = column.parse_each([*distinct])
-        values = np.array([found.get(text, np.nan) for text in distinct], float)
-        return np.where(np.isfinite(values), values, np.nan)[codes]
+        values = _values(column, series)
+        return np.where(np.isfinite(values), values.clip(-_LARGEST, _LARGEST), np.nan)
+    own, words = texts(series), {word.lower(): word for word in column.choices}
     if not column.is_learned:
-        read = ["" if means_missing(text) else "there" for text in distinct]
-    elif column.choices:
-        words = {word.lower(): word for word in column.choices}
-        read = [words.get(text.lower(), "") for text in distinct]
+        read = {text: "" if means_missing(text) else "there" for text in set(own)}
     else:
-        read = [*map(unguarded, distinct)]
-    return np.array(read, object)[codes]
-
-
-# The kinds of NumPy type that hold each dimension's values as they are.
-_TYPED: dict[str | None, str] = {"number": "iuf", "date": "M", "clock": "m"}
+        read = {
+            text: words.get(text.lower(), "") if words else unguarded(text) for text in set(own)
+        }
+    return np.array([read[text] for text in own], object)

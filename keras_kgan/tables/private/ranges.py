@@ -7,6 +7,7 @@ counted in the nearest cell that was kept, so no extreme value shapes the range.
 All is in ticks: whole numbers of the column's step.
 """
 
+import re
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
@@ -53,7 +54,8 @@ def found(
     step = public.step(column) or _FINEST_STEP
     edges = _first_edges(column, step)
     if given is not None:
-        edges = _within(edges, *np.round(np.array(given) / step), _parts(rows, noise))
+        low, high = np.round(np.array(given) / step)
+        edges = _within(edges, low, high, _parts(rows, noise))
 
     def counted(level: int, lows: np.ndarray, highs: np.ndarray) -> Noisy:
         """Each stretch's count, and last that of missing cells."""
@@ -96,7 +98,11 @@ def _first_edges(column: Quantity, step: float) -> np.ndarray:
     if column.dimension == "date":
         return np.round(_YEARS / step)
     powers = 2.0 ** np.arange(_OCTAVES if column.decimals is not None else _UNROUNDED_OCTAVES)
-    return np.concatenate([1 - powers[::-1], powers])
+    edges = np.concatenate([1 - powers[::-1], powers])
+    if re.fullmatch(r"u?int\d+", name := (column.dtype or "").lower()):
+        # A cell that noise alone kept must not leave the column's type.
+        return edges[(edges >= np.iinfo(name).min) & (edges <= np.iinfo(name).max + 1.0)]
+    return edges
 
 
 def _within(edges: np.ndarray, low: float, high: float, parts: float) -> np.ndarray:
