@@ -5,5 +5,7 @@ FROM tensorflow/serving:2.20.0
 ARG EXPORT=exports/model
 COPY ${EXPORT} /models/model
 COPY serving/models.config serving/batching.config /config/
-# The image's entry point adds these to its ports: 8500 for gRPC and 8501 for REST.
-CMD ["--model_config_file=/config/models.config", "--enable_batching=true", "--batching_parameters_file=/config/batching.config"]
+# The image's entry point adds this to its ports: 8500 for gRPC and 8501 for REST.
+# Batching stays off. A batch has one status, so one client's bad condition would fail the others'
+# requests, and its message would show them that condition.
+CMD ["--model_config_file=/config/models.config"]

@@ -47,8 +47,11 @@ class WithLabels(Units):
         name = _checks.own_spelling(min(asked)[1], self.choices())
         return np.array([self.labels.index(_checks.one_of("label", name, self.choices()))], float)
 
+    def conditions_as_text(self, where: Any) -> str:
+        return asking.as_text([("label", "=", self.labels[int(self.conditions(where)[0])])])
+
     def conditions_in_graph(self, texts: tf.Tensor, way: str) -> tf.Tensor:
-        rows, terms, _, signs, values = asking.terms_in_graph(texts, ["label"])
+        rows, terms, _, signs, values = asking.terms_in_graph(texts, ["label"], self.labels)
         is_known = tf.reduce_any(values[:, None] == self.choices(), 1)
         asking.refuse((signs != "=") | ~is_known, terms, "There is no such label as in ")
         numbers = tf.argmax(tf.cast(values[:, None] == self.labels, tf.int32), 1)

@@ -48,6 +48,10 @@ class Units:
             "generator that learned labels."
         )
 
+    def conditions_as_text(self, where: Any) -> str:
+        """What a user asks for, as an export's `where` takes it."""
+        raise NotImplementedError
+
     def unasked(self) -> np.ndarray:
         """The vector that asks for nothing."""
         return -np.ones(self.condition_size)

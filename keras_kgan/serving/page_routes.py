@@ -1,6 +1,7 @@
 """What the page asks of the server. Samples are spelled and saved by the code of `kgan sample`."""
 
 import asyncio
+import json
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
@@ -37,6 +38,15 @@ def _seeds(request: Request, most: int) -> list[int]:
     return [(first + step + 2**63) % 2**64 - 2**63 for step in range(count)]
 
 
+def _where(request: Request) -> list[Any]:
+    """Conditions as texts in `where`, and as JSON in `given`, whose lists are ranges."""
+    given = json.loads(request.query_params.get("given", "{}"))
+    if not isinstance(given, dict):
+        raise ValueError("`given` must be a JSON object.")
+    cells = [{name: tuple(v) if isinstance(v, list) else v} for name, v in given.items()]
+    return [*request.query_params.getlist("where"), *cells]
+
+
 class PageRoutes:
     """Each request names the version that the page shows, and gets no other's samples."""
 
@@ -47,6 +57,7 @@ class PageRoutes:
         works = {
             "samples.json": self._samples,
             "between.json": self._between,
+            "where.json": self._where_text,
             "download": self._download,
         }
         return [
@@ -69,31 +80,36 @@ class PageRoutes:
             }
         )
 
-    def _answering(self, work: Callable[[Request, ExportedSampler, list[str]], Response]) -> Any:
+    def _answering(self, work: Callable[[Request, ExportedSampler, list[Any]], Response]) -> Any:
         async def answer(request: Request) -> Response:
             version, model = self._watch.current
             if request.query_params.get("version") != str(version):
                 raise HTTPException(409, f"The server has moved on to version {version}.")
             try:
                 async with self._turn:
-                    return await asyncio.to_thread(
-                        work, request, model, request.query_params.getlist("where")
-                    )
+                    return await asyncio.to_thread(work, request, model, _where(request))
             except ValueError as error:
                 raise HTTPException(400, str(error)) from None
 
         return answer
 
-    def _samples(self, request: Request, model: ExportedSampler, where: list[str]) -> Response:
+    def _samples(self, request: Request, model: ExportedSampler, where: list[Any]) -> Response:
         samples = model.from_seeds(_seeds(request, rest.most_rows(model)), where)
         return JSONResponse(presenters.of(model.units).shown(samples))
 
-    def _between(self, request: Request, model: ExportedSampler, where: list[str]) -> Response:
+    def _where_text(self, request: Request, model: ExportedSampler, where: list[Any]) -> Response:
+        """The page takes the file's own spellings, and an export only standard ones."""
+        if not where:
+            return JSONResponse("")
+        model.units.conditions(where)
+        return JSONResponse(model.units.conditions_as_text(where))
+
+    def _between(self, request: Request, model: ExportedSampler, where: list[Any]) -> Response:
         share = _checks.number("at", _number(request, "at", float), 0, 1)
         sample = model.between([_number(request, "from")], [_number(request, "to")], [share], where)
         return JSONResponse(presenters.of(model.units).shown(sample))
 
-    def _download(self, request: Request, model: ExportedSampler, where: list[str]) -> Response:
+    def _download(self, request: Request, model: ExportedSampler, where: list[Any]) -> Response:
         kind, folder = kinds.of(model.units), tempfile.TemporaryDirectory()
         path = Path(folder.name, f"samples{presenters.of(model.units).downloaded}")
         files.write(model, kind, path, None, 0, _seeds(request, _MOST_SAVED), where)

@@ -65,7 +65,10 @@ class _OfTables(Presenter):
         return {"header": [*map(str, samples)], "rows": cells.to_numpy().tolist()}
 
     def controls(self) -> list[dict[str, Any]]:
-        return [{"name": str(column.name)} | column.control() for column in self.units.choosable]
+        return [
+            {"name": str(column.name), "missing": column.missing} | column.control()
+            for column in self.units.choosable
+        ]
 
     def description(self) -> dict[str, Any]:
         named = self.units.outputs().items()

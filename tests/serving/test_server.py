@@ -13,6 +13,7 @@ import subprocess
 import sys
 import threading
 import time
+import urllib.parse
 from pathlib import Path
 
 import numpy as np
@@ -117,6 +118,7 @@ def test_the_page_in_a_browser(served):
             expect(page.locator("#between img")).to_have_attribute(
                 "src", page.locator("#samples img").nth(5).get_attribute("src")
             )
+            expect(page.locator("[aria-pressed=true]")).to_have_count(2)
         frame = kind == "points" and page.get_attribute("#samples canvas", "data-frame")
         page.click("#new")
         expect(page.locator("#about")).not_to_contain_text("seeds 0 ")
@@ -142,6 +144,8 @@ def test_the_page_in_a_browser(served):
         )
         assert Path(download.value.path()).read_bytes() == Path(name).read_bytes()
         page.fill("#first", str(2**63 - 1))
+        page.press("#first", "Enter")
+        expect(page.locator("#curl")).to_contain_text(str(2**63 - 1))
         page.click("#copy")
         line = page.evaluate("navigator.clipboard.readText()")
         _, url, _, body = shlex.split(line)
@@ -247,9 +251,59 @@ def test_the_page_asks_for_a_label_of_points():
     with serving(Watch(export, print)) as root, sync_playwright() as driver:
         page = driver.chromium.launch(executable_path=program, args=[ONLY_LOOPBACK]).new_page()
         page.goto(root)
-        with page.expect_response(lambda answer: "label%3Db" in answer.url):
+        with page.expect_response(lambda answer: "%22b%22" in answer.url):
             page.select_option("[name=label]", "b")
         expect(page.locator("#curl")).to_contain_text("label=b")
         _, url, _, body = shlex.split(page.inner_text("#curl"))
         found = call(url, body.encode())[1]["predictions"]
     np.testing.assert_allclose(found[:3], expected[:3], atol=1e-5)
+
+
+def test_the_shipped_image_never_joins_clients_requests():
+    command = (SERVING / "Dockerfile").read_text().rpartition("CMD")[2]
+    assert json.loads(command) == ["--model_config_file=/config/models.config"]
+
+
+@pytest.mark.slow
+def test_the_curl_line_gives_what_is_on_screen_for_awkward_conditions():
+    program = shutil.which("chromium") or small.missing("Debian's chromium is not installed")
+    random = np.random.default_rng(0)
+    frame = pd.DataFrame(
+        {
+            "R&&D 'unit'": random.choice(["a && b", "=1+1", " padded", "it's", None], 300),
+            "price": [f"${each:,.2f}" for each in random.uniform(1000, 9000, 300)],
+            "day": pd.date_range("2024-01-13", periods=300).strftime("%d/%m/%Y"),
+        }
+    )
+    generator = kgan.networks.column_generator(kgan.data.read_table(frame), width=4, depth=0)
+    kgan.Sampler(generator, generator.layers[-1].units).export("export")
+    asked = [
+        ("a && b", ">5,000", ">=31/01/2024"),
+        ("=1+1", ">$8,000.00", "01/03/2024..05/03/2024"),
+        (" padded", "2000..3,000", ""),
+        ("it's", "", "=01/03/2024"),
+        ("(empty)", "..2000", ""),
+    ]
+    with serving(Watch(Path("export"), print)) as root, sync_playwright() as driver:
+        page = driver.chromium.launch(executable_path=program, args=[ONLY_LOOPBACK]).new_page()
+        page.goto(root)
+        for number, values in enumerate(asked, 1):
+            # As when an address is pasted into the open page.
+            state = {f"where.{name}": value for name, value in zip(frame, values, strict=True)}
+            page.goto(f"{root}/#{urllib.parse.urlencode(state | {'first': 100 * number})}")
+            expect(page.locator("#about")).to_contain_text(f"seeds {number}00", timeout=30_000)
+            _, url, _, body = shlex.split(page.text_content("#curl"))
+            status, answer = call(url, body.encode())
+            assert status == 200, answer
+            rows = [
+                [row["R_D_unit"], f"${row['price']:,.2f}", f"{pd.Timestamp(row['day']):%d/%m/%Y}"]
+                for row in answer["predictions"]
+            ]
+            assert page.locator("#samples td").all_text_contents() == np.ravel(rows).tolist()
+            assert {row[0] for row in rows} == {values[0].replace("(empty)", "")}
+        assert max(row["price"] for row in answer["predictions"]) <= 2000
+        page.fill("#count", "0")
+        page.click("#download")
+        expect(page.locator("#error")).to_contain_text("count")
+        page.fill("#count", "5")
+        expect(page.locator("#error")).to_be_hidden()

@@ -4,8 +4,9 @@ import { element, views } from "./views.js";
 
 const part = (id) => document.getElementById(id);
 const FIELDS = ["first", "from", "to", "slider", "count"];
+const EMPTY = "(empty)";
 const faults = new Map();
-let model, view, samples, nextEnd = "from", unanswered = 0;
+let model, followed, view, samples, nextEnd = "from", unanswered = 0;
 
 // Seeds are BigInts, since a JavaScript number cannot hold every int64.
 function seedIn(id) {
@@ -16,10 +17,16 @@ function seedIn(id) {
   return BigInt(text);
 }
 
+// What each filled control asks for: a value, a comparison such as ">5", or a range from "5..9".
 function conditions() {
-  return [...part("where").querySelectorAll("[name]")]
-    .filter(({ value }) => value.trim())
-    .map(({ name, value, placeholder }) => (placeholder && /^\s*[<>=]/.test(value) ? name : `${name}=`) + value.trim());
+  const asked = ({ value, placeholder, dataset }) => {
+    if (dataset.missing && value.trim() === EMPTY) return "";
+    if (!placeholder) return value;
+    const ends = value.split("..").map((end) => end.trim() || null);
+    return ends.length === 2 ? ends : value.trim().replace(/^=+/, "");
+  };
+  const fields = [...part("where").querySelectorAll("[name]")];
+  return fields.filter(({ value, placeholder }) => (placeholder ? value.trim() : value)).map((field) => [field.name, asked(field)]);
 }
 
 function remember() {
@@ -32,7 +39,6 @@ function remember() {
 
 async function ask(path, query = {}) {
   const address = new URLSearchParams(query);
-  if (query.version) conditions().forEach((each) => address.append("where", each));
   let isSlow = false;
   const timer = setTimeout(() => {
     isSlow = true;
@@ -52,6 +58,11 @@ async function ask(path, query = {}) {
   return response;
 }
 
+function showFaults() {
+  const messages = [...new Set(faults.values())];
+  Object.assign(part("error"), { textContent: messages.join(" "), hidden: !messages.length });
+}
+
 // An action runs once at a time, and once more if it was asked for meanwhile. It shows its errors.
 function action(work) {
   let running, isStale;
@@ -59,8 +70,7 @@ function action(work) {
     while (isStale) {
       isStale = false;
       await work().then(() => faults.delete(work), (error) => faults.set(work, error.message));
-      const messages = [...new Set(faults.values())];
-      Object.assign(part("error"), { textContent: messages.join(" "), hidden: !messages.length });
+      showFaults();
     }
     running = null;
   }
@@ -70,17 +80,20 @@ function action(work) {
   };
 }
 
+const given = () => JSON.stringify(Object.fromEntries(conditions()));
+
 function shown() {
   const first = seedIn("first"), length = Math.min(view.count, model.most_rows);
   return Array.from({ length }, (_, i) => BigInt.asIntN(64, first + BigInt(i)));
 }
 
-function curlLine() {
-  const where = conditions().join(" && "), signature = view.signature(where);
-  const rows = shown().map((seed) => (where ? `{"seeds": ${seed}, "where": ${JSON.stringify(where)}}` : seed));
+function curlLine(seeds, where) {
+  const signature = view.signature(where);
+  const rows = seeds.map((seed) => (where ? `{"seeds": ${seed}, "where": ${JSON.stringify(where)}}` : seed));
   const body = `{${signature ? `"signature_name": "${signature}", ` : ""}"instances": [${rows.join(", ")}]}`;
-  const url = new URL(`v1/models/${model.name}/versions/${model.version}:predict`, location.href);
-  return `curl ${url} -d '${body.replaceAll("'", "'\\''")}'`;
+  const url = new URL(`v1/models/${encodeURIComponent(model.name)}/versions/${model.version}:predict`, location.href);
+  const quoted = (text) => `'${text.replaceAll("'", "'\\''")}'`;
+  return `curl ${/^[\w:/.%-]+$/.test(url) ? url : quoted(url.href)} -d ${quoted(body)}`;
 }
 
 function useAsEnd(seed) {
@@ -93,15 +106,19 @@ function useAsEnd(seed) {
 
 const showBetween = action(async () => {
   if (!samples) return;
+  for (const button of part("samples").querySelectorAll("button")) {
+    button.ariaPressed = ["from", "to"].some((id) => part(id).value.trim() === button.value);
+  }
   const { version } = model;
-  const query = { version, from: seedIn("from"), to: seedIn("to"), at: part("slider").value };
+  const query = { version, given: given(), from: seedIn("from"), to: seedIn("to"), at: part("slider").value };
   const sample = await (await ask("between.json", query)).json();
   if (version === model.version && samples) part("between").replaceChildren(view.drawOne(sample, samples));
 });
 
 const showSamples = action(async () => {
-  const { name, version } = model, seeds = shown(), line = curlLine();
-  const answer = await (await ask("samples.json", { version, first: seeds[0], count: seeds.length })).json();
+  const { name, version } = model, seeds = shown(), query = { version, given: given() };
+  const answer = await (await ask("samples.json", { ...query, first: seeds[0], count: seeds.length })).json();
+  const line = curlLine(seeds, await (await ask("where.json", query)).json());
   if (version !== model.version) return;
   samples = answer;
   document.title = part("name").textContent = name;
@@ -111,21 +128,24 @@ const showSamples = action(async () => {
   showBetween();
 });
 
-function control({ name, choices, hint }, state) {
-  const options = choices && ["", ...choices].map((value) => element("option", { value, textContent: value || "any" }));
-  const field = options ? element("select", { name }, options) : element("input", { name, placeholder: hint });
+function control({ name, choices, hint, missing }, state) {
+  const more = missing && !choices?.includes(EMPTY) ? [EMPTY] : [];
+  const options = choices && ["", ...choices, ...more].map((value) => element("option", { value, textContent: value || "any" }));
+  const title = `A value, a comparison such as ${hint}, or a range as LOW..HIGH${missing ? `. ${EMPTY} asks for no value` : ""}`;
+  const field = options ? element("select", { name }, options) : element("input", { name, placeholder: hint, title });
+  if (more.length) field.dataset.missing = true;
   field.value = state.get(`where.${name}`) ?? "";
   return element("label", {}, [`${name} `, field]);
 }
 
 const follow = action(async () => {
   const served = await (await ask("model.json")).json();
-  if (JSON.stringify(served) === JSON.stringify(model)) {
+  if (JSON.stringify(served) === followed) {
     if (part("error").textContent.includes("not answer")) showSamples();
     return;
   }
   const state = new URLSearchParams(location.hash.slice(1));
-  [model, view, samples] = [served, views[served.kind](), null];
+  [model, followed, view, samples] = [served, JSON.stringify(served), views[served.kind](), null];
   for (const id of ["samples", "between", "curl", "about"]) part(id).replaceChildren();
   part("count").value ||= view.count;
   part("where").replaceChildren(...model.controls.map((each) => control(each, state)));
@@ -134,17 +154,25 @@ const follow = action(async () => {
   showSamples();
 });
 
-const download = action(async () => {
+async function save() {
   const { name, version, suffix } = model, first = seedIn("first");
-  const response = await ask("download", { version, first, count: part("count").value.trim() });
+  const response = await ask("download", { version, given: given(), first, count: part("count").value.trim() });
   const href = URL.createObjectURL(await response.blob());
   element("a", { href, download: `${name}-${first}${suffix}` }).click();
   setTimeout(() => URL.revokeObjectURL(href), 60_000);
-});
+}
 
-const kept = new URLSearchParams(location.hash.slice(1));
-for (const id of FIELDS) part(id).value = kept.get(id) ?? part(id).value;
+function recall() {
+  const kept = new URLSearchParams(location.hash.slice(1));
+  for (const id of FIELDS) part(id).value = kept.get(id) ?? part(id).defaultValue;
+  followed = null;
+  follow();
+}
+
+window.onhashchange = recall;
 document.onchange = remember;
+// A failed download is not tried again by itself, so its message goes with the user's next step.
+for (const event of ["input", "click"]) document.addEventListener(event, () => faults.delete(save) && showFaults());
 part("first").onchange = part("where").onchange = showSamples;
 part("new").onclick = () => {
   part("first").value = Math.floor(Math.random() * 1e9);
@@ -152,7 +180,7 @@ part("new").onclick = () => {
   showSamples();
 };
 part("slider").oninput = part("from").onchange = part("to").onchange = showBetween;
-part("copy").onclick = action(async () => navigator.clipboard.writeText(curlLine()));
-part("download").onclick = download;
-follow();
+part("copy").onclick = action(async () => navigator.clipboard.writeText(part("curl").textContent));
+part("download").onclick = action(save);
+recall();
 setInterval(follow, 1500);

@@ -11,7 +11,7 @@ const images = () => ({
   signature: (where) => (where ? "png_where" : "png"),
   draw: (samples, seeds, choose) =>
     element("div", { className: "gallery" }, samples.map((src, i) =>
-      element("button", { title: `Use seed ${seeds[i]} as an end of the slider`, onclick: () => choose(seeds[i]) }, [
+      element("button", { value: seeds[i], title: `Use seed ${seeds[i]} as an end of the slider`, onclick: () => choose(seeds[i]) }, [
         element("img", { src, alt: `seed ${seeds[i]}` }),
       ]))),
   drawOne: ([src]) => element("div", { className: "gallery" }, [element("img", { src, alt: "in between" })]),

@@ -33,7 +33,7 @@ def of_where(columns: list[Column], binnings: list[Binning], where: Any) -> np.n
     for name, sign, value in asking.terms(where, names):
         index, shown = names.index(name), f"{name}{sign}{value}"
         column, binning = columns[index], binnings[index]
-        low, high = _interval(column, binning, sign, value, shown)
+        low, high = _interval(column, binning, sign, value)
         if binning.is_ordered and not _has_any(binning, low, high):
             how = "is one of a limited set" if binning.is_limited else "runs"
             least, most = map(column.spell, binning.range)
@@ -48,10 +48,21 @@ def of_where(columns: list[Column], binnings: list[Binning], where: Any) -> np.n
     return vector
 
 
-def _interval(
-    column: Column, binning: Binning, sign: str, value: Any, shown: str
-) -> tuple[float, float]:
-    name = str(column.name)
+def as_text(columns: list[Column], binnings: list[Binning], where: Any) -> str:
+    """The same conditions, spelled as `of_texts` takes them."""
+    names, found = [str(column.name) for column in columns], []
+    for name, sign, value in asking.terms(where, names):
+        column, binning = columns[names.index(name)], binnings[names.index(name)]
+        sign, coded, extent = _understood(column, binning, sign, value)
+        found.append((name, sign, column.condition_text(coded, extent)))
+    return asking.as_text(found)
+
+
+def _understood(
+    column: Column, binning: Binning, sign: str, value: Any
+) -> tuple[str, float, float]:
+    """A condition's sign, its coded value, and how far past that the value reaches."""
+    name, shown = str(column.name), f"{column.name}{sign}{value}"
     if not column.is_learned:
         raise ValueError(f"{name!r} {column.remarks()[0]}, so it cannot be chosen.")
     if sign != "=" and not binning.is_ordered:
@@ -66,7 +77,12 @@ def _interval(
     if np.isnan(coded) or (sign != "=" and coding.is_mark(coded)):
         hint = "" if binning.is_ordered else _checks.suggestion(str(value), column.choices[:50])
         raise ValueError(f"{shown}: {name!r} never has {value!r}. {hint}".strip())
-    last = coded + column.extent(value)
+    return sign, coded, column.extent(value)
+
+
+def _interval(column: Column, binning: Binning, sign: str, value: Any) -> tuple[float, float]:
+    sign, coded, extent = _understood(column, binning, sign, value)
+    last = coded + extent
     return {
         "=": (coded, last),
         ">=": (coded, UNBOUNDED),
@@ -103,9 +119,9 @@ def of_texts(
     columns: list[Column], binnings: list[Binning], texts: tf.Tensor, is_filling: bool
 ) -> tf.Tensor:
     """The twin of both for an export, from texts such as `status=late && price>5000`."""
-    rows, terms, indices, signs, values = asking.terms_in_graph(
-        texts, [str(c.name) for c in columns]
-    )
+    words = [each for c in columns for each in (*c.choices, *c.specials) if isinstance(each, str)]
+    names = [str(column.name) for column in columns]
+    rows, terms, indices, signs, values = asking.terms_in_graph(texts, names, words)
     coded, extents = tf.fill(tf.shape(values), coding.NAN), tf.zeros_like(values, tf.float64)
     for index, column in enumerate(columns):
         if column.is_learned:

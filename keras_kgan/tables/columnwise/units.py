@@ -13,6 +13,7 @@ from keras_kgan.tables.columnwise import conditions
 from keras_kgan.tables.columnwise.layout import Layout
 from keras_kgan.tables.kinds.base import Column
 from keras_kgan.tables.schema import TableUnits
+from keras_kgan.tables.subjects import counting
 from keras_kgan.tables.table import Table
 
 _MOST_HELD_BACK, _MOST_COMPARED = 2000, 30
@@ -45,7 +46,9 @@ class Binned(TableUnits):
 
     def split(self, table: Table) -> tuple[np.ndarray, np.ndarray]:
         packed, is_held = self.packed(table.frame), is_held_back(table.subject_count)
-        is_held = is_held if table.subjects is None else is_held[table.subjects]
+        if table.subjects is not None:
+            kept = counting.without_excess(table.subjects)
+            packed, is_held = packed[kept], is_held[table.subjects[kept]]
         return packed[~is_held], packed[is_held]
 
     def first_turns(self, bins: Any) -> tf.Tensor:
@@ -86,6 +89,9 @@ class Binned(TableUnits):
 
     def conditions(self, where: Any) -> np.ndarray:
         return conditions.of_where(self.drawn_columns, self.layout.binnings, where)
+
+    def conditions_as_text(self, where: Any) -> str:
+        return conditions.as_text(self.drawn_columns, self.layout.binnings, where)
 
     def unasked(self) -> np.ndarray:
         return conditions.none(len(self.layout.binnings))

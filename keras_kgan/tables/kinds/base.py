@@ -15,6 +15,7 @@ import pandas as pd
 import tensorflow as tf
 
 from keras_kgan import _checks
+from keras_kgan.tables import coding
 from keras_kgan.tables.io import pandas_types
 from keras_kgan.tables.io.text import guarded
 from keras_kgan.tables.kinds.cells import TextCells
@@ -196,6 +197,10 @@ class Column:
     def coded_in_graph(self, texts: tf.Tensor) -> tf.Tensor:
         """`coded_condition` for texts that are spelled as `decode` gives them."""
         raise NotImplementedError
+
+    def condition_text(self, coded: float, extent: float) -> str:
+        """The inverse of `coded_in_graph`, for a value with this `extent`."""
+        return "" if coding.is_mark(coded) else self.choices[int(coded)]
 
     def extent_in_graph(self, texts: tf.Tensor) -> tf.Tensor:
         return tf.zeros_like(texts, tf.float64)

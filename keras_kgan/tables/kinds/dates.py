@@ -140,6 +140,11 @@ class Dates(Temporal):
         moments = exported.astype("S").astype("datetime64[us]")
         return np.where(np.isnat(moments), np.nan, moments.astype("int64") / 1e6)
 
+    def _standard_text(self, value: float, extent: float) -> str:
+        is_day = extent > 0 or not (self._has_time_of_day or value % DAY)
+        unit = "D" if is_day else "us" if value % 1 else "s"
+        return str(np.datetime64(round(value * 1e6), "us").astype(f"datetime64[{unit}]"))
+
     def _values_in_graph(self, texts: tf.Tensor) -> tf.Tensor:
         return iso_dates.read(texts)
 

@@ -37,6 +37,16 @@ def _split(plain: pd.Series) -> tuple[np.ndarray, np.ndarray]:
     return plain.mask(is_text | plain.isna(), np.nan).to_numpy(float), is_text
 
 
+def _between(values: np.ndarray, decimals: int | None) -> np.ndarray:
+    """The points halfway between neighbours. Quantiles of those hold no one subject's value."""
+    values = np.sort(values)
+    middles = (values[1:] + values[:-1]) / 2
+    if decimals is None:
+        return middles
+    step = precision.step(values, decimals) / 10**decimals
+    return (values[0] + np.round((middles - values[0]) / step) * step).round(decimals)
+
+
 @dataclasses.dataclass(frozen=True)
 class Quantity(Column):
     """A kind of quantity gives at least `names`, `readings`, `parse` and `_spell`.
@@ -91,9 +101,12 @@ class Quantity(Column):
         distinct, counts = np.unique(values[is_ordinary & is_counted], return_counts=True)
         choices = distinct.tolist() if cls._is_limited(distinct, counts) else []
         are_few = len(choices) == len(distinct) <= _FEW_CHOICES
+        ranked = values[is_ordinary]
+        if parsed.is_counted is not None and not choices and len(distinct) > 2:
+            ranked = _between(values[is_ordinary & is_counted], decimals)
         column = cls(
             *(name, parsed.kind, bool(parsed.values.isna().any()), parsed.spelling, choices),
-            quantiles=None if are_few else Quantiles.fitted(values[is_ordinary], decimals),
+            quantiles=None if are_few else Quantiles.fitted(ranked, decimals),
             specials=[*sorted(set(parsed.values[is_text])), *placeholders],
             decimals=decimals,
         )
@@ -242,6 +255,16 @@ class Quantity(Column):
             is_mark = texts == mark if isinstance(mark, str) else coded == np.float64(mark)
             coded = tf.where(is_mark, code, coded)
         return coded
+
+    def condition_text(self, coded: float, extent: float) -> str:
+        plain = self.marks[round(coded / coding.MISSING) - 1] if coding.is_mark(coded) else coded
+        if isinstance(plain, str):
+            return plain
+        return "" if np.isnan(plain) else self._standard_text(float(plain), extent)
+
+    def _standard_text(self, value: float, extent: float) -> str:
+        """The inverse of `_values_in_graph`."""
+        return np.format_float_positional(value, trim="-")
 
     def _values_in_graph(self, texts: tf.Tensor) -> tf.Tensor:
         is_number = tf.strings.regex_full_match(texts, _PLAIN_NUMBER)

@@ -10,6 +10,10 @@ import pandas as pd
 
 from keras_kgan.tables.io.text import means_missing
 
+# A column is still constant if it changes for this share of the subjects, or for one, and by
+# chance would for this many times more. Such cells are slips: a blank, or a name spelled anew.
+_SLIPS, _EVIDENCE = 0.01, 10
+
 
 def key_numbers(keys: pd.Series) -> np.ndarray:
     """Each key's number, in the order in which they first come, and −1 for a missing one."""
@@ -38,8 +42,31 @@ def once_each(cells: pd.Series) -> pd.Series:
 
 
 def is_constant(subjects: np.ndarray, values: Any) -> bool:
-    """Whether all of a subject's rows have one value, for every subject."""
-    return int(is_counted(subjects, values).sum()) == len(pd.unique(subjects))
+    """Whether all of a subject's rows have one value, for every subject but for a few slips."""
+
+    def changing(own: np.ndarray) -> int:
+        return int(np.sum(np.bincount(own[is_counted(own, values)]) > 1))
+
+    if not (slips := changing(subjects)):
+        return True
+    are_few = slips <= max(_SLIPS * len(pd.unique(subjects)), 1)
+    return are_few and changing(np.random.default_rng(0).permutation(subjects)) >= _EVIDENCE * slips
+
+
+def usual_most_rows(lengths: np.ndarray) -> int:
+    """The most rows that a subject has, leaving aside the few with the most."""
+    few = int(np.clip(len(lengths) // 40, 2, 5))
+    return max(int(np.sort(lengths)[-min(few, len(lengths))]), 2)
+
+
+def without_excess(subjects: np.ndarray) -> np.ndarray:
+    """Marks the rows to learn from. A subject with far more than the rest would shape them."""
+    most, order = (
+        2 * usual_most_rows(np.bincount(subjects)),
+        np.random.default_rng(0).permutation(len(subjects)),
+    )
+    numbers = pd.Series(subjects[order], order).groupby(subjects[order]).cumcount()
+    return numbers.sort_index().to_numpy() < most
 
 
 def one_row_each(subjects: np.ndarray | None, count: int) -> np.ndarray:
