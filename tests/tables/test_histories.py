@@ -14,8 +14,8 @@ from keras_kgan.data import read_table
 from keras_kgan.serving import presenters, rest
 from keras_kgan.serving.exported import ExportedSampler
 from keras_kgan.tables import coding
-from keras_kgan.tables.scoring import histories
-from keras_kgan.tables.subjects import memory
+from keras_kgan.tables.scoring import histories, people
+from keras_kgan.tables.subjects import memory, parents
 from keras_kgan.tables.subjects.memory import Past
 
 pytestmark = pytest.mark.filterwarnings("ignore:Column .* looks like")
@@ -199,6 +199,7 @@ def test_the_verdict_scores_histories(folder):
     scores = kgan.evaluate(folder / "run", shop(seed=1)[0], n=400)
     assert scores["history_detection_auc"] < 0.8 and "no sign of copying" in scores["verdict"]
     assert "membership_auc" in scores and scores["stored_values"]["customer"] == 0
+    assert scores["copied_parents"] == 0
 
 
 @pytest.mark.slow
@@ -216,3 +217,30 @@ def test_a_run_goes_on_exactly_and_not_with_other_parents(folder, unoptimised, c
     customers.assign(tier="gold").to_csv("customers.csv", index=False)
     assert run([*command, "--out=parts", "--steps=15"]) == 2
     assert "other data" in capsys.readouterr().err
+
+
+@pytest.mark.filterwarnings("ignore:.*no parent")
+@pytest.mark.parametrize("spelling", ["{}.0", "{:03}"])
+def test_keys_join_as_pandas_and_spreadsheets_save_them(spelling):
+    rows = "".join(f"{spelling.format(key)},{key}\n" for key in (7, 7, 8, 120))
+    Path("rows.csv").write_text(f"who,x\n{rows},1\n")
+    table = read_table("rows.csv", subject="who")
+    own = read_table(pd.DataFrame({"who": [120, 8, 7], "y": 1}), subject="who")
+    assert parents.places(table, own).tolist() == [2, 2, 1, 0, -1]
+
+
+def test_subjects_that_are_names_get_one_each():
+    frame = pd.DataFrame({"surname": ["Smith", "Jones", "Brown"] * 2, "x": range(6)})
+    column = read_table(frame, subject="surname").units.columns[0]
+    drawn = column.decode(tf.zeros(600, tf.float64), tf.range(600, dtype=tf.int64))
+    assert column.kind == "name" and column.collect_keys({"": drawn[""].numpy()}, set()).is_unique
+
+
+def test_parents_that_are_copies_are_told_from_fresh_ones():
+    real, fresh = (
+        pd.DataFrame({"born": np.random.default_rng(seed).integers(10**5, size=100) / 10})
+        for seed in (0, 1)
+    )
+    units = read_table(real).units
+    shares = [people.copied_parents(units, each, real)["copied_parents"] for each in (real, fresh)]
+    assert shares[0] > 0.95 and shares[1] < 0.05

@@ -13,6 +13,7 @@ import keras_kgan as kgan
 from keras_kgan.cli.main import run
 from keras_kgan.data import read_table
 from keras_kgan.tables.kinds.patterns import Pattern
+from keras_kgan.tables.subjects import counting
 
 pytestmark = pytest.mark.filterwarnings("ignore:Column .* looks like", "ignore:The rows seem")
 PRIVATE = ["mrn", "who", "x1", "x2", "x3", "x4", "x5", "login"]
@@ -221,3 +222,43 @@ def test_a_trained_model_returns_no_patient_and_pack_lists_what_it_holds(sides, 
     assert scores["copied_subjects"] < 0.002 and "no sign of copying" in scores["verdict"]
     assert run(["pack", "run", "--out", "visits.zip"]) == 0
     assert re.search("by column: mrn 0, born [0-2], sex 2, height [0-2],", capsys.readouterr().err)
+
+
+@pytest.mark.parametrize(("key", "each"), [("id", 6), ("account_id", 60)])
+def test_the_subject_is_found_beside_doctors_and_with_many_rows(key, each):
+    frame = visits(40, each).rename(columns={"mrn": key})[[key, "born", "sex", "pulse"]]
+    maker = faker.Faker()
+    maker.seed_instance(0)
+    doctors = [f"{maker.first_name()} {maker.last_name()}" for _ in range(12)]
+    frame["doctor"] = np.random.default_rng(0).choice(doctors, len(frame))
+    assert read_table(frame).units.subject == key
+
+
+@pytest.mark.parametrize("first", ["Northwind Traders", "Иван Петров"])
+def test_keys_that_are_words_are_not_their_own_pattern(first):
+    pattern = Pattern.fitted([first, "Acme", "Blue Sky Ltd", "Zed & Co."])
+    assert re.fullmatch(r"S\d+", "".join(each[0] for each in pattern.alphabets))
+
+
+def test_a_slip_leaves_a_column_constant_and_a_rare_event_does_not():
+    subjects, sex = np.arange(600) // 6, np.array(["f", "m"], object)[np.arange(600) // 6 % 2]
+    sex[3] = None
+    assert counting.is_constant(subjects, sex)
+    assert not counting.is_constant(subjects, np.arange(600) == 5)
+    sex[::50] = "x"
+    assert not counting.is_constant(subjects, sex)
+
+
+def test_one_subject_with_very_many_rows_does_not_shape_the_samples():
+    usual = visits()[["mrn", "sex", "pulse"]].assign(town="Ely")
+    frame = pd.concat([usual, *[usual[:6].assign(mrn=19_999_999, town="Oban")] * 500])
+    with pytest.warns(UserWarning, match="2,988 of their rows are left out"):
+        units = untrained(frame).units
+    assert units.layout.binnings[3].counts == [600, 12]
+    assert sum(map(len, units.split(read_table(frame)))) == 612
+
+
+def test_a_one_shot_generators_quantiles_hold_no_subjects_own_value():
+    real = visits()[["mrn", "born", "sex"]]
+    knots = read_table(real).units.columns[1].quantiles.knots
+    assert pd.to_datetime(knots, unit="s").isin(real["born"]).mean() < 0.05

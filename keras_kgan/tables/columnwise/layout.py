@@ -3,6 +3,7 @@
 import dataclasses
 import itertools
 import json
+import warnings
 from collections.abc import Mapping, Sequence
 from typing import Self
 
@@ -16,6 +17,7 @@ from keras_kgan.tables.rules import grammar
 from keras_kgan.tables.rules.rule import Lookup, MissingTogether, Relation, Rule
 from keras_kgan.tables.rules.search import Search
 from keras_kgan.tables.rules.variables import DatePart, Variable, of_columns
+from keras_kgan.tables.subjects import counting
 from keras_kgan.tables.table import Table
 
 
@@ -31,6 +33,16 @@ class Layout:
     def fitted(cls, table: Table, stated: Sequence[str], find_rules: bool, bins: int) -> Self:
         variables = of_columns(table.units.columns, table.frame, table.subjects)
         rules = [grammar.stated(text, variables, table) for text in stated]
+        if (
+            table.subjects is not None
+            and not (kept := counting.without_excess(table.subjects)).all()
+        ):
+            warnings.warn(
+                f"A few subjects have far more rows than the rest, and would shape the samples. So "
+                f"{np.sum(~kept):,} of their rows are left out.",
+                stacklevel=2,
+            )
+            variables = of_columns(table.units.columns, table.frame[kept], table.subjects[kept])
         if find_rules:
             rules = Search(variables).relations(rules)
         return cls.of(variables, rules, find_rules, bins)

@@ -3,6 +3,7 @@
 import collections
 import dataclasses
 import math
+import re
 import string
 from collections.abc import Sequence
 from typing import Self
@@ -51,6 +52,9 @@ class Pattern:
         alike = [text for text in texts if text.translate(_CLASSES) == shape]
         if len(alike) < 3 and not all(text[len(usual) - 1 :].isdigit() for text in alike):
             alike = [text for text in texts if text.translate(_CLASSES) == usual]
+        if len(alike) < 3 and not all(re.fullmatch(r"\S*\d\S*|[\W\d]*", text) for text in alike):
+            # Words share no pattern, and that of one or two would be those words themselves.
+            alike = [f"S{number:07}" for number in (1, 2, 3)]
         alphabets = _alphabets(alike, max(10**6, 1000 * len(texts)))
         places, space = _counter(alphabets)
         taken = np.zeros(len(alike), np.int64)

@@ -60,7 +60,12 @@ class Names(StandIn):
 
     def _made(self, key: tf.Tensor, number: tf.Tensor | None = None) -> tf.Tensor:
         parts = self.made_of["parts"]
-        return tf.strings.join([self._name(p, key) if p.isalpha() else p for p in parts])
+        name = tf.strings.join([self._name(p, key) if p.isalpha() else p for p in parts])
+        if number is None:
+            return name
+        # Names that must all differ get a number once so many have been tried.
+        is_numbered = number >= _POOL_SIZE ** sum(map(str.isalpha, parts))
+        return tf.where(is_numbered, name + " " + tf.as_string(number), name)
 
 
 class Emails(Names):

@@ -87,9 +87,15 @@ class StandIn(Column):
         return {"": tf.where(coding.is_value(coded), self._made(key), "")}
 
     def collect(self, decoded: dict[str, np.ndarray], used: set[bytes]) -> pd.Series:
+        return self.collect_keys(decoded, used) if self.is_unique else self._of_bytes(decoded[""])
+
+    def collect_keys(self, decoded: dict[str, np.ndarray], used: set[bytes]) -> pd.Series:
+        """`collect` for cells that must all differ, as those that tell subjects apart do."""
         texts = decoded[""].tolist()
-        if self.is_unique:
-            self._replace_repeats(texts, used)
+        self._replace_repeats(texts, used)
+        return self._of_bytes(texts)
+
+    def _of_bytes(self, texts: Any) -> pd.Series:
         return self.series([text.decode() or np.nan for text in texts])
 
     def _replace_repeats(self, texts: list[bytes], used: set[bytes]) -> None:

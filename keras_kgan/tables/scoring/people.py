@@ -14,6 +14,24 @@ from keras_kgan.tables.subjects import counting, finding
 _ATTACKED_SUBJECTS, _ROWS_OF_EACH, _COMPARED_SAMPLES, _LEAST_SUBJECTS = 1000, 5, 10_000, 10
 
 
+def _hashes(cells: pd.DataFrame) -> pd.Series:
+    return pd.util.hash_pandas_object(cells.astype(str).assign(**{"": 0}), index=False)
+
+
+def _copied(what: str, made: pd.Series, real: pd.Series) -> dict[str, float]:
+    sharers = real.value_counts()
+    return {
+        f"copied_{what}": float(made.isin(sharers.index[sharers == 1]).mean()),
+        f"real_copied_{what}": float(2 * np.sum(sharers == 2) / sharers.sum()),
+        f"training_{what}": len(real),
+    }
+
+
+def copied_parents(units: TableUnits, made: pd.DataFrame, real: pd.DataFrame) -> dict[str, float]:
+    """As `People.copied`, for the subjects' own table."""
+    return _copied("parents", *(_hashes(units.measured(each)) for each in (made, real)))
+
+
 class People:
     """The subjects of a model's real data. They are looked for if the model knows of none.
 
@@ -44,8 +62,7 @@ class People:
 
     def _profiles(self, frame: pd.DataFrame) -> pd.Series:
         """For each row, a hash of the learned cells that its subject has in all rows."""
-        cells = self._units.measured(frame)[self._constant].astype(str).assign(**{"": 0})
-        return pd.util.hash_pandas_object(cells, index=False)
+        return _hashes(self._units.measured(frame)[self._constant])
 
     def is_known(self, held_out: pd.DataFrame, training: pd.DataFrame) -> np.ndarray:
         """Marks the held-out rows of training subjects. Files may each number theirs from 1."""
@@ -65,14 +82,8 @@ class People:
         """
         if self._key is None or not self._constant:
             return {}
-        sharers = self._profiles(training.iloc[self.independent(training)]).value_counts()
-        return {
-            "copied_subjects": float(
-                self._profiles(samples).isin(sharers.index[sharers == 1]).mean()
-            ),
-            "real_copied_subjects": float(2 * np.sum(sharers == 2) / sharers.sum()),
-            "training_subjects": int(sharers.sum()),
-        }
+        real = self._profiles(training.iloc[self.independent(training)])
+        return _copied("subjects", self._profiles(samples), real)
 
     def membership(
         self, samples: pd.DataFrame, held_out: pd.DataFrame, training: pd.DataFrame

@@ -71,6 +71,10 @@ class _Column:
         has_digits = own.kind == "category" and own.mostly(r"\S*\d\S*")
         return self.is_label and (self.kind == "id" or own.is_named_as_id or has_digits)
 
+    def fixes_traits(self, columns: list["_Column"]) -> bool:
+        """Whether it is a key that fixes a sex, a birth date or the like."""
+        return self.looks_like_key and any(each.is_trait for each in self.fixed_among(columns))
+
     def fixed_among(self, columns: list["_Column"]) -> list["_Column"]:
         """The other columns that keep one value in all the rows with one value of this."""
         rows = np.flatnonzero((self.numbers >= 0) & (self.numbers < _TRIED_ROWS / self.mean_rows))
@@ -99,12 +103,27 @@ def found(
     people = [each for each in candidates if _names_people(each, asked)]
     if people:
         # Of a customer's key and their doctor's name, the one with fewer rows to a value is meant.
-        finest = max(people, key=lambda each: (each.profile.is_named_as_person, each.count))
-        has_regulars = finest.profile.counts.iloc[0] >= _LEAST_ROWS_OF_A_REGULAR
-        if finest.mean_rows >= _LEAST_MEAN_ROWS or has_regulars or finest.fixed_among(columns):
+        finest = max(
+            people,
+            key=lambda each: (each.name in asked, each.profile.is_named_as_person, each.count),
+        )
+        fixed, has_regulars = (
+            finest.fixed_among(columns),
+            finest.profile.counts.iloc[0] >= _LEAST_ROWS_OF_A_REGULAR,
+        )
+        if finest.name not in asked and not any(each.is_trait for each in fixed):
+            # Doctors are people too, but it is the patients' key that fixes a sex or a birth date.
+            finer = (each for each in candidates if each.count > finest.count)
+            if subject := _best([each for each in finer if each.fixes_traits(columns)], columns):
+                return subject
+        if finest.mean_rows >= _LEAST_MEAN_ROWS or has_regulars or fixed:
             return Subject(finest.name, "it names people, and its values repeat")
         if finest.profile.is_named_as_person:
             return None
+    return _best(candidates, columns)
+
+
+def _best(candidates: list[_Column], columns: list[_Column]) -> Subject | None:
     subjects = filter(None, (_by_values(each, columns) for each in candidates))
     return max(subjects, key=lambda each: each.is_key, default=None)
 
@@ -130,7 +149,10 @@ def _by_values(column: _Column, columns: list[_Column]) -> Subject | None:
     is_plain_key = column.is_label and bool(_PLAIN_KEY_HEADER.fullmatch(column.profile.header))
     if column.mean_rows < _LEAST_MEAN_ROWS or column.names_things:
         return None
-    if not is_plain_key and (column.count < _LEAST_SUBJECTS or column.mean_rows > _FEW_ROWS):
+    if not is_plain_key and column.count < _LEAST_SUBJECTS:
+        return None
+    has_many_rows = column.profile.counts.median() > _FEW_ROWS
+    if not is_plain_key and has_many_rows and not column.fixes_traits(columns):
         return None
     fixed = column.fixed_among(columns)
     fixes_people = any(each.is_trait or each.kind in _CONTACTS for each in fixed)

@@ -88,8 +88,7 @@ def shortened(rows: Sequences) -> Sequences:
             f"No two rows have the same {rows.table.units.subject!r}, so there are no histories. "
             "Train without a subject."
         )
-    few = int(np.clip(len(lengths) // 40, 2, 5))
-    most_rows = int(np.clip(lengths[-min(few, len(lengths))], 2, MAX_ROWS))
+    most_rows = min(counting.usual_most_rows(lengths), MAX_ROWS)
     if lengths[-1] > 2 * most_rows or lengths[-1] > MAX_ROWS:
         warnings.warn(
             f"{np.sum(lengths > most_rows):,} subjects have more than {most_rows:,} rows, and one "

@@ -25,12 +25,19 @@ def key_of(units: TableUnits) -> Column:
 
 def _keys(table: Table) -> pd.Series:
     key = key_of(table.units)
-    return key.plain(table.frame[key.name]).where(key.coded(table.frame[key.name]) == 0)
+    texts = key.plain(table.frame[key.name]).where(key.coded(table.frame[key.name]) == 0)
+    # pandas saves whole numbers as 7.0 if one of them is missing.
+    return texts.str.replace(r"^(\d+)\.0$", r"\1", regex=True)
 
 
 def places(table: Table, parents: Table) -> np.ndarray:
     """For each row, its parent's place in their table, or −1."""
-    return pd.Index(_keys(parents), dtype=object).get_indexer(_keys(table))
+    keys = _keys(parents), _keys(table)
+    # A spreadsheet saves 007 as 7. They are one key, unless a table has both.
+    bare = [each.str.replace(r"^0+(\d+)$", r"\1", regex=True) for each in keys]
+    are_distinct = all(a.nunique() == b.nunique() for a, b in zip(keys, bare, strict=True))
+    known, asked = bare if are_distinct else keys
+    return pd.Index(known, dtype=object).get_indexer(asked)
 
 
 def _some(keys: pd.Series) -> str:

@@ -2,7 +2,7 @@
 
 import collections
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -238,14 +238,17 @@ class Histories(Binned):
                 if self._parent_key and name == self._key
                 else own[""][:, 0]
             )
-            once = column.collect({"": first}, memory[name])
+            once = _collector(column, name == self._key)({"": first}, memory[name])
             frame[column.name] = once.repeat(counts).reset_index(drop=True)
         return pd.DataFrame(frame)
 
     def collect_parents(self, decoded: dict[str, np.ndarray], memory: Any) -> pd.DataFrame:
         named = self.parent_outputs().items()
         return pd.DataFrame(
-            {c.name: c.collect(outputs_of(n, decoded), memory[n]) for n, c in named}
+            {
+                c.name: _collector(c, n == self._parent_key)(outputs_of(n, decoded), memory[n])
+                for n, c in named
+            }
         )
 
     def notice(self) -> list[str]:
@@ -266,6 +269,10 @@ class Histories(Binned):
             "same_throughout": self.same_throughout,
             "parent": parent,
         }
+
+
+def _collector(column: Any, is_key: bool) -> Callable[..., pd.Series]:
+    return column.collect_keys if is_key else column.collect
 
 
 def _beside_key(parent: TableUnits | None) -> list[Column]:
