@@ -15,7 +15,7 @@ from keras_kgan._files import PathLike
 from keras_kgan.data import sources
 from keras_kgan.data.examples import Data
 from keras_kgan.data.mixtures import MIXTURES
-from keras_kgan.metrics import neighbours
+from keras_kgan.metrics import nearness, neighbours
 from keras_kgan.reading import DataSettings
 from keras_kgan.recipes import schema
 from keras_kgan.reports import judges, page, verdict
@@ -25,6 +25,7 @@ from keras_kgan.sampler import Sampler
 from keras_kgan.sampling import pictures
 from keras_kgan.sampling.units import Units
 from keras_kgan.tables.private import guarantee
+from keras_kgan.tables.scoring import people
 from keras_kgan.training.run_folder import RunFolder
 
 _TEST_ROWS, _SHOWN_PAIRS = 2000, 12
@@ -113,21 +114,8 @@ def _nearness(made: np.ndarray, held_out: np.ndarray, seen: Data) -> dict[str, A
     """The share of samples nearer to training examples than to as many held-out ones."""
     size = min(len(held_out), seen.count)
     order = np.random.default_rng(0).permutation(seen.count)[: min(seen.count // size, 4) * size]
-    far, neighbour = neighbours.nearest(made, [held_out[:size]])
-    near = np.array(
-        [
-            neighbours.nearest(made, [seen.units.comparable(seen.at(np.sort(rows)))])[0]
-            for rows in order.reshape(-1, size)
-        ]
-    )
-    ties = np.isclose(near, far, atol=1e-6)
-    # Samples around one example fall to the same side together, and are one toss of the coin.
-    crowds = np.bincount(neighbour) / len(made)
-    reach = min(2.5 * math.sqrt(0.25 * np.sum(crowds**2)), 0.5)
-    return {
-        "nearer_training": float(np.mean(np.where(ties, 0.5, near < far))),
-        "nearer_training_by_chance": [0.5 - reach, 0.5 + reach],
-    }
+    sets = (seen.units.comparable(seen.at(np.sort(rows))) for rows in order.reshape(-1, size))
+    return nearness.share_nearer(made, held_out[:size], sets)
 
 
 def _copying(
@@ -138,16 +126,16 @@ def _copying(
     made = units.comparable(generated[:rows])
     parts = (units.comparable(part) for part in seen.parts())
     distances, numbers = neighbours.nearest(np.concatenate([made, held_out]), parts)
-    ratio = neighbours.ratio(distances[: len(made)], distances[len(made) :])
+    ratio = nearness.ratio(distances[: len(made)], numbers[: len(made)], distances[len(made) :])
     # One sample for each training example, or a blank one would fill the sheet.
     order = np.argsort(distances[: len(made)])
     chosen = order[np.sort(np.unique(numbers[order], return_index=True)[1])[:_SHOWN_PAIRS]]
     closest = judge.pairs(generated.take(chosen, axis=0), seen.at(numbers[chosen]))
-    if math.isnan(ratio):
+    if math.isnan(ratio["copying_ratio"]):
         return {"on_training_data": True}, closest
     if unseen is None:
         return {}, closest
-    return {"copying_ratio": ratio, **_nearness(made, held_out, judge.independent(seen))}, closest
+    return ratio | _nearness(made, held_out, judge.independent(seen)), closest
 
 
 def evaluate(
@@ -226,6 +214,10 @@ def evaluate(
     whole, faults = judge.of_subjects(generated, real, None if other is None else seen)
     rows, findings = _rows(_TEST_ROWS, real), findings + faults
     scores |= own | whole | _test(judge.testable(real.some(rows), generated[:rows]), seed)
+    if (parent := getattr(units, "parent", None)) is not None:
+        scores["has_parents"] = True
+        if seen is not None and (parents := seen.examples.parents) is not None:
+            scores |= people.copied_parents(parent, sampler.parents(n, seed), parents.frame)
     if label in MIXTURES:
         scores |= metrics.mode_coverage(generated, MIXTURES[label]())
     scores |= verdict.of(

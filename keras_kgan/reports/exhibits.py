@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from keras_kgan.metrics.findings import SEVERAL
+from keras_kgan.sampling import pictures
 from keras_kgan.tables.subjects import counting
 
 _BARS, _MOST_CHARTS = 12, 200
@@ -58,8 +59,10 @@ def _labels(real: pd.Series, both: pd.Series, least: int) -> pd.Series:
         lowest, highest = (
             present.groupby(level=0).agg(end).sort_values() for end in ("min", "max")
         )
+        fences = pictures.fences(present)
         cut = min(max(least, len(lowest) // 200), max(len(lowest) // 2, 1))
         low, high = sorted([lowest.iloc[cut - 1], highest.iloc[-cut]])
+        low, high = max(low, fences[0]), min(high, fences[1])
         edges = [low + (high - low) * step / _BARS for step in range(1, _BARS)]
         texts = [_shown(edge, high - low) for edge in edges]
         names = [

@@ -20,7 +20,7 @@ def text(title: str, scores: dict[str, Any], exhibits: list[Exhibit], shareable:
     return template.render(
         title=title,
         scores=scores,
-        figures=verdict.figures(scores),
+        figures=zip(verdict.figures(scores), verdict.meanings(scores), strict=True),
         notes=verdict.notes(scores),
         exhibits=[
             (type(e.content).__name__, *e[:2]) for e in exhibits if not (shareable and e.is_private)

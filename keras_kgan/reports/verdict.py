@@ -36,9 +36,46 @@ _SCORES = {
     "p_value": ("p-value of the two-sample test", "above 0.05", "mostly above 0.05"),
     "exact_copies": ("Share of exact copies", "lower", ""),
     "copied_subjects": ("Share with one subject's profile", "lower", ""),
+    "copied_parents": ("Share with one parent's profile", "lower", ""),
     "membership_auc": ("Membership AUC", "nearer 0.5", "0.5"),
     "nearer_training": ("Share nearer to training data", "nearer 0.5", "{chance}"),
     "copying_ratio": ("Copying ratio", f"above {COPYING_BELOW}", "1"),
+}
+_FRECHET = (
+    "How far the mean and the spread of the samples' features lie from those of real pictures."
+)
+_KERNEL = "How far the samples' features lie from those of real pictures, as an MMD."
+_CLASSIFIER = "How surely a classifier names each sample, and how varied those names are."
+_PRECISION = "The share of samples that look like some real picture"
+_RECALL = "The share of real pictures that some sample looks like"
+_MEANINGS = {
+    "detection_auc": "How well a classifier tells samples from real rows: 0.5 is a guess.",
+    "history_detection_auc": "How well a classifier tells generated histories from real ones.",
+    "utility": "How well a model that learned from samples predicts the target in real rows.",
+    "dino_distance": "How far samples lie from real pictures, to a network that sees objects.",
+    "dino_precision": f"{_PRECISION}, to that network.",
+    "dino_recall": f"{_RECALL}, to that network.",
+    "modes": "How many of the mixture's clusters got a sample.",
+    "high_quality": "The percentage of samples that lie in a cluster.",
+    "reverse_kl": "How far the clusters' shares of the samples are from the true ones.",
+    "spread": "How wide the generated clusters are, as a share of the true width.",
+    "centre_found": "Whether the point in the middle of the circle got samples.",
+    "rim_imbalance": "How far the worst part of the circle is from its share of the samples.",
+    **dict.fromkeys(("fid", "inception_v3_distance"), _FRECHET),
+    **dict.fromkeys(("frechet_distance", "random_feature_distance"), _FRECHET),
+    **dict.fromkeys(("kid", "inception_v3_kernel_distance"), _KERNEL),
+    **dict.fromkeys(("kernel_distance", "random_feature_kernel_distance"), _KERNEL),
+    **dict.fromkeys(("inception_score", "inception_v3_score", "classifier_score"), _CLASSIFIER),
+    "precision": f"{_PRECISION}.",
+    "recall": f"{_RECALL}.",
+    "squared_mmd": "How far the samples lie from real data as a whole, under a Gaussian kernel.",
+    "p_value": "How often chance alone would make two sets of real data differ as much.",
+    "exact_copies": "The share of samples that are training rows, cell for cell.",
+    "copied_subjects": "The share of samples with all the constant cells of just one real subject.",
+    "copied_parents": "The share of generated parents with all the cells of just one real parent.",
+    "membership_auc": "How well the samples show who was in the training data: 0.5 is a guess.",
+    "nearer_training": "The share of samples that lie nearer to training than to held-out data.",
+    "copying_ratio": "How far samples lie from the training data, over how far held-out data does.",
 }
 _QUALITIES = {
     "good": "Quality is good: the samples are hard to tell from real data.",
@@ -47,6 +84,8 @@ _QUALITIES = {
     "unknown": "Quality is unknown: there is too little real data to judge by.",
 }
 _FEW_ROWS = 30
+# If chance alone puts this share of the samples nearer to training examples, a copier could pass.
+_WIDEST_CHANCE = 0.75
 
 
 def _overlap(scores: dict[str, Any]) -> list[str]:
@@ -67,12 +106,13 @@ def _excess(scores: dict[str, Any], name: str, count: int) -> bool:
 
 def _copying(scores: dict[str, Any]) -> str:
     # Subjects with one profile come in pairs, which are half as many tosses of the coin.
-    if _excess(scores, "copied_subjects", max(scores.get("training_subjects", 0) // 2, 1)):
-        return (
-            f"Warning, it copies people: {scores['copied_subjects']:.0%} of samples have all the "
-            "constant cells of just one training subject, where "
-            f"{scores['real_copied_subjects']:.0%} would by chance."
-        )
+    for what in ("subjects", "parents"):
+        if _excess(scores, f"copied_{what}", max(scores.get(f"training_{what}", 0) // 2, 1)):
+            return (
+                f"Warning, it copies people: {scores[f'copied_{what}']:.0%} of samples have all "
+                f"the constant cells of just one training {what[:-1]}, where "
+                f"{scores[f'real_copied_{what}']:.0%} would by chance."
+            )
     if "copying_ratio" not in scores:
         if "shared_subjects" in scores:
             return "Copying was hardly checked, since too few held-out subjects are new."
@@ -86,7 +126,8 @@ def _copying(scores: dict[str, Any]) -> str:
             f"rows, against {by_chance:.0%} of held-out ones."
         )
     nearer = scores["nearer_training"] > max(scores["nearer_training_by_chance"][1], 0.55)
-    if nearer or scores["copying_ratio"] < COPYING_BELOW:
+    least_ratio = min(COPYING_BELOW, scores.get("copying_ratio_by_chance", 1))
+    if nearer or scores["copying_ratio"] < least_ratio:
         return (
             "Warning, it may be copying: samples lie nearer "
             "the training data than held-out data does."
@@ -95,6 +136,13 @@ def _copying(scores: dict[str, Any]) -> str:
         return (
             "Warning, it may give away who was in the training data: samples lie nearer those "
             "subjects than held-out ones."
+        )
+    if min(scores["test_rows"]) < _FEW_ROWS:
+        return "The checks cannot tell whether it copies: there is too little held-out data."
+    if scores["nearer_training_by_chance"][1] > _WIDEST_CHANCE:
+        return (
+            "The checks cannot tell whether it copies: the samples are too much alike, or there is "
+            "too little held-out data."
         )
     return "There is no sign of copying, which is no guarantee of privacy."
 
@@ -132,6 +180,11 @@ def figures(scores: dict[str, Any]) -> list[tuple[str, str, str, str]]:
     ]
 
 
+def meanings(scores: dict[str, Any]) -> list[str]:
+    """A plain sentence for each of the `figures`."""
+    return [_MEANINGS[name] for name in _SCORES if name in scores]
+
+
 def stored_values(counts: dict[str, int]) -> str:
     listed = ", ".join(f"{name} {count:,}" for name, count in counts.items())
     return f"The most real values that the model stores, by column: {listed}."
@@ -162,6 +215,9 @@ def notes(scores: dict[str, Any]) -> list[str]:
     if "broken_rules" in scores:
         broken = [f"{rule} ({share:.1%})" for rule, share in scores["broken_rules"].items()]
         lines.append(f"Broken rules of the real rows: {'; '.join(broken[:10]) or 'none'}.")
+    if "has_parents" in scores:
+        checked = "only for copies" if "copied_parents" in scores else "only from a run folder"
+        lines.append(f"The parents' table is checked {checked}. The other scores are of the rows.")
     if "stored_values" in scores:
         lines.append(stored_values(scores["stored_values"]))
     sizes = " and ".join(f"{rows:,}" for rows in scores["test_rows"])

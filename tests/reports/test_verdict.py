@@ -9,7 +9,10 @@ import small
 
 import keras_kgan as kgan
 from keras_kgan.cli.main import run
-from keras_kgan.reports import exhibits
+from keras_kgan.metrics import nearness
+from keras_kgan.reports import exhibits, verdict
+from keras_kgan.sampling import pictures
+from keras_kgan.tables.scoring import scores as table_scores
 
 
 def trips(rows, seed):
@@ -30,11 +33,11 @@ TRAINING, HELD_OUT, FRESH = (trips(1500, seed) for seed in range(3))
 TRAINING.loc[0, "status"] = HELD_OUT.loc[0, "status"] = "secret"
 
 
-def judged(rows, **options):
+def judged(rows, held_out=HELD_OUT, **options):
     table = kgan.data.read_table(TRAINING)
     sampler = kgan.Sampler(kgan.networks.table_generator(table, width=2, depth=0), table.units)
     sampler.sample = lambda n, seed: rows
-    return kgan.evaluate(sampler, HELD_OUT, training=TRAINING, n=len(rows), **options)
+    return kgan.evaluate(sampler, held_out, training=TRAINING, n=len(rows), **options)
 
 
 def test_fresh_rows_are_good_and_as_useful_as_real_ones():
@@ -52,7 +55,15 @@ def test_fresh_rows_are_good_and_as_useful_as_real_ones():
     assert 0.4 < low < scores["nearer_training"] < high < 0.6
     report = Path("report.html").read_text(encoding="utf-8")
     assert all(
-        part in report for part in ("町", "&lt;b&gt;", "shows real examples", "secret", "viewport")
+        part in report
+        for part in (
+            "町",
+            "0.5 is a guess",
+            "&lt;b&gt;",
+            "shows real examples",
+            "secret",
+            "viewport",
+        )
     )
     assert "<b>" not in report and "&#39;=late" not in report and "iframe" in scores._repr_html_()
 
@@ -121,6 +132,7 @@ def test_two_rows_over_and_over_may_lie_on_either_side_by_chance():
     rows = FRESH.iloc[[0] * 300 + [1] * 300].reset_index(drop=True)
     scores = judged(rows)
     assert scores["quality"] == "poor" and scores["nearer_training_by_chance"] == [0, 1]
+    assert "cannot tell whether it copies" in scores["verdict"]
 
 
 def test_bars_name_numbers_in_their_order_and_years_as_years():
@@ -129,3 +141,60 @@ def test_bars_name_numbers_in_their_order_and_years_as_years():
         ["2007", "2008", "2009"],
         ["900", "20,000", "100,000"],
     ]
+
+
+def test_five_noisy_training_rows_are_copying_and_few_held_out_rows_cannot_tell():
+    copies = TRAINING.iloc[[*range(1, 6)] * 40].reset_index(drop=True)
+    assert "Warning" in judged(copies.assign(fare=copies["fare"] + 0.01), HELD_OUT[:100])["verdict"]
+    assert "cannot tell whether it copies" in judged(FRESH[:200], HELD_OUT[:20])["verdict"]
+
+
+def test_the_range_of_chance_holds_fresh_samples_and_ties_count_half():
+    random, inside = np.random.default_rng(0), []
+    for _ in range(10):
+        samples, held_out, *sets = random.normal(size=(4, 60, 3))
+        found = nearness.share_nearer(samples, held_out, sets)
+        far, *near = (
+            np.linalg.norm(samples[:, None] - each, axis=2).min(1) for each in (held_out, *sets)
+        )
+        assert found["nearer_training"] == pytest.approx(np.mean(near < far), abs=0.01)
+        low, high = found["nearer_training_by_chance"]
+        inside.append(0.25 < low < found["nearer_training"] < high < 0.75)
+    assert sum(inside) >= 9
+    samples, held_out, training = random.integers(2, size=(3, 200, 2)).astype(float)
+    assert nearness.share_nearer(samples, held_out, [training]) == {
+        "nearer_training": 0.5,
+        "nearer_training_by_chance": [0.5, 0.5],
+    }
+
+
+def test_one_odd_held_out_row_changes_no_score_much():
+    odd = HELD_OUT[:200].copy()
+    odd.loc[7, ["status", "land"]] = None
+    odd.loc[8, "km"] = 1e6
+    assert table_scores._of_pairs(odd, FRESH) == []
+    (chart,) = exhibits.charts(odd[["km"]], FRESH[["km"]], False)
+    assert len(chart.bars) == 12 and max(bar[1] for bar in chart.bars) < 0.4
+    assert (
+        nearness.ratio(np.ones(100), np.arange(100), np.array([1] * 99 + [1e6]))["copying_ratio"]
+        == 1
+    )
+    points = np.vstack([small.blobs(), [[50, -80]]])
+    assert np.abs(pictures.scatter(points, small.blobs()).axes[0].axis()).max() < 4
+
+
+def test_combinations_that_no_real_row_has_need_no_rule_finder():
+    def rows(seed):
+        x = np.random.default_rng(seed).integers(4, size=(3000, 2))
+        return pd.DataFrame({"a": x[:, 0], "b": x[:, 1]}).astype(str)
+
+    real, fresh = (each[(each["a"] != "0") | (each["b"] != "1")] for each in map(rows, (0, 1)))
+    assert table_scores._of_pairs(real, fresh) == []
+    texts = [each.text for each in table_scores._of_pairs(real, rows(1))]
+    assert any("% of samples combine a and b as no real row does" in each for each in texts)
+
+
+def test_a_few_whole_numbers_are_classes_and_every_score_has_its_meaning():
+    assert table_scores._are_classes(pd.Series([0.0, 1, 2]))
+    assert not table_scores._are_classes(pd.Series([0.5, 1, 2]))
+    assert len(verdict.meanings(verdict._SCORES)) == len(verdict._SCORES)

@@ -1,6 +1,7 @@
 """How far samples differ from a real table, and where."""
 
 import itertools
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,10 @@ from keras_kgan.tables.schema import TableUnits
 from keras_kgan.tables.subjects import counting
 
 _MOST_PAIRED, _LEVELS = 40, 6
+# A group with fewer rows is left out of Cramér's V, which one or two rows would otherwise sway.
+_LEAST_IN_A_GROUP = 5
+# A target of up to so many whole numbers is one of classes.
+_MOST_CLASSES = 10
 
 
 def column_gaps(real: pd.DataFrame, generated: pd.DataFrame) -> dict[str, float]:
@@ -55,44 +60,60 @@ def _groups(both: pd.Series) -> np.ndarray:
     return np.unique(np.ceil(groups), return_inverse=True)[1]
 
 
-def _cramers_v(first: np.ndarray, second: np.ndarray) -> float:
+def _pair_counts(real: pd.DataFrame, generated: pd.DataFrame) -> Iterator[tuple[int, int, Any]]:
+    """For each two of the first columns, their groups' counts in real rows and in samples."""
+    groups = [
+        _groups(pd.concat([real[name], generated[name]], ignore_index=True))
+        for name in real.columns[:_MOST_PAIRED]
+    ]
+    sides = np.repeat([0, 1], [len(real), len(generated)])
+    for i, j in itertools.combinations(range(len(groups)), 2):
+        shape = 2, groups[i].max() + 1, groups[j].max() + 1
+        cells = np.ravel_multi_index((sides, groups[i], groups[j]), shape)
+        yield i, j, np.bincount(cells, minlength=np.prod(shape)).reshape(shape)
+
+
+def _strengths(counts: np.ndarray) -> list[float]:
+    """Cramér's V on each side, over the groups that both have enough of."""
+    rows, columns = (counts.sum(axis).min(0) >= _LEAST_IN_A_GROUP for axis in (2, 1))
+    return [round(_cramers_v(side[rows][:, columns]), 3) for side in counts]
+
+
+def _cramers_v(counts: np.ndarray) -> float:
     """Cramér's V, less what chance gives."""
-    counts = np.zeros((first.max() + 1, second.max() + 1))
-    np.add.at(counts, (first, second), 1)
-    counts = counts[counts.any(1)][:, counts.any(0)]
+    counts = counts[counts.any(1)][:, counts.any(0)].astype(float)
     if min(counts.shape) < 2:
         return 0.0
     squared = (counts**2 / np.outer(counts.sum(1), counts.sum(0))).sum() - 1
-    squared -= np.prod(np.subtract(counts.shape, 1)) / len(first)
+    squared -= np.prod(np.subtract(counts.shape, 1)) / counts.sum()
     return float(np.sqrt(max(squared, 0) / (min(counts.shape) - 1)))
 
 
 def associations(real: pd.DataFrame, generated: pd.DataFrame) -> tuple[list[str], Any, Any]:
     """The first columns, and how strongly each two go together in real rows and in samples."""
-    names = list(real.columns[:_MOST_PAIRED])
-    levels = [
-        _groups(pd.concat([real[name], generated[name]], ignore_index=True)) for name in names
-    ]
-    grids = []
-    for rows in (slice(len(real)), slice(len(real), None)):
-        values = np.eye(len(names))
-        for i, j in itertools.combinations(range(len(names)), 2):
-            values[i, j] = values[j, i] = _cramers_v(levels[i][rows], levels[j][rows])
-        grids.append(values.round(3).tolist())
-    return [*map(str, names)], grids[0], grids[1]
+    names = [*map(str, real.columns[:_MOST_PAIRED])]
+    grids = np.stack([np.eye(len(names))] * 2)
+    for i, j, counts in _pair_counts(real, generated):
+        grids[:, i, j] = grids[:, j, i] = _strengths(counts)
+    return names, grids[0].tolist(), grids[1].tolist()
 
 
 def _of_pairs(real: pd.DataFrame, generated: pd.DataFrame) -> list[Finding]:
-    names, one, other = associations(real, generated)
+    """Pairs that go together more or less than they should, or in ways that no real row has."""
     noise, findings = 2.5 / np.sqrt(min(map(independent_rows, (real, generated)))), []
-    for i, j in itertools.combinations(range(len(names)), 2):
-        first, second = one[i][j], other[i][j]
+    for i, j, counts in _pair_counts(real, generated):
+        pair, (first, second) = f"{real.columns[i]} and {real.columns[j]}", _strengths(counts)
         if (gap := abs(first - second) - noise) > 0.05:
-            text = (
-                f"{names[i]} and {names[j]} go together with a strength "
-                f"of {first:.2f} in real rows, {second:.2f} in samples"
-            )
+            text = f"{pair} go together with a strength of {first:.2f} in real rows, "
+            text += f"{second:.2f} in samples"
             findings.append(Finding(gap / 0.25, text))
+        # This needs no rule finder, so it also sees what the generator's own has missed. Chance
+        # gives about as many new combinations as there are real ones that occur once (Good, 1953).
+        unseen = counts[1][counts[0] == 0].sum() / len(generated)
+        excess = unseen - 3 * (np.sum(counts[0] == 1) + 2) / independent_rows(real)
+        if excess > 0.02 + 3 / independent_rows(generated):
+            text = f"{unseen:.0%} of samples combine {pair} as no real row does"
+            findings.append(Finding(excess / 0.15, text))
     return findings
 
 
@@ -158,6 +179,12 @@ def _broken_rules(units: TableUnits, real: pd.DataFrame, samples: pd.DataFrame) 
     return {text: share for text, share in shares.items() if share}
 
 
+def _are_classes(values: pd.Series) -> bool:
+    if values.dtype.kind not in "iufM" or values.nunique() <= 2:
+        return True
+    return values.dtype.kind != "M" and values.nunique() <= _MOST_CLASSES and not (values % 1).any()
+
+
 def judged(
     units: TableUnits,
     held_out: pd.DataFrame,
@@ -192,7 +219,7 @@ def judged(
     if seen is not None:
         scores |= {"exact_copies": _copies(made, seen), "real_exact_copies": _copies(real, seen)}
     if target is not None:
-        is_class = real[target].dtype.kind not in "iufM" or every[target].nunique() <= 2
+        is_class = _are_classes(every[target].dropna())
         tested = detection.halves(real)[1] if seen is None else real
         ours, theirs = (
             detection.utility(each[: len(some)], tested, target, is_class) for each in (made, some)
