@@ -21,15 +21,23 @@ def mostlyai(frame: pd.DataFrame) -> Draw:
 
 
 def mostlyai_histories(frame: pd.DataFrame, subject: str) -> Draw:
-    """Its sequential model, which is told of each subject only its key."""
+    """A flat model of the constant columns, and a sequential one given those."""
     from mostlyai.engine import TabularARGN
 
-    keys = frame[[subject]].drop_duplicates()
+    is_constant = frame.groupby(subject).nunique(dropna=False).max() == 1
+    constant = list(is_constant.index[is_constant])
+    context = frame[[subject, *constant]].drop_duplicates(subject)
+    draw_context = mostlyai(context[constant].reset_index(drop=True))
     model = TabularARGN(
-        tgt_context_key=subject, ctx_data=keys, ctx_primary_key=subject, random_state=0
+        tgt_context_key=subject, ctx_data=context, ctx_primary_key=subject, random_state=0
     )
-    model.fit(frame)
-    return lambda count: model.sample(ctx_data=pd.DataFrame({subject: range(count)}))
+    model.fit(frame.drop(columns=constant))
+
+    def draw(count: int) -> pd.DataFrame:
+        subjects = draw_context(count).assign(**{subject: range(count)})
+        return model.sample(ctx_data=subjects).astype({subject: int}).merge(subjects, on=subject)
+
+    return draw
 
 
 def _completed(frame: pd.DataFrame, fit: Callable[[pd.DataFrame, list[str]], Draw]) -> Draw:
