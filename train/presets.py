@@ -6,6 +6,10 @@ import zipfile
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
+
+import keras_kgan as kgan
+from keras_kgan.zoo.preset import LEAST_HALVED
 from train.benchmarks import common, real_data
 
 MODELS = Path(__file__).parents[1] / "models"
@@ -15,6 +19,7 @@ class Preset(NamedTuple):
     """`data` and `held_out` are DATA; a file is one that `real_data.write` makes.
 
     `first_stage` has the arguments of an earlier run, whose generator this one starts from.
+    `is_halved` rounds its large weights to float16 before it is scored, to keep the wheel small.
     """
 
     recipe: str
@@ -26,6 +31,7 @@ class Preset(NamedTuple):
     limits: str
     arguments: tuple[str, ...] = ()
     first_stage: tuple[str, ...] = ()
+    is_halved: bool = False
 
 
 def mixture(name: str, description: str) -> Preset:
@@ -114,6 +120,17 @@ PRESETS = {
         "It trained for five minutes on two cores. Prints on clothes are only blotches.",
         ("--minutes=5",),
     ),
+    "mmdgan-fashion-mnist-labelled": Preset(
+        "mmdgan-pretrained",
+        "clothes.npy",
+        "clothes-held-out.npy",
+        "28×28 grey pictures of clothes, shoes and bags, by label.",
+        "MIT",
+        "Fashion-MNIST, copyright 2017 Zalando SE (MIT licence)",
+        "It trained for 14 minutes on two cores, against a network pretrained on ImageNet.",
+        ("--minutes=14",),
+        is_halved=True,
+    ),
     "drift-mnist-5k": Preset(
         "drift-images",
         "digits.npy",
@@ -156,6 +173,14 @@ def credit_first_stage(card: Path, run: Path) -> None:
     card.write_text(card.read_text("utf-8").replace("## Scores", f"{note}## Scores"), "utf-8")
 
 
+def halve(run: Path) -> None:
+    sampler = kgan.Sampler.from_preset(run)
+    for weight in sampler.generator.weights:
+        if weight.dtype == "float32" and np.prod(weight.shape) >= LEAST_HALVED:
+            weight.assign(weight.numpy().astype(np.float16).astype(np.float32))
+    sampler.save_to_preset(run / "preset")
+
+
 def publish(name: str, preset: Preset, runs: Path) -> None:
     data, held_out = (runs / n if "." in n else n for n in (preset.data, preset.held_out))
     first, arguments = runs / f"{name}-first", preset.arguments
@@ -167,6 +192,8 @@ def publish(name: str, preset: Preset, runs: Path) -> None:
         common.train(preset.recipe, first, "--data", data, *preset.first_stage)
         arguments = (*arguments, f"--from={first}")
     run = common.train(preset.recipe, runs / name, "--data", data, *arguments)
+    if preset.is_halved:
+        halve(run)
     archive = runs / f"{name}.zip"
     card = [f"--{k}={getattr(preset, k)}" for k in ("description", "licence", "credit", "limits")]
     common.kgan("pack", run, "--out", archive, "--data", held_out, *card)
