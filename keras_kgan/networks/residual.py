@@ -30,6 +30,7 @@ def residual_generator(
     width: int = 32,
     components: int = 64,
     labels: Sequence[str] = (),
+    layer_norm: bool = False,
 ) -> keras.Model:
     """A `MixturePrior` and a residual decoder, for a model with a `first_stage`.
 
@@ -40,6 +41,8 @@ def residual_generator(
             times.
         components: The prior's Gaussians.
         labels: The names of the labels that samples can be asked for.
+        layer_norm: Whether each ReLU but the last gets normalised channels. In a long run, many
+            channels die without that.
 
     Example:
     >>> kgan.networks.residual_generator((24, 48, 3)).output_shape
@@ -50,9 +53,15 @@ def residual_generator(
     codes = keras.Input((_checks.whole("code_size", code_size, high=1024),))
     x = keras.layers.Dense(8 * width, "relu", kernel_initializer="he_normal")(codes)
     x = keras.layers.Reshape(levels[-1])(keras.layers.Dense(int(np.prod(levels[-1])))(x))
+
+    def normalised(x: keras.KerasTensor) -> keras.KerasTensor:
+        return keras.layers.LayerNormalization(center=False)(x) if layer_norm else x
+
     for larger in levels[-2::-1]:
-        inner = keras.layers.Conv2D(x.shape[-1], 3, padding="same")(keras.layers.ReLU()(x))
-        x = _doubled(keras.layers.Add()([x, inner]), larger, 1.5)
+        inner = keras.layers.Conv2D(x.shape[-1], 3, padding="same")(
+            keras.layers.ReLU()(normalised(x))
+        )
+        x = _doubled(normalised(keras.layers.Add()([x, inner])), larger, 1.5)
     # With a clipped linear output, a kernel loss leaves specks on a plain background.
     x = keras.layers.Activation("tanh", dtype="float32")(_doubled(x, image, 0.5))
     return behind_prior(keras.Model(codes, x, name="decoder"), components, labels)
