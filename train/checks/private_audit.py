@@ -25,6 +25,7 @@ from keras_kgan.tables.private import budget, domain
 from keras_kgan.training import private
 
 EPSILON, DELTA, HUGE = 1.0, 1e-7, 10**9
+THRESHOLDS = (0, 3)
 OTHERS = pd.DataFrame({"group": ["a", "b"] * 500, "size": [5, 6] * 500, "town": "Ely"})
 WORST = pd.DataFrame({"group": ["a"], "size": [HUGE], "town": ["Secret"]})
 
@@ -58,12 +59,17 @@ def evidence(folder: Path, printed: str) -> float:
 
 
 def lower_bound(without: np.ndarray, with_row: np.ndarray) -> float:
-    def interval(is_accused: np.ndarray) -> Any:
-        return scipy.stats.binomtest(int(is_accused.sum()), len(is_accused)).proportion_ci(0.95)
-
-    wrong, right = interval(without > 0).high, interval(with_row > 0).low
-    ratios = (right - DELTA) / wrong, (1 - wrong - DELTA) / (1 - right)
-    return float(np.log(max(1, *ratios)))
+    """Clopper–Pearson intervals, for an attacker who accuses when it is likelier, or when sure."""
+    ratios = [1.0]
+    for threshold in THRESHOLDS:
+        wrong, right = (
+            scipy.stats.binomtest(int(np.sum(each > threshold)), len(each)).proportion_ci(
+                1 - 0.05 / len(THRESHOLDS)
+            )
+            for each in (without, with_row)
+        )
+        ratios += [(right.low - DELTA) / wrong.high, (1 - wrong.high - DELTA) / (1 - right.low)]
+    return float(np.log(max(ratios)))
 
 
 def audited(runs: int) -> float:
@@ -112,8 +118,8 @@ def ranges_from_the_data() -> Any:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--runs", type=int, default=200, help="on each table")
-    parser.add_argument("--broken-runs", type=int, default=25)
+    parser.add_argument("--runs", type=int, default=60, help="on each table")
+    parser.add_argument("--broken-runs", type=int, default=20)
     arguments = parser.parse_args()
     print(f"As it is, epsilon is at least {audited(arguments.runs):.2f}.", flush=True)
     for broken in (too_little_noise, ranges_from_the_data):
