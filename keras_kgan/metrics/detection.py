@@ -10,6 +10,8 @@ import pandas as pd
 from keras_kgan.metrics.findings import Finding
 
 MOST_ROWS, _MOST_WORDS = 10_000, 250
+# Folds learn from each other's rows, so their mean AUC varies more than one AUC of as many rows.
+_FOLDS_VARIANCE = 1.5
 
 
 def _matrix(frames: list[pd.DataFrame]) -> tuple[list[np.ndarray], list[bool]]:
@@ -86,7 +88,7 @@ def scores(
     found, telling = auc(real, made)
     floor = (auc(*halves(real)) if other is None else auc(real, other))[0]
     findings = []
-    if found > max(0.55, chance(min(map(independent_rows, (real, made))))):
+    if found > max(0.55, chance(min(map(independent_rows, (real, made))) / _FOLDS_VARIANCE)):
         by = f", most by {', '.join(list(telling)[:3])}" if telling else ""
         findings.append(
             Finding(
@@ -107,7 +109,7 @@ def halves(frame: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
     return frame[~is_odd], frame[is_odd]
 
 
-def chance(count: int) -> float:
+def chance(count: float) -> float:
     """The AUC that two real samples of this size seldom pass."""
     return 0.5 + 3 / np.sqrt(6 * min(count, MOST_ROWS))
 

@@ -1,11 +1,13 @@
 """How far samples differ from a real table, and where."""
 
 import itertools
+import math
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import scipy.special
 
 from keras_kgan.metrics import detection
 from keras_kgan.metrics.detection import independent_rows
@@ -15,7 +17,7 @@ from keras_kgan.tables.rules.variables import of_columns
 from keras_kgan.tables.schema import TableUnits
 from keras_kgan.tables.subjects import counting
 
-_MOST_PAIRED, _LEVELS = 40, 6
+_MOST_PAIRED, _LEVELS, _FALSE_ALARMS = 40, 6, 0.01
 # A group with fewer rows is left out of Cramér's V, which one or two rows would otherwise sway.
 _LEAST_IN_A_GROUP = 5
 # A target of up to so many whole numbers is one of classes.
@@ -100,7 +102,10 @@ def associations(real: pd.DataFrame, generated: pd.DataFrame) -> tuple[list[str]
 
 def _of_pairs(real: pd.DataFrame, generated: pd.DataFrame) -> list[Finding]:
     """Pairs that go together more or less than they should, or in ways that no real row has."""
-    noise, findings = 2.5 / np.sqrt(min(map(independent_rows, (real, generated)))), []
+    # A strength varies by about one over the root of the rows, and every pair is a chance to err.
+    pairs, findings = max(math.comb(min(real.shape[1], _MOST_PAIRED), 2), 1), []
+    deviation = math.sqrt(sum(1 / independent_rows(side) for side in (real, generated)))
+    noise = -scipy.special.ndtri(_FALSE_ALARMS / pairs) * deviation
     for i, j, counts in _pair_counts(real, generated):
         pair, (first, second) = f"{real.columns[i]} and {real.columns[j]}", _strengths(counts)
         if (gap := abs(first - second) - noise) > 0.05:
