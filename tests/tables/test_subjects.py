@@ -12,6 +12,7 @@ import pytest
 import keras_kgan as kgan
 from keras_kgan.cli.main import run
 from keras_kgan.data import read_table
+from keras_kgan.tables import coding
 from keras_kgan.tables.kinds.patterns import Pattern
 from keras_kgan.tables.subjects import counting
 
@@ -245,6 +246,12 @@ def test_a_slip_leaves_a_column_constant_and_a_rare_event_does_not():
     sex[3] = None
     assert counting.is_constant(subjects, sex)
     assert not counting.is_constant(subjects, np.arange(600) == 5)
+    many = np.arange(6000) // 6
+    coded = many % 2 * 1.0
+    coded[[0, 6, 12]] = coding.MISSING
+    assert counting.is_constant(many, coded)
+    coded[[0, 6, 12]] = 2
+    assert not counting.is_constant(many, coded)
     sex[::50] = "x"
     assert not counting.is_constant(subjects, sex)
 

@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from keras_kgan.tables import coding
 from keras_kgan.tables.io.text import means_missing
 
-# A column is still constant if it changes for this share of the subjects, or for one, and by
-# chance would for this many times more. Such cells are slips: a blank, or a name spelled anew.
+# A column is still constant if it is blank at times for this share of the subjects, or changes for
+# one, and by chance would for this many times more. Rare changes of value may well be real.
 _SLIPS, _EVIDENCE = 0.01, 10
 
 
@@ -50,6 +51,9 @@ def is_constant(subjects: np.ndarray, values: Any) -> bool:
     if not (slips := changing(subjects)):
         return True
     are_few = slips <= max(_SLIPS * len(pd.unique(subjects)), 1)
+    cells = pd.Series(np.asarray(values))
+    cells = cells.mask(coding.is_mark(cells)) if cells.dtype == float else cells
+    are_few = are_few and int((cells.groupby(subjects).nunique() > 1).sum()) <= 1
     return are_few and changing(np.random.default_rng(0).permutation(subjects)) >= _EVIDENCE * slips
 
 
