@@ -50,11 +50,13 @@ def is_constant(subjects: np.ndarray, values: Any) -> bool:
 
     if not (slips := changing(subjects)):
         return True
-    are_few = slips <= max(_SLIPS * len(pd.unique(subjects)), 1)
+    if slips > max(_SLIPS * len(pd.unique(subjects)), 1):
+        return False
     cells = pd.Series(np.asarray(values))
     cells = cells.mask(coding.is_mark(cells)) if cells.dtype == float else cells
-    are_few = are_few and int((cells.groupby(subjects).nunique() > 1).sum()) <= 1
-    return are_few and changing(np.random.default_rng(0).permutation(subjects)) >= _EVIDENCE * slips
+    if (cells.groupby(subjects).nunique() > 1).sum() > 1:
+        return False
+    return changing(np.random.default_rng(0).permutation(subjects)) >= _EVIDENCE * slips
 
 
 def usual_most_rows(lengths: np.ndarray) -> int:
