@@ -74,9 +74,10 @@ def test_no_difference_from_the_held_out_penguins_is_found(name, capsys):
     assert run(["evaluate", name, "--data", "penguins.csv", "--n=1000", "--json"]) == 0
     scores = json.loads(capsys.readouterr().out)
     assert scores["quality"] == "good" and scores["findings"] == []
-    # A column's gap is compared with all the rows, since 69 alone differ by more than this.
+    # All the rows show smaller faults, and 69 alone have gaps above this by chance.
     penguins.to_csv("all.csv", index=False)
-    assert max(kgan.evaluate(name, "all.csv", n=1000)["column_gaps"].values()) < 0.1
+    scores = kgan.evaluate(name, "all.csv", n=1000)
+    assert scores["quality"] != "poor" and max(scores["column_gaps"].values()) < 0.1
 
 
 @pytest.mark.oldest
