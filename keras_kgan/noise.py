@@ -3,6 +3,15 @@
 TensorFlow's stateless generators give other numbers under XLA than without it, and may change
 between releases. This is SplitMix64 (Steele, Lea and Flood, 2014) in integer operations, which
 are exact everywhere. It is part of the stored formats: a change here changes every sample.
+
+With `mix` its finaliser, in unsigned 64-bit arithmetic:
+
+    derive(seed, i) = mix(mix(seed) + (i + 1) · 0x9E3779B97F4A7C15)
+
+Noise value i is √(−2 ln u) · cos 2πv, where u and v are bits 41–63 and 18–40 of `derive(seed, i)`,
+each as (field + ½) / 2²³. `sample(n, seed)` uses the seeds `derive(seed, 0)` to
+`derive(seed, n − 1)`. For a generator of `[noise, label]`, one more value after the noise picks the
+label if none is asked for.
 """
 
 import math

@@ -75,7 +75,7 @@ def is_dead(kernel: Kernel, x: tf.Tensor, y: tf.Tensor) -> tf.Tensor:
 def spread_scaled(real: tf.Tensor, generated: tf.Tensor) -> tf.Tensor:
     """The unbiased estimate under a kernel that the real rows alone decide.
 
-    Its bandwidths are in units of their root mean square distance from their mean.
+    Its Gaussians are 1/8 to 2 times as wide as their root mean square distance from their mean.
     """
     spread = tf.sqrt(tf.reduce_sum(tf.math.reduce_variance(real, axis=0)))
     spread = tf.where(spread > 0, spread, 1.0)

@@ -113,6 +113,9 @@ class Extractor:
 class Inception(Extractor):
     """An Inception network, for an Inception score and distances in its features.
 
+    Pictures are resized bilinearly to 299. Inception-v3 gets them from −1 to 1, and the 2015 graph
+    as (x − 128) / 128 after TensorFlow 1's resize.
+
     Args:
         folder: By default torchvision's Inception-v3, which is downloaded once, or else a folder
             with its `model.safetensors`. Its scores have `inception_v3` in their names, since they
@@ -164,7 +167,7 @@ class Inception(Extractor):
 
 
 class RandomFeatures(Extractor):
-    """Three fixed random convolutions, for when there is no trained extractor."""
+    """Three fixed random convolutions on 32×32 images, for when there is no trained extractor."""
 
     score_names = ("random_feature_distance", "random_feature_kernel_distance", "")
 
