@@ -2,8 +2,13 @@
 
 import gc
 import os
+import platform
+import sys
 
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "2")
+# As the package sets it for the commands that tests start, whose weights they compare bit for bit.
+if platform.machine() == "x86_64" and sys.platform == "linux":
+    os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
 
 import keras
 import numpy as np

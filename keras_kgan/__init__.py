@@ -1,5 +1,7 @@
 """Kernel GANs for Keras: MMD GAN and OKGAN, from your data to a served generator."""
 
+import os as _os
+import platform as _platform
 import sys as _sys
 from importlib import metadata as _metadata
 from pathlib import Path as _Path
@@ -25,6 +27,15 @@ def _is_command_line() -> bool:
         return _sys.orig_argv[-len(_sys.argv)] in ("keras_kgan", "-mkeras_kgan")
     return _Path(program).name in ("kgan", "kgan.exe")
 
+
+# TensorFlow uses oneDNN by itself only on the newest x86 CPUs. On older ones too it about halves the
+# time of a step on pictures. TensorFlow reads this when it is imported.
+if (
+    "tensorflow" not in _sys.modules
+    and _platform.machine() == "x86_64"
+    and _sys.platform == "linux"
+):
+    _os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
 
 # Importing the package must register its classes for `keras.models.load_model`, and that
 # imports TensorFlow. The command line waits until a command needs it, so that --help is instant.

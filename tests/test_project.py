@@ -1,6 +1,8 @@
 """The docs' examples, and the direction of imports."""
 
 import json
+import os
+import platform
 import re
 import shlex
 import subprocess
@@ -17,6 +19,7 @@ from keras_kgan.cli.main import parse
 from keras_kgan.recipes import schema
 
 ROOT = Path(__file__).parents[1]
+ONEDNN = "TF_ENABLE_ONEDNN_OPTS"
 PAGES = [ROOT / "README.md", ROOT / "BUILD.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
@@ -83,3 +86,16 @@ def test_imports_go_one_way():
     command = [Path(sys.executable).with_name("lint-imports"), "--no-cache"]
     done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64" or sys.platform != "linux", reason="x86 Linux")
+@pytest.mark.parametrize(("given", "found"), [({}, "1"), ({ONEDNN: "0"}, "0")])
+def test_onednn_is_asked_for_before_tensorflow_is_imported_unless_the_user_chose(given, found):
+    code = f"""if True:
+        import os, sys
+        sys.argv[0] = "kgan"
+        import keras_kgan
+        print("tensorflow" in sys.modules, os.environ["{ONEDNN}"])"""
+    others = {name: value for name, value in os.environ.items() if name != ONEDNN}
+    said = subprocess.check_output([sys.executable, "-c", code], env=others | given, text=True)
+    assert said.split() == ["False", found]
