@@ -28,7 +28,7 @@ def _is_command_line() -> bool:
     return _Path(program).name in ("kgan", "kgan.exe")
 
 
-# TensorFlow uses oneDNN by itself only on the newest x86 CPUs. On older ones too it about halves the
+# TensorFlow uses oneDNN by itself only on newer x86 CPUs. On older ones too it nearly halves the
 # time of a step on pictures. TensorFlow reads this when it is imported.
 if (
     "tensorflow" not in _sys.modules
