@@ -18,8 +18,8 @@ from keras_kgan.reading import DataSettings
 from keras_kgan.serving.exported import ExportedSampler
 from keras_kgan.tables.io import files
 from keras_kgan.tables.kinds.base import Column
-from keras_kgan.tables.private import curator, fitting, public
-from keras_kgan.tables.private.budget import Budget
+from keras_kgan.tables.private import curator, fitting, public, ranges
+from keras_kgan.tables.private.budget import Budget, Noisy
 from keras_kgan.tables.private.mixture import Marginal, Mixture
 from keras_kgan.training import private
 
@@ -325,6 +325,22 @@ def test_ranges_are_found_at_any_scale(draw):
     below = np.cumsum(binning.counts)[: binning.pieces] / sum(binning.counts)
     real = [(values <= high).mean() for high in binning.high[: binning.pieces]]
     assert binning.pieces >= 6 and np.abs(below - real).max() < 0.1
+
+
+def test_a_thin_stretch_keeps_its_rows_and_a_thin_tail_stays_short():
+    """Ages: many at 65 to 68 and at 85 to 88, ten at each between, and eight at each up to 94."""
+    counts = {(65, 69): 700, (69, 85): 10, (85, 89): 700, (89, 95): 8}
+    ages = np.concatenate([np.arange(*ends).repeat(count) for ends, count in counts.items()])
+    (column,), noise = described(pd.DataFrame({"age": ages})), 20.0
+
+    def exact(level, binner, size):
+        return Noisy(np.bincount(binner(ages.astype(float)), minlength=size)[:size], noise)
+
+    pieces, _ = ranges.found(column, exact, len(ages), noise, None)
+    between = pieces.counts[(pieces.low >= 69) & (pieces.high < 85)].sum()
+    assert between == pytest.approx(160, rel=0.25) and 89 <= pieces.high.max() < 100
+    assert pieces.counts.sum() == pytest.approx(len(ages), rel=0.01)
+    assert (pieces.low[1:] > pieces.high[:-1]).all()
 
 
 def test_one_empty_cell_does_not_respell_a_columns_codes():

@@ -20,7 +20,10 @@ from keras_kgan.tables.rules.rule import Lookup, Rule
 from keras_kgan.tables.rules.variables import Variable
 
 # Shares of the budget. The columns' own histograms may take more or less, as ranges need levels.
-_ROWS_SHARE, _COLUMNS_SHARE = 0.01, 0.3
+_ROWS_SHARE, _COLUMNS_SHARES = 0.01, (0.65, 0.3)
+# The columns' share falls between these numbers of rows over the noise of a histogram for each
+# column. Below them, what is measured of pairs is mostly noise.
+_SIGNALS = (50, 250)
 _USUAL_LEVELS = 2.5
 # The mixture's penalty grows with the signal, or many exact terms would drown it.
 _SIMPLICITY = 0.04
@@ -38,7 +41,9 @@ def domains(
     """Measures each column alone, and warns if the table is too small for that."""
     budget, rows = curator.budget, noisy_rows(curator)
     histograms = sum(_USUAL_LEVELS if isinstance(each, Quantity) else 1 for each in columns)
-    rho = _COLUMNS_SHARE * budget.rho / histograms
+    signal = rows / budget.noise(budget.rho / len(columns))
+    share = float(np.interp(np.log(signal), np.log(_SIGNALS), _COLUMNS_SHARES))
+    rho = share * budget.rho / histograms
     rounds = game.rounds_for(len(columns), rows / budget.noise(budget.rho))
     survey = Survey(curator, columns, rows, rho, budget.noise(budget.rho / rounds), given)
     stored = budget.kept(

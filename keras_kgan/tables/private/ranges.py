@@ -1,8 +1,9 @@
 """Finds where a quantity's values lie, by noisy histograms that zoom in.
 
 The first has cells that depend on no data: one for each power of two, or for each year. Each later
-one splits the cells that have many rows. Rows in a cell with too few to tell from noise are later
-counted in the nearest cell that was kept, so no extreme value shapes the range.
+one splits the cells that have many rows, and joins neighbouring parts that have few. Rows in a cell
+with too few to tell from noise are later counted in the nearest cell that was kept, so no extreme
+value shapes the range.
 
 All is in ticks: whole numbers of the column's step.
 """
@@ -21,10 +22,15 @@ from keras_kgan.tables.private.budget import Noisy
 MOST_LEVELS = 4
 # A run of cells above the first number of times their noise is kept if one is above the second. The
 # first level asks for more, since a false cell there could be a million times too large.
-_STANDS_OUT, _STANDS_OUT_AT_FIRST, _STANDS_OUT_IN_RANGE = (1.0, 3.2), (2.0, 5.0), (1.5, 3.0)
+_STANDS_OUT, _STANDS_OUT_AT_FIRST, _STANDS_OUT_IN_RANGE = (1.0, 3.2), (2.0, 5.0), (0.5, 2.5)
 _STILL_THERE = 2.0
+# In units of the noise: the rows that thin stretches need, those that each is taken to have before
+# it is counted, and those that a tail has in each part.
+_THIN, _THIN_PRIOR, _IN_A_TAIL = 0.25, 0.5, 0.5
+# An earlier count shrinks the parts that stand out to this share of their own counts at most.
+_LEAST_SCALE = 0.5
 # A cell is split into parts that would each have this many times the noise in rows.
-_ROWS_A_PART, _MOST_PARTS, _FEW_CELLS = 4.0, 64, 5
+_ROWS_A_PART, _MOST_PARTS, _FEW_CELLS = 5.0, 64, 5
 # Another level is worth its cost if a cell that could be split has this share of the rows.
 _HEAVY_SHARE = 0.08
 _FINEST_STEP, _OCTAVES, _UNROUNDED_OCTAVES = 2.0**-50, 53, 115
@@ -130,19 +136,60 @@ def _stand_out(signals: np.ndarray, weak: float, strong: float) -> np.ndarray:
 
 
 def _refined(pieces: Pieces, splits: list[np.ndarray], counts: np.ndarray, noise: float) -> Pieces:
-    """The parts that stand out. A piece with none stays whole, unless it now seems empty."""
+    """The parts that stand out, and the thin stretches between them.
+
+    A piece with no such part stays whole, unless it now seems empty.
+    """
     is_kept, start, found = _stand_out(counts / noise, *_STANDS_OUT), 0, []
-    for before, edges in zip(pieces.counts, splits, strict=True):
+    touch = [False, *(pieces.high[:-1] + 1 == pieces.low[1:]), False]
+    for place, (before, edges) in enumerate(zip(pieces.counts, splits, strict=True)):
         own = slice(start, start := start + len(edges) - 1)
-        kept, sizes = is_kept[own], counts[own]
+        kept, sizes, has_neighbours = is_kept[own], counts[own], touch[place : place + 2]
         if kept.any():
-            # Two measurements of the piece's count, each weighed by its precision.
-            total = (before * kept.sum() + sizes[kept].sum()) / (kept.sum() + 1)
-            found.append(
-                (edges[:-1][kept], edges[1:][kept] - 1, sizes[kept] * total / sizes[kept].sum())
+            thin = _thin(edges, sizes, kept, before, noise, has_neighbours)
+            # Two measurements of these parts' count, each weighed by its precision.
+            total = ((before - thin.counts.sum()) * kept.sum() + sizes[kept].sum()) / (
+                kept.sum() + 1
             )
-        elif (
-            total := (before * len(sizes) + sizes.sum()) / (len(sizes) + 1)
-        ) > _STILL_THERE * noise:
-            found.append((edges[:1], edges[-1:] - 1, np.array([total])))
-    return Pieces(*map(np.concatenate, zip(*found, strict=True))) if found else pieces
+            scaled = sizes[kept] * max(total / sizes[kept].sum(), _LEAST_SCALE)
+            found += [(edges[:-1][kept], edges[1:][kept] - 1, scaled), thin]
+        else:
+            total = (before * len(sizes) + sizes.sum()) / (len(sizes) + 1)
+            if total > (_THIN if all(has_neighbours) else _STILL_THERE) * noise:
+                found.append((edges[:1], edges[-1:] - 1, np.array([total])))
+    if not found:
+        return pieces
+    low, high, sizes = map(np.concatenate, zip(*found, strict=True))
+    return Pieces(*(each[low.argsort()] for each in (low, high, sizes)))
+
+
+def _thin(
+    edges: np.ndarray,
+    counts: np.ndarray,
+    is_kept: np.ndarray,
+    whole: float,
+    noise: float,
+    has_neighbours: Sequence[bool],
+) -> Pieces:
+    """The runs of a piece's parts that do not stand out, if together they seem to have rows.
+
+    `whole` is the piece's earlier count, and `has_neighbours` says whether others touch its ends.
+    """
+    if is_kept.all():
+        return Pieces.none()
+    # Their own counts tell of their rows, and so does what the others leave of the whole.
+    precisions = [1 / (~is_kept).sum(), 1 / (1 + is_kept.sum())]
+    rows = np.average([counts[~is_kept].sum(), whole - counts[is_kept].sum()], weights=precisions)
+    if rows < _THIN * noise / sum(precisions) ** 0.5:
+        return Pieces.none()
+    runs = [run for (run,) in scipy.ndimage.find_objects(scipy.ndimage.label(~is_kept)[0])]
+    starts, stops = np.array([(run.start, run.stop) for run in runs]).T
+    sizes = np.array([max(counts[run].sum(), 0) for run in runs]) + _THIN_PRIOR * noise
+    sizes *= rows / sizes.sum()
+    # A tail is no longer than its rows need, or ages would run to the next power of two.
+    widths = np.ceil(sizes / (_IN_A_TAIL * noise)).astype(int)
+    if starts[0] == 0 and not has_neighbours[0]:
+        starts[0] = max(stops[0] - widths[0], 0)
+    if stops[-1] == len(counts) and not has_neighbours[1]:
+        stops[-1] = min(starts[-1] + widths[-1], len(counts))
+    return Pieces(edges[starts], edges[stops] - 1, sizes)
