@@ -8,9 +8,12 @@ import tensorflow as tf
 from keras_kgan.kernels import Gaussian
 from keras_kgan.layers.frozen import FrozenFeatures
 from keras_kgan.layers.pretrained_weights import DINO
-from keras_kgan.metrics import features, mmd
+from keras_kgan.metrics import features, mmd, scarcity
+from keras_kgan.metrics.findings import Finding
 
 COUNT, _BATCH = 1000, 25
+# A scarce kind alone makes samples fair, and a report shows so many of its pictures.
+_SCARCE, _SHOWN = 0.3, 16
 
 
 def dino_features(images: np.ndarray, network: str = DINO) -> np.ndarray:
@@ -31,10 +34,11 @@ def distance(x: np.ndarray, y: np.ndarray) -> float:
 
 def dino_scores(
     real: np.ndarray, generated: np.ndarray, other: np.ndarray | None, network: str = DINO
-) -> dict[str, Any]:
+) -> tuple[dict[str, Any], list[Finding]]:
     """The distance, precision and recall on up to 1,000 images a side.
 
-    Those of `other` real images stand beside them. Without any, `real` is cut in two for that.
+    Those of `other` real images stand beside them. Without any, `real` is cut in two for that. The
+    finding, if there is one, is a kind of real picture that the samples lack.
     """
     sides = [side[:COUNT] for side in (real, generated, real[:0] if other is None else other)]
     x, y, z = np.split(
@@ -45,4 +49,11 @@ def dino_scores(
         precision, recall = features.precision_recall(*pair)
         found = {"distance": distance(*pair), "precision": precision, "recall": recall}
         scores |= {f"{prefix}dino_{name}": value for name, value in found.items()}
-    return scores
+    if (kind := scarcity.scarcest(np.concatenate([x, z]), y)) is None:
+        return scores, []
+    text = (
+        f"one kind of picture is scarce: {kind.real_share:.1%} of real ones, "
+        f"{kind.generated_share:.1%} of samples"
+    )
+    shown = np.concatenate([sides[0], sides[2]])[kind.members[:_SHOWN]]
+    return scores, [Finding(_SCARCE + kind.real_share, text, pictures=shown)]

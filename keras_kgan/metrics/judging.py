@@ -46,13 +46,15 @@ def of_pictures(
     Without DINO, the other features decide.
     """
     scores = _beside_real(real, generated, other, extractor or RandomFeatures())
-    findings, prefix = [], "dino_"
+    findings: list[Finding] = []
+    prefix = "dino_"
     try:
         # Files are often sorted, so the first ones are no fair choice.
         one, two = (
             None if e is None else np.random.default_rng(0).permutation(e) for e in (real, other)
         )
-        scores |= dino.dino_scores(np.asarray(one), generated, two, network or DINO)
+        own, findings = dino.dino_scores(np.asarray(one), generated, two, network or DINO)
+        scores |= own
         found, floor = scores["dino_distance"], scores["real_dino_distance"]
         if (excess := found - max(floor, 0)) > 10:
             text = f"the DINO distance is {found:.0f}, where real pictures get {floor:.1f}"

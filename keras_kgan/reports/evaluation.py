@@ -18,7 +18,7 @@ from keras_kgan.data.mixtures import MIXTURES
 from keras_kgan.metrics import nearness, neighbours
 from keras_kgan.reading import DataSettings
 from keras_kgan.recipes import schema
-from keras_kgan.reports import judges, page, verdict
+from keras_kgan.reports import exhibits, judges, page, verdict
 from keras_kgan.reports.exhibits import Exhibit
 from keras_kgan.reports.judges import Judge, Scoring
 from keras_kgan.sampler import Sampler
@@ -231,9 +231,8 @@ def evaluate(
         # Files and rows are often sorted, so the first ones are no fair picture.
         mixed = held_out.take(np.random.default_rng(0).permutation(len(held_out)), axis=0)
         title = f"{Path(name).name} beside {Path(label).name}"
-        return page.text(
-            title, scores, judge.beside(mixed, generated, shareable) + closest, shareable
-        )
+        shown = judge.beside(mixed, generated, shareable) + exhibits.of_findings(findings)
+        return page.text(title, scores, shown + closest, shareable)
 
     scores.html = page_text
     if report := report or (Path(name, "report.html") if record and not is_private else None):

@@ -1,12 +1,13 @@
 """What a report shows, as plain data. The browser draws it, so any script of any length is read."""
 
 import itertools
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from keras_kgan.metrics.findings import SEVERAL
+from keras_kgan.metrics.findings import SEVERAL, Finding
 from keras_kgan.sampling import pictures
 from keras_kgan.tables.subjects import counting
 
@@ -102,3 +103,12 @@ def charts(real: pd.DataFrame, generated: pd.DataFrame, shareable: bool) -> list
             Chart(str(name), [(k, one[k], other[k]) for k in one.index if one[k] or other[k]])
         )
     return found
+
+
+def of_findings(findings: Sequence[Finding]) -> list[Exhibit]:
+    """The real pictures that show what a finding means."""
+    return [
+        Exhibit(each.text.capitalize(), pictures.sheet(each.pictures, len(each.pictures)), True)
+        for each in findings
+        if each.pictures is not None
+    ]

@@ -153,7 +153,7 @@ def of(scores: dict[str, Any], shown: list[Finding], findings: list[Finding]) ->
     quality = "poor" if worst >= 1 else "fair" if worst >= 0.3 else "good"
     if quality == "good" and min(scores["test_rows"]) < _FEW_ROWS:
         quality = "unknown"
-    texts = [each.text for each in sorted(shown, reverse=True)[:3]]
+    texts = [each.text for each in sorted(shown, key=lambda each: each[:2], reverse=True)[:3]]
     return {
         "quality": quality,
         "verdict": " ".join([_QUALITIES[quality], _copying(scores), *_overlap(scores)]),

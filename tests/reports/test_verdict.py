@@ -9,9 +9,10 @@ import small
 
 import keras_kgan as kgan
 from keras_kgan.cli.main import run
-from keras_kgan.metrics import nearness
+from keras_kgan.metrics import dino, nearness, scarcity
 from keras_kgan.reports import exhibits, verdict
 from keras_kgan.sampling import pictures
+from keras_kgan.sampling.units import Ranged
 from keras_kgan.tables.scoring import scores as table_scores
 
 
@@ -113,6 +114,42 @@ def test_noise_in_place_of_pictures_is_poor():
         scores["quality"] == "poor"
         and scores["dino_distance"] > 300 > 15 > scores["real_dino_distance"]
     )
+
+
+def blobs(count, kinds, seed):
+    random = np.random.default_rng(seed)
+    own = random.integers(kinds, size=count)
+    return own, (6 * np.eye(10)[own] + random.normal(size=(count, 10))).astype(np.float32)
+
+
+def test_a_lost_kind_is_found_with_no_labels_and_chance_finds_none():
+    kinds, real = blobs(400, 10, 0)
+    assert [scarcity.scarcest(real, blobs(400, 10, seed)[1]) for seed in range(1, 11)] == [
+        None
+    ] * 10
+    made = blobs(400, 9, 1)[1]
+    lost = scarcity.scarcest(real, made)
+    assert set(kinds[lost.members[:16]]) == {9} and lost.generated_share < lost.real_share / 4
+    assert lost.real_share == len(lost.members) / 400
+
+
+@pytest.mark.slow
+def test_the_report_shows_a_kind_of_picture_that_samples_lack_unless_it_is_shared(monkeypatch):
+    def drawn(count, kinds, seed):
+        return (
+            (blobs(count, kinds, seed)[1] * 16 + 80).astype(np.uint8)[:, None, :, None].repeat(8, 1)
+        )
+
+    monkeypatch.setattr(dino, "dino_features", lambda images, _: images[:, 0, :, 0] / 200)
+    units = Ranged((8, 10, 1), 0, 255, "uint8")
+    sampler = kgan.Sampler(kgan.networks.mlp_generator(units.shape, width=2), units)
+    sampler.sample = lambda n, seed: drawn(n, 9, 1)
+    for shareable in (False, True):
+        scores = kgan.evaluate(sampler, drawn(300, 10, 0), n=300, shareable=shareable)
+        assert (
+            scores["quality"] == "fair" and "one kind of picture is scarce" in scores["findings"][0]
+        )
+        assert ("One kind of picture is scarce" in scores.html()) != shareable
 
 
 def test_compare_is_the_same_either_way_round(capsys):
