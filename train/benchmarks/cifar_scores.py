@@ -9,6 +9,7 @@ import numpy as np
 
 import keras_kgan as kgan
 from keras_kgan.metrics import dino
+from train.benchmarks import dino_cache
 
 # The paper averages ten splits of 50,000 samples, so one split of this size is its like.
 INCEPTION_COUNT = 5000
@@ -39,7 +40,8 @@ def of_pictures(pictures: np.ndarray, runs: Path) -> Scores:
     known = runs / f"cifar10-scores-{hashlib.sha256(pictures.tobytes()).hexdigest()[:12]}.json"
     if not known.exists():
         sets = (np.load(runs / f"cifar10{end}.npy") for end in ("", "-held-out"))
-        known.write_text(json.dumps(_measured(pictures, *sets)._asdict()))
+        with dino_cache.kept_in(runs):
+            known.write_text(json.dumps(_measured(pictures, *sets)._asdict()))
     return Scores(**json.loads(known.read_text()))
 
 
