@@ -9,8 +9,10 @@ from typing import NamedTuple
 import numpy as np
 
 import keras_kgan as kgan
-from keras_kgan.zoo.preset import LEAST_HALVED
-from train.benchmarks import common, real_data
+from keras_kgan import _files
+from keras_kgan.reports import packing
+from keras_kgan.zoo.preset import CONFIG, LEAST_HALVED, configuration
+from train.benchmarks import common, dino_cache, real_data
 
 MODELS = Path(__file__).parents[1] / "models"
 
@@ -32,6 +34,10 @@ class Preset(NamedTuple):
     arguments: tuple[str, ...] = ()
     first_stage: tuple[str, ...] = ()
     is_halved: bool = False
+
+    def sources(self, runs: Path) -> list[Path | str]:
+        """The training data and the held-out data."""
+        return [runs / name if "." in name else name for name in (self.data, self.held_out)]
 
 
 def mixture(name: str, description: str) -> Preset:
@@ -181,8 +187,20 @@ def halve(run: Path) -> None:
     sampler.save_to_preset(run / "preset")
 
 
+def rescore(name: str, preset: Preset, runs: Path) -> None:
+    """Gives a shipped preset the present scores and verdict. Its samples stay as they are."""
+    folder, (data, held_out) = MODELS / name, preset.sources(runs)
+    scores = packing.card_scores(folder, held_out, None if data == held_out else data)
+    card, content = folder / "README.md", configuration(folder)
+    content["metadata"]["scores"] = scores
+    _files.write_json(folder / CONFIG, content)
+    text = card.read_text("utf-8")
+    before, after = text[: text.index("## Scores")], text[text.index("## Limits") :]
+    card.write_text(f"{before}{packing.scores_section(scores)}\n\n{after}", "utf-8")
+
+
 def publish(name: str, preset: Preset, runs: Path) -> None:
-    data, held_out = (runs / n if "." in n else n for n in (preset.data, preset.held_out))
+    data, held_out = preset.sources(runs)
     first, arguments = runs / f"{name}-first", preset.arguments
     if (
         labels := runs / preset.data.replace(".npy", "-labels.npy")
@@ -207,11 +225,13 @@ def publish(name: str, preset: Preset, runs: Path) -> None:
 def main() -> None:
     parser = common.parser(__doc__)
     parser.add_argument("names", nargs="*", help=f"any of {', '.join(PRESETS)}; by default all")
+    parser.add_argument("--rescore", action="store_true", help="only score the shipped ones again")
     real_data.configure(parser)
     arguments = parser.parse_args()
     real_data.write(arguments)
-    for name in arguments.names or PRESETS:
-        publish(name, PRESETS[name], arguments.runs)
+    with dino_cache.kept_in(arguments.runs):
+        for name in arguments.names or PRESETS:
+            (rescore if arguments.rescore else publish)(name, PRESETS[name], arguments.runs)
     entries = [
         {"name": name, "description": preset.description, "licence": preset.licence, "url": name}
         for name, preset in PRESETS.items()

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from keras_kgan import _files
+from keras_kgan._files import PathLike
 from keras_kgan.data import kinds
 from keras_kgan.reports import evaluation, verdict
 from keras_kgan.sampler import Sampler
@@ -53,12 +54,7 @@ def pack(request: Request, say: Callable[[str], None]) -> Path:
     given = {"licence": request.licence, "credit": request.credit}
     about |= {key: value for key, value in given.items() if value is not None}
     if request.data is not None:
-        with tempfile.TemporaryDirectory() as scratch:
-            # The card travels, so it names no rare value. The run's own report stays as it is.
-            report = Path(scratch, "report.html")
-            scores = evaluation.evaluate(request.model, request.data, report=report, shareable=True)
-        del scores["report"]
-        about["scores"] = scores | {"data": Path(request.data).name}
+        about["scores"] = card_scores(request.model, request.data)
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         sampler.save_to_preset(folder)
@@ -76,6 +72,32 @@ def pack(request: Request, say: Callable[[str], None]) -> Path:
     content = {"format_version": catalog.FORMAT_VERSION, "presets": [entry.model_dump()]}
     _files.write_json(listing, content)
     return listing
+
+
+def card_scores(
+    model: PathLike, data: PathLike, training: PathLike | None = None
+) -> dict[str, Any]:
+    """Scores for a card. It travels, so they name no rare value. A run's own report stays."""
+    with tempfile.TemporaryDirectory() as scratch:
+        report = Path(scratch, "report.html")
+        scores = evaluation.evaluate(model, data, training=training, report=report, shareable=True)
+    del scores["report"]
+    return scores | {"data": Path(data).name}
+
+
+def scores_section(scores: dict[str, Any]) -> str:
+    """A card's part on its scores, in Markdown."""
+    rows = [f"| {' | '.join(each)} |" for each in verdict.figures(scores)]
+    findings = [f"- {_plain(each)}" for each in scores.get("findings", [])]
+    parts = [
+        "## Scores",
+        _plain(scores.get("verdict", "")),
+        "\n".join(findings),
+        f"`kgan evaluate` on {scores['samples']:,} samples, against {_plain(scores['data'])}:",
+        "\n".join(["| score | samples | real data | better |", "|---|---|---|---|", *rows]),
+        _plain(" ".join(verdict.notes(scores))),
+    ]
+    return "\n\n".join(filter(None, parts))
 
 
 def stored_values(sampler: Sampler) -> str | None:
@@ -114,13 +136,7 @@ def _card(name: str, sampler: Sampler, request: Request) -> str:
     if "command" in about:
         parts += ["`preset.json` has the whole recipe. The command was:", f"    {about['command']}"]
     if "p_value" in scores:
-        rows = [f"| {' | '.join(each)} |" for each in verdict.figures(scores)]
-        parts += [
-            "## Scores",
-            f"`kgan evaluate` on {scores['samples']:,} samples, against {_plain(scores['data'])}.",
-            "\n".join(["| score | samples | real data | better |", "|---|---|---|---|", *rows]),
-            _plain(" ".join([scores.get("verdict", ""), *verdict.notes(scores)])),
-        ]
+        parts.append(scores_section(scores))
     if "stored_values" not in scores and (stored := stored_values(sampler)):
         parts.append(_plain(stored))
     privacy = "Samples can resemble the training data, and carry no guarantee of privacy."
