@@ -124,9 +124,11 @@ def _record(recipe: PrivateRecipe) -> dict[str, Any]:
 
 
 def _measured_with(content: dict[str, Any]) -> dict[str, Any]:
-    """The settings that the measurements depend on. Files may have moved."""
+    """The settings that the measurements depend on, in JSON. Files may have moved."""
     found = {f"{part}.{k}": v for part in ("data", "privacy") for k, v in content[part].items()}
-    return found | {key: Path(found[key] or "").name for key in ("data.source", "privacy.template")}
+    found |= {key: Path(found[key] or "").name for key in ("data.source", "privacy.template")}
+    # As texts, since to Python the column 0 equals `False`, which means no subject.
+    return {key: json.dumps(value, sort_keys=True) for key, value in found.items()}
 
 
 def _check_same_run(stored: dict[str, Any], content: dict[str, Any], folder: RunFolder) -> None:
@@ -135,8 +137,8 @@ def _check_same_run(stored: dict[str, Any], content: dict[str, Any], folder: Run
     old, new = _measured_with(stored), _measured_with(content)
     for key in (key for key in old if old[key] != new[key]):
         raise ValueError(
-            f"{folder.path} holds a private run whose `{key}` is {json.dumps(old[key])}, not "
-            f"{json.dumps(new[key])}. A run in another folder would spend its own budget, and the "
+            f"{folder.path} holds a private run whose `{key}` is {old[key]}, not "
+            f"{new[key]}. A run in another folder would spend its own budget, and the "
             "two epsilons would add up."
         )
 

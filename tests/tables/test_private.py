@@ -1,5 +1,6 @@
 """Runs with `epsilon`: the mathematics, what they keep to themselves, and what they learn."""
 
+import datetime
 import json
 import shutil
 import zipfile
@@ -341,6 +342,41 @@ def test_a_thin_stretch_keeps_its_rows_and_a_thin_tail_stays_short():
     assert between == pytest.approx(160, rel=0.25) and 89 <= pieces.high.max() < 100
     assert pieces.counts.sum() == pytest.approx(len(ages), rel=0.01)
     assert (pieces.low[1:] > pieces.high[:-1]).all()
+
+
+@pytest.mark.filterwarnings("ignore:The table is too small")
+def test_ranges_that_need_every_level_leave_some_budget():
+    places = np.random.default_rng(0).normal([40.75, -73.98], 0.02, (300, 2)).round(4)
+    frame, budget = pd.DataFrame(places, columns=["x", "y"]), new_budget()
+    columns = described(frame)
+    fitting.domains(curator.Curator(budget, columns, lambda: frame), columns, {})
+    assert budget.spent < 0.92 * budget.rho
+
+
+@pytest.mark.parametrize("given", [(0, 16), (10, 10)])
+def test_a_given_range_of_unrounded_numbers_has_no_cell_without_width(given):
+    values = np.random.default_rng(0).uniform(*given, 2000)
+    (column,) = described(pd.DataFrame({"x": np.random.default_rng(0).random(50)}))
+
+    def raised(level, binner, size):
+        return Noisy(np.bincount(binner(values), minlength=size)[:size] + 8.0, 10.0)
+
+    pieces, _ = ranges.found(column, raised, len(values), 10.0, given)
+    assert (pieces.low.min(), pieces.high.max()) == pytest.approx(given, abs=0.2)
+
+
+def test_one_other_cell_does_not_respell_long_numbers_or_durations():
+    long = [10**18 + 1, 10**18 + 2]
+    assert public.texts(pd.Series([*long, None], dtype="int64[pyarrow]")) == [*map(str, long), ""]
+    hours = datetime.timedelta(hours=2)
+    assert public.texts(pd.Series([hours, "x"]))[0] == public.texts(pd.Series([hours]))[0]
+
+
+def test_an_answer_is_not_taken_for_that_of_another_question():
+    budget = new_budget()
+    budget.histogram("a", budget.rho / 4, lambda: np.zeros(3, int))
+    with pytest.raises(ValueError, match="divides the budget otherwise"):
+        new_budget(record=budget.record).histogram("a", budget.rho / 2, lambda: np.zeros(3, int))
 
 
 def test_one_empty_cell_does_not_respell_a_columns_codes():

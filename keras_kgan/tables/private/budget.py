@@ -100,6 +100,11 @@ class Budget:
             mechanism = dp.m.make_gaussian(*space, self.noise(rho))
             self._charge(cost := mechanism.map(self._rows), 0.0)
             self._keep(name, mechanism(count().ravel().tolist()), cost, scale=self.noise(rho))
+        if not math.isclose(self.record[name]["scale"], self.noise(rho), rel_tol=1e-3):
+            raise ValueError(
+                "This run was begun by a release that divides the budget otherwise. Finish it with "
+                "that release, since a new run would spend its own budget."
+            )
         return Noisy(np.array(self.record[name]["answer"], float), self.record[name]["scale"])
 
     def common_texts(

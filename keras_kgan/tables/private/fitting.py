@@ -11,7 +11,7 @@ from keras_kgan.tables.columnwise.binning import Binning
 from keras_kgan.tables.columnwise.layout import Layout, drawing_order
 from keras_kgan.tables.kinds.base import Column
 from keras_kgan.tables.kinds.quantities import Quantity
-from keras_kgan.tables.private import game
+from keras_kgan.tables.private import game, ranges
 from keras_kgan.tables.private.curator import Curator
 from keras_kgan.tables.private.domain import Domain, Survey
 from keras_kgan.tables.private.mixture import Marginal, Mixture
@@ -25,6 +25,8 @@ _ROWS_SHARE, _COLUMNS_SHARES = 0.01, (0.65, 0.3)
 # column. Below them, what is measured of pairs is mostly noise.
 _SIGNALS = (50, 250)
 _USUAL_LEVELS = 2.5
+# What they take at most, if every range needs all its levels.
+_MOST_COLUMNS_SHARE = 0.9
 # The mixture's penalty grows with the signal, or many exact terms would drown it.
 _SIMPLICITY = 0.04
 # With fewer rows than this many times a histogram's noise, only the commonest values are found.
@@ -43,7 +45,8 @@ def domains(
     histograms = sum(_USUAL_LEVELS if isinstance(each, Quantity) else 1 for each in columns)
     signal = rows / budget.noise(budget.rho / len(columns))
     share = float(np.interp(np.log(signal), np.log(_SIGNALS), _COLUMNS_SHARES))
-    rho = share * budget.rho / histograms
+    at_most = sum(ranges.MOST_LEVELS if isinstance(each, Quantity) else 1 for each in columns)
+    rho = budget.rho * min(share / histograms, _MOST_COLUMNS_SHARE / at_most)
     rounds = game.rounds_for(len(columns), rows / budget.noise(budget.rho))
     survey = Survey(curator, columns, rows, rho, budget.noise(budget.rho / rounds), given)
     stored = budget.kept(

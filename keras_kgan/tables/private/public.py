@@ -166,12 +166,18 @@ def given(
 
 
 def _text(cell: Any) -> str:
-    # One empty cell makes a reader turn all of a column's whole numbers into floats.
+    # A reader types a column by all its cells. One empty cell turns whole numbers into floats, and
+    # one text keeps durations from becoming those of pandas, which are spelled otherwise.
+    if isinstance(cell, datetime.timedelta):
+        return str(pd.Timedelta(cell))
     return str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell)
 
 
 def _objects(series: pd.Series) -> list[Any]:
-    own = pandas_types.without_arrow(series).astype(object)
+    # Out of Arrow, whole numbers beside an empty cell would be floats, and lose digits.
+    own = (series if series.dtype.kind in "iu" else pandas_types.without_arrow(series)).astype(
+        object
+    )
     return own.where(own.notna(), "").tolist()
 
 

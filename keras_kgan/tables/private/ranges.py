@@ -113,7 +113,7 @@ def _first_edges(column: Quantity, step: float) -> np.ndarray:
 
 def _within(edges: np.ndarray, low: float, high: float, parts: float) -> np.ndarray:
     """The first cells for a public range. A narrow one is split evenly at once."""
-    inner = edges[(edges > low) & (edges <= high)]
+    inner = edges[(edges > low) & (edges < high + 1)]
     if high - low < parts or len(inner) < min(_FEW_CELLS, parts):
         return _split(low, high, parts)
     return np.array([low, *inner, high + 1])
@@ -125,8 +125,10 @@ def _parts(counts: Any, noise: float) -> Any:
 
 def _split(low: float, high: float, parts: float) -> np.ndarray:
     """The edges of up to so many parts, which are equally wide but for the last."""
-    width = np.ceil((high + 1 - low) / parts)
-    starts = low + width * np.arange(np.ceil((high + 1 - low) / width))
+    # Above 2⁵³ ticks, adding 1 may change nothing.
+    span = max(high + 1 - low, 1)
+    width = np.ceil(span / parts)
+    starts = low + width * np.arange(np.ceil(span / width))
     return np.append(np.unique(starts), high + 1)
 
 
