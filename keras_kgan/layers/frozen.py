@@ -81,6 +81,30 @@ def _resized(x: tf.Tensor, side: int) -> tf.Tensor:
     return tf.einsum("jw,niwc->nijc", _bicubic(x.shape[2], side), x)
 
 
+def _standardised(images: tf.Tensor) -> tf.Tensor:
+    """Three channels in ImageNet's units, with white behind what is transparent."""
+    x = (images + 1) / 2
+    if x.shape[-1] in (2, 4):
+        x = 1 + (x[..., :-1] - 1) * x[..., -1:]
+    return (x - _MEAN) / _DEVIATION
+
+
+def _bilinear(old: int, new: int) -> np.ndarray:
+    """The matrix of a bilinear enlargement."""
+    centres = (np.arange(new) + 0.5) * old / new - 0.5
+    distances = np.abs(centres.clip(0, old - 1)[:, None] - np.arange(old))
+    return np.maximum(1 - distances, 0).astype(np.float32)
+
+
+def _zoomed(x: tf.Tensor, zoom: int) -> tf.Tensor:
+    """`tf.image.resize` as two products, whose gradient is several times faster."""
+    _, rows, columns, channels = x.shape
+    across = np.kron(_bilinear(columns, zoom * columns).T, np.eye(channels, dtype=np.float32))
+    wider = tf.matmul(tf.reshape(x, [-1, columns * channels]), across)
+    taller = tf.matmul(_bilinear(rows, zoom * rows), tf.reshape(wider, [-1, rows, wider.shape[1]]))
+    return tf.reshape(taller, [-1, zoom * rows, zoom * columns, channels])
+
+
 def _dino(x: tf.Tensor, weights: Weights) -> list[tf.Tensor]:
     def dense(x: tf.Tensor, name: str) -> tf.Tensor:
         return tf.nn.bias_add(tf.matmul(x, weights[f"{name}.weight"].T), weights[f"{name}.bias"])
@@ -166,10 +190,11 @@ class FrozenFeatures(keras.layers.Layer):
         self.built = True
 
     def call(self, images: tf.Tensor) -> list[tf.Tensor]:
-        x = (images + 1) / 2
-        if x.shape[-1] in (2, 4):
-            x = 1 + (x[..., :-1] - 1) * x[..., -1:]
-        return self._run((x - _MEAN) / _DEVIATION)
+        return self._run(_standardised(images))
+
+    def enlarged(self, images: tf.Tensor, zoom: int) -> list[tf.Tensor]:
+        """The features of the pictures at `zoom` times their size."""
+        return self._run(_zoomed(_standardised(images), zoom))
 
     def get_config(self) -> dict[str, Any]:
         return super().get_config() | {

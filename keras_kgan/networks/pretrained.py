@@ -80,7 +80,7 @@ class PretrainedEncoder(keras.Model):
     def _frozen_maps(self, images: tf.Tensor) -> list[tf.Tensor]:
         if (zoom := self._zoom) == 1:
             return self.frozen(images)
-        maps = self.frozen(tf.image.resize(images, [zoom * side for side in images.shape[1:3]]))
+        maps = self.frozen.enlarged(images, zoom)
         # The first two have so many places that comparing them all would take long.
         return [*(tf.nn.avg_pool2d(each, zoom, zoom, "SAME") for each in maps[:2]), *maps[2:]]
 
@@ -163,12 +163,14 @@ def _of_label(outputs: tf.Tensor, labels: tf.Tensor | None) -> tf.Tensor:
     """The features for any label plus those for each row's own (Miyato and Koyama, 2018)."""
     if labels is None:
         return outputs
-    groups = tf.reshape(
-        outputs,
-        [-1, *outputs.shape[1:3], outputs.shape[3] // _STAGE_HEAD_FEATURES, _STAGE_HEAD_FEATURES],
-    )
-    own = tf.one_hot(labels + 1, groups.shape[3])[:, None, None, :, None]
-    return groups[..., 0, :] + tf.reduce_sum(groups * own, axis=3)
+    _, rows, columns, channels = outputs.shape
+    groups = channels // _STAGE_HEAD_FEATURES
+    picked = tf.one_hot(labels + 1, groups, dtype=outputs.dtype) + np.eye(groups)[0]
+    # For each row, the matrix that adds up those two groups of channels.
+    adders = picked[:, :, None, None] * np.eye(_STAGE_HEAD_FEATURES)
+    places = tf.reshape(outputs, [-1, rows * columns, channels])
+    added = tf.matmul(places, tf.reshape(adders, [-1, channels, _STAGE_HEAD_FEATURES]))
+    return tf.reshape(added, [-1, rows, columns, _STAGE_HEAD_FEATURES])
 
 
 def _head(channels: int) -> keras.Model:

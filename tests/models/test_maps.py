@@ -15,6 +15,7 @@ import tensorflow as tf
 import keras_kgan as kgan
 from keras_kgan.layers import frozen, pretrained_weights
 from keras_kgan.layers.whitening import Whitening
+from keras_kgan.networks import pretrained
 
 SIGMAS, SMOOTHING = (0.3, 1.0), 0.02
 KERNEL = kgan.kernels.Laplacian(sigma=SIGMAS)
@@ -188,6 +189,31 @@ def test_only_the_heads_of_a_whitened_encoder_see_the_label():
     ]
     assert not any(differ[0]) and differ[1] == list(encoder.map_roles[1]) and sum(differ[1]) == 2
     assert one[4].shape == (2, 3, 3, 128), "the second stage of a picture of 24×24"
+
+
+def test_the_heads_add_the_features_of_the_rows_label_to_the_shared_ones():
+    outputs = np.random.default_rng(0).normal(size=(3, 2, 5, 12)).astype("float32")
+    found = pretrained._of_label(tf.constant(outputs), tf.constant([1, 0, 1]))
+    own = np.stack([outputs[0, ..., 8:], outputs[1, ..., 4:8], outputs[2, ..., 8:]])
+    np.testing.assert_allclose(found, outputs[..., :4] + own, atol=1e-6)
+
+
+def test_heads_that_see_the_label_work_under_mixed_precision():
+    keras.config.set_dtype_policy("mixed_bfloat16")
+    try:
+        encoder = kgan.networks.pretrained_encoder((8, 8, 3), 1, whiten=True, labels=["a", "b"])
+    finally:
+        keras.config.set_dtype_policy("float32")
+    learned = encoder([np.ones((2, 8, 8, 3), "float32"), np.array([0, 1], "int32")])[-1]
+    assert learned.dtype == tf.bfloat16 and np.any(learned[0] != learned[1])
+
+
+@pytest.mark.parametrize(("shape", "zoom"), [((8, 11, 3), 3), ((9, 8, 1), 2)])
+def test_enlarged_pictures_get_the_features_of_resized_ones(shape, zoom):
+    x = np.random.default_rng(0).uniform(-1, 1, (2, *shape)).astype("float32")
+    layer = kgan.layers.FrozenFeatures(stages=0)
+    resized = tf.image.resize(x, [zoom * side for side in shape[:2]])
+    np.testing.assert_allclose(layer.enlarged(x, zoom)[0], layer(resized)[0], atol=1e-4)
 
 
 def digits():
