@@ -98,22 +98,23 @@ def clipart(folder: Path) -> list[Labelled]:
     return [(images[rows], images.labels[rows]) for rows in parts]
 
 
+def _cifar_pictures(folder: Path, *names: str) -> np.ndarray:
+    """The package has them as PNG files with a picture a row."""
+    rows = [np.asarray(Image.open(folder / f"{name}.png").convert("RGB")) for name in names]
+    return np.concatenate(rows).reshape(-1, 32, 32, 3)
+
+
+def _cifar_labels(folder: Path, split: str) -> np.ndarray:
+    return CIFAR_CLASSES[json.loads((folder / f"{split}_lables.json").read_text())]
+
+
 def cifar10(folder: Path) -> list[Labelled]:
-    """Training, validation and held-out pictures of CIFAR-10 (Krizhevsky, 2009).
-
-    The package has them as PNG files with a picture a row.
-    """
-
-    def pictures(*names: str) -> np.ndarray:
-        rows = [np.asarray(Image.open(folder / f"{name}.png").convert("RGB")) for name in names]
-        return np.concatenate(rows).reshape(-1, 32, 32, 3)
-
-    training = pictures(*(f"data_batch_{number}" for number in range(1, 6)))
-    labels = CIFAR_CLASSES[json.loads((folder / "train_lables.json").read_text())]
+    """Training, validation and held-out pictures of CIFAR-10 (Krizhevsky, 2009)."""
+    training = _cifar_pictures(folder, *(f"data_batch_{number}" for number in range(1, 6)))
     return [
-        (training[:-1000], labels[:-1000]),
+        (training[:-1000], _cifar_labels(folder, "train")[:-1000]),
         (training[-1000:], None),
-        (pictures("test_batch"), None),
+        (_cifar_pictures(folder, "test_batch"), _cifar_labels(folder, "test")),
     ]
 
 
