@@ -123,7 +123,9 @@ def test_the_noise_is_what_the_budget_pays_for_and_no_seed_reaches_it():
     assert abs(np.corrcoef(*answers)[0, 1]) < 0.15
     # Another process that takes up the record answers the same, and has nothing left.
     again = new_budget(rows_per_unit=3, record=json.loads(json.dumps(budget.record)))
-    np.testing.assert_array_equal(again.histogram("a", 1, pytest.fail).answer, answers[0])
+    np.testing.assert_array_equal(
+        again.histogram("a", budget.rho / 2, pytest.fail).answer, answers[0]
+    )
     with pytest.raises(ValueError, match="budget is spent"):
         again.histogram("c", budget.rho / 100, pytest.fail)
 
