@@ -347,6 +347,23 @@ def test_a_thin_stretch_keeps_its_rows_and_a_thin_tail_stays_short():
 
 
 @pytest.mark.filterwarnings("ignore:The table is too small")
+def test_repeated_values_are_found_exactly_and_smooth_ones_cost_no_further_level():
+    prices, noise = 1030 + 37 * np.arange(26), 5.0
+
+    def found(values):
+        (column,), levels = described(pd.DataFrame({"price": values})), []
+
+        def exact(level, binner, size):
+            levels.append(level)
+            return Noisy(np.bincount(binner(values.astype(float)), minlength=size)[:size], noise)
+
+        return ranges.found(column, exact, len(values), noise, None)[0], len(levels)
+
+    pieces, _ = found(prices.repeat(400))
+    assert pieces.low.tolist() == pieces.high.tolist() == prices.tolist()
+    assert found(np.arange(1024, 2048).repeat(10))[1] == 2
+
+
 def test_ranges_that_need_every_level_leave_some_budget():
     places = np.random.default_rng(0).normal([40.75, -73.98], 0.02, (300, 2)).round(4)
     frame, budget = pd.DataFrame(places, columns=["x", "y"]), new_budget()

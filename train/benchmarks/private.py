@@ -123,7 +123,11 @@ def main() -> None:
         path, held_out = tables.write(name, arguments.runs, arguments.adult)
         training, real = tables.read(path), tables.read(held_out)
         bins = Bins(training)
-        print(f"| {name} | | real rows | | | | {utility(name, training, real):.3f} |")
+        # Ours draws each row alone, which costs this much. The peers round their counts instead.
+        drawn = bins.coded(training.sample(SAMPLES, replace=True, random_state=0))
+        least = [f"{marginal_error(bins.coded(training), drawn, k):.3f}" for k in (2, 3)]
+        auc = utility(name, training, real)
+        print(f"| {name} | | real rows, redrawn | | {' | '.join(least)} | {auc:.3f} |")
         for epsilon, system in itertools.product(arguments.epsilons, arguments.systems):
             figures = []
             for repeat in range(arguments.repeats):

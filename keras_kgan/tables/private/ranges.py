@@ -33,6 +33,8 @@ _LEAST_SCALE = 0.5
 _ROWS_A_PART, _MOST_PARTS, _FEW_CELLS = 5.0, 64, 5
 # Another level is worth its cost if a cell that could be split has this share of the rows.
 _HEAVY_SHARE = 0.08
+# It is also worth it if this share lie in spikes: cells so many times as dense as a neighbour.
+_SPIKES_SHARE, _SPIKE = 0.25, 4.0
 _FINEST_STEP, _OCTAVES, _UNROUNDED_OCTAVES = 2.0**-50, 53, 115
 _YEARS = np.arange("1800", "2201", dtype="datetime64[Y]").astype("datetime64[s]").astype(float)
 
@@ -84,15 +86,27 @@ def found(
     if given is not None and not is_kept.any():
         pieces = Pieces(edges[:1], edges[-1:] - 1, np.array([max(rows - missing, noise)]))
     for level in range(2, MOST_LEVELS + 1):
-        parts = _parts(pieces.counts, noise)
-        can_split = (pieces.counts > 2 * _ROWS_A_PART * noise) & (pieces.high > pieces.low)
-        if not (can_split & (pieces.counts > _HEAVY_SHARE * rows)).any():
+        if not _is_worth_splitting(pieces, rows, noise):
             break
+        parts = _parts(pieces.counts, noise)
         splits = [_split(*each) for each in zip(pieces.low, pieces.high, parts, strict=True)]
         lows, ends = (np.concatenate([e[part] for e in splits]) for part in (np.s_[:-1], np.s_[1:]))
         pieces = _refined(pieces, splits, counted(level, lows, ends - 1).answer[:-1], noise)
     low, high = (_rounded(each * step, column.decimals) for each in pieces[:2])
     return Pieces(low, high, pieces.counts), missing
+
+
+def _is_worth_splitting(pieces: Pieces, rows: float, noise: float) -> bool:
+    """Spikes show that a few values repeat, as list prices do. Finer cells find those values."""
+    low, high, counts = pieces
+    can_split = (counts > 2 * _ROWS_A_PART * noise) & (high > low)
+    if (counts[can_split] > _HEAVY_SHARE * rows).any():
+        return True
+    density, touch = counts / (high - low + 1), high[:-1] + 1 == low[1:]
+    is_spike = np.zeros(len(counts), bool)
+    is_spike[1:] |= density[1:] > _SPIKE * touch * density[:-1]
+    is_spike[:-1] |= density[:-1] > _SPIKE * touch * density[1:]
+    return bool(counts[can_split & is_spike].sum() > _SPIKES_SHARE * rows)
 
 
 def _rounded(values: np.ndarray, decimals: int | None) -> np.ndarray:
