@@ -220,9 +220,7 @@ def evaluate(
             scores |= people.copied_parents(parent, sampler.parents(n, seed), parents.frame)
     if label in MIXTURES:
         scores |= metrics.mode_coverage(generated, MIXTURES[label]())
-    scores |= verdict.of(
-        scores, [each for each in findings if not (shareable and each.is_private)], findings
-    )
+    scores |= verdict.of(scores, findings, shareable)
 
     if is_private:
         scores["verdict"] += f" {guarantee.OUTSIDE}"

@@ -83,6 +83,7 @@ _QUALITIES = {
     "poor": "Quality is poor: the samples differ plainly from real data.",
     "unknown": "Quality is unknown: there is too little real data to judge by.",
 }
+_UNNAMED = "the share of a value is off, but too few real rows have it to name it here"
 _FEW_ROWS = 30
 # If chance alone puts this share of the samples nearer to training examples, a copier could pass.
 _WIDEST_CHANCE = 0.75
@@ -147,17 +148,18 @@ def _copying(scores: dict[str, Any]) -> str:
     return "There is no sign of copying, which is no guarantee of privacy."
 
 
-def of(scores: dict[str, Any], shown: list[Finding], findings: list[Finding]) -> dict[str, Any]:
-    """The keys `quality`, `verdict` and `findings`. All findings count, and some may be shown."""
+def of(scores: dict[str, Any], findings: list[Finding], shareable: bool) -> dict[str, Any]:
+    """The keys `quality`, `verdict` and `findings`."""
     worst = max((each.size for each in findings), default=0)
     quality = "poor" if worst >= 1 else "fair" if worst >= 0.3 else "good"
     if quality == "good" and min(scores["test_rows"]) < _FEW_ROWS:
         quality = "unknown"
-    texts = [each.text for each in sorted(shown, key=lambda each: each[:2], reverse=True)[:3]]
+    ranked = sorted(findings, key=lambda each: each[:2], reverse=True)
+    texts = [_UNNAMED if shareable and each.is_private else each.text for each in ranked]
     return {
         "quality": quality,
         "verdict": " ".join([_QUALITIES[quality], _copying(scores), *_overlap(scores)]),
-        "findings": texts,
+        "findings": [*dict.fromkeys(texts)][:3],
     }
 
 

@@ -10,6 +10,7 @@ import small
 import keras_kgan as kgan
 from keras_kgan.cli.main import run
 from keras_kgan.metrics import dino, nearness, scarcity
+from keras_kgan.metrics.findings import Finding
 from keras_kgan.reports import exhibits, verdict
 from keras_kgan.sampling import pictures
 from keras_kgan.sampling.units import Ranged
@@ -218,6 +219,25 @@ def test_one_odd_held_out_row_changes_no_score_much():
     )
     points = np.vstack([small.blobs(), [[50, -80]]])
     assert np.abs(pictures.scatter(points, small.blobs()).axes[0].axis()).max() < 4
+
+
+def test_a_few_real_rows_are_no_finding_beside_many_samples_and_more_count_by_degrees():
+    def sizes(empty):
+        real = pd.Series(np.arange(150.0), name="kg").mask(np.arange(150) < empty)
+        made = pd.Series(np.arange(15_000) / 100, name="kg")
+        return [each.size for each in table_scores._of_shares("kg", real, made)]
+
+    assert sizes(1) == sizes(4) == [] and 0.3 < sizes(6)[0] < 1 < sizes(10)[0]
+
+
+def test_a_shareable_verdict_gives_its_reason_without_the_rare_value():
+    findings = [Finding(1.2, f"ward, {name}", True) for name in "ab"] + [Finding(0.4, "age")]
+    shared, own = (
+        verdict.of({"test_rows": [99], "on_training_data": True}, findings, each)
+        for each in (True, False)
+    )
+    assert shared["quality"] == "poor" and own["findings"] == ["ward, b", "ward, a", "age"]
+    assert len(shared["findings"]) == 2 and "too few real rows" in shared["findings"][0]
 
 
 def test_combinations_that_no_real_row_has_need_no_rule_finder():

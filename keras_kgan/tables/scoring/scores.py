@@ -20,6 +20,9 @@ from keras_kgan.tables.subjects import counting
 _MOST_PAIRED, _LEVELS, _FALSE_ALARMS = 40, 6, 0.01
 # A group with fewer rows is left out of Cramér's V, which one or two rows would otherwise sway.
 _LEAST_IN_A_GROUP = 5
+# Beside many samples, even one real row is beyond chance. So a share must be off by the first
+# number of real rows to be a finding, and by the second to count in full.
+_LEAST_ROWS_OFF, _ROWS_OFF_IN_FULL = 5, 10
 # A target of up to so many whole numbers is one of classes.
 _MOST_CLASSES = 10
 
@@ -150,12 +153,12 @@ def _of_shares(name: str, real: pd.Series, generated: pd.Series) -> list[Finding
         one, other = seen / len(real), made / len(generated)
         pooled = (seen + made) / (len(real) + len(generated))
         deviation = np.sqrt(pooled * (1 - pooled) * (1 / sizes[0] + 1 / sizes[1]))
-        if (error := abs(one - other) / max(one, other)) > 0.2 and abs(one - other) > 4 * deviation:
+        error, rows_off = abs(one - other) / max(one, other), abs(one - other) * len(real)
+        if error > 0.2 and abs(one - other) > 4 * deviation and rows_off >= _LEAST_ROWS_OFF:
             shown = f"{value:g}" if isinstance(value, float) else value
             text = f"{name}, {shown}: {one:.1%} of real rows, {other:.1%} of samples"
-            findings.append(
-                Finding(error / 0.7 + one / 10, text, bool(sharers.get(value, 0) < SEVERAL))
-            )
+            size = (error / 0.7 + one / 10) * min(rows_off / _ROWS_OFF_IN_FULL, 1)
+            findings.append(Finding(size, text, bool(sharers.get(value, 0) < SEVERAL)))
     return findings
 
 
