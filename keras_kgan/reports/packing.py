@@ -17,6 +17,8 @@ from keras_kgan.tables.private import guarantee
 from keras_kgan.tables.schema import TableUnits
 from keras_kgan.zoo import archive, catalog
 
+_BLOBS = "The samples are mostly blobs: under half as many look like a real picture as should."
+
 
 @dataclasses.dataclass(frozen=True)
 class Request:
@@ -92,6 +94,9 @@ def scores_section(scores: dict[str, Any]) -> str:
     parts = [
         "## Scores",
         _plain(scores.get("verdict", "")),
+        _BLOBS
+        if scores.get("dino_precision", 1) < scores.get("real_dino_precision", 0) / 2
+        else "",
         "\n".join(findings),
         f"`kgan evaluate` on {scores['samples']:,} samples, against {_plain(scores['data'])}:",
         "\n".join(["| score | samples | real data | better |", "|---|---|---|---|", *rows]),

@@ -12,7 +12,9 @@ import small
 import keras_kgan as kgan
 from keras_kgan.cli.main import run
 from keras_kgan.metrics.extractors import RandomFeatures
+from keras_kgan.reports import packing
 from keras_kgan.zoo import catalog
+from keras_kgan.zoo.preset import configuration
 
 MIXTURES = {"grid": (25, 95.1, 0.001), "ring": (8, 96.2, 0.001), "circle": (2, 98.1, 0.0003)}
 # The distance that each must stay under.
@@ -34,6 +36,16 @@ def test_each_preset_is_small_and_has_its_card():
         assert (folder / "samples.png").is_file()
         assert f"({name}/README.md)" in (folder.parent / "README.md").read_text(encoding="utf-8")
     assert max(sizes) <= 3e6 and sum(sizes) <= 24e6
+
+
+def test_a_card_has_the_words_of_its_own_scores_and_owns_up_to_blobs():
+    cards = {}
+    for name, entry in catalog.shipped().items():
+        cards[name] = Path(entry.url, "README.md").read_text(encoding="utf-8")
+        scores = configuration(Path(entry.url))["metadata"]["scores"]
+        assert packing.scores_section(scores) in cards[name] and scores["verdict"] in cards[name]
+    assert "mostly blobs" in cards["drift-emoji"]
+    assert "mostly blobs" not in cards["mmdgan-fashion-mnist-labelled"]
 
 
 @pytest.mark.parametrize("name", MIXTURES)
