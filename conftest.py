@@ -6,6 +6,10 @@ import platform
 import sys
 
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "2")
+# Most tests run a compiled function for less time than optimising it in full would take.
+os.environ.setdefault(
+    "XLA_FLAGS", "--xla_backend_optimization_level=1 --xla_llvm_disable_expensive_passes=true"
+)
 # As the package sets it for the commands that tests start, whose weights they compare bit for bit.
 if platform.machine() == "x86_64" and sys.platform == "linux":
     os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
