@@ -1,27 +1,26 @@
-"""MMD GAN's learned MMD over training, with samples along the curve."""
+"""MMD GAN's learned MMD over training on CIFAR-10, with samples along the curve."""
+
+from pathlib import Path
 
 import keras
 
 from keras_kgan.data import sources
 from keras_kgan.recipes import parts, schema
 from keras_kgan.sampling import pictures
-from train.benchmarks import common
+from train.benchmarks import common, real_data
 from train.papers import narrow
 
-NAME, STAGES, SHEETS = "paper/mmdgan-mnist", 60, 6
+NAME, STAGES, SHEETS = "paper/mmdgan-cifar10", 60, 6
 
 
 def main() -> None:
     parser = common.parser(__doc__)
-    parser.add_argument("--data", required=True, help="an IDX or .npy file of grey images")
+    parser.add_argument("--cifar", type=Path, required=True, help=real_data.CIFAR_HELP)
     parser.add_argument("--steps", type=int, default=600)
-    parser.add_argument("--width", type=int, default=8)
+    parser.add_argument("--width", type=int, default=16)
     arguments = parser.parse_args()
-    own = [
-        f"data.source={arguments.data}",
-        "data.size=null",
-        "generator_optimizer.learning_rate=5e-4",
-    ]
+    real_data.write_set(arguments.runs, "cifar10", real_data.cifar10(arguments.cifar))
+    own = [f"data.source={arguments.runs / 'cifar10.npy'}", *narrow.FASTER]
     chosen = schema.load(NAME, narrow.settings(NAME, arguments.width) + own)
     data = sources.load(chosen.data)
     gan, _ = parts.build(chosen, data, arguments.steps)
@@ -45,10 +44,10 @@ def main() -> None:
     panels["curve"].plot(*zip(*curve, strict=True))
     panels["curve"].set(xlabel="step", ylabel="MMD in the encoder's features")
     for index, (step, sheet) in enumerate(sheets):
-        panels[index].imshow(sheet, cmap="gray", vmin=0, vmax=255)
+        panels[index].imshow(sheet)
         panels[index].set_title(f"step {step:,}")
         panels[index].set_axis_off()
-    common.save(figure, arguments.out / "mmd-curve.png")
+    common.save(figure, arguments.out / "mmd-curve.jpg")
 
 
 if __name__ == "__main__":
