@@ -73,9 +73,7 @@ def _training_data(record: Any, settings: DataSettings, units: Units) -> Data | 
 
 def _spare_private_runs(report: Path) -> None:
     for folder in report.resolve().parents:
-        if (folder / "measurements.json").is_file() and "privacy" in (
-            RunFolder(folder).record() or {}
-        ):
+        if RunFolder(folder).is_private():
             raise ValueError(
                 f"A report is made from real rows, and {folder} is a private run, which holds only "
                 "what its guarantee covers. Write the report elsewhere."

@@ -90,11 +90,11 @@ def column_generator(
     if not isinstance(units, Binned):
         stated = [rules] if isinstance(rules, str) else rules
         units = _fitted(table, stated, find_rules, _checks.whole("bins", bins, 4, 2000))
-    arguments = json.dumps({key: value for key, value in units.config().items() if key != "kind"})
     sizes = _checks.whole("width", width, high=MAX_WIDTH), _checks.whole("depth", depth, 0, 100)
     # A history takes all its noise from the key.
     drawer, normal = (
         (HistoryDrawer, 0) if isinstance(units, Histories) else (ColumnDrawer, 2 * units.shape[0])
     )
     inputs = keras.Input((normal + KEY_SIZE + units.condition_size,), dtype="float64")
-    return keras.Model(inputs, drawer(arguments, *sizes)(inputs), name="column_generator")
+    rows = drawer(units.arguments_json(), *sizes)(inputs)
+    return keras.Model(inputs, rows, name="column_generator")

@@ -72,8 +72,7 @@ def train(request: Request, say: Say) -> dict[str, Any]:
             )
         if stored is None:
             begin()
-            if folder.stored() is not None:
-                raise ValueError(f"Another process has begun a run in {folder.path}.")
+            folder.check_still_free()
         folder.write_recipe(content)
         curator.budget.save = functools.partial(folder.write_measurements, answers)
         curator.budget.save()

@@ -71,6 +71,14 @@ class RunFolder:
                 )
         return None
 
+    def check_still_free(self) -> None:
+        """Call it after `claim`: a whole run may have come and gone since the folder was free."""
+        if self.stored() is not None:
+            raise ValueError(f"Another process has begun a run in {self.path}.")
+
+    def is_private(self) -> bool:
+        return self._measurements.is_file() and "privacy" in (self.record() or {})
+
     def claim(self) -> None:
         """Takes the folder for this process, and clears what a killed one left half written."""
         try:

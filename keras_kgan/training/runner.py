@@ -51,8 +51,7 @@ def train(request: Request, say: Say, started: float) -> Plan:
                 plan = timing.scheduled(plan, steps)
             cluster.on_chief(folder.claim)
             claim.callback(folder.release)
-            if cluster.on_chief(folder.stored) is not None:
-                raise ValueError(f"Another process has begun a run in {folder.path}.")
+            cluster.on_chief(folder.check_still_free)
         elif request.minutes is not None:
             plan = timing.extended(plan, request.minutes, cluster.on_chief(folder.stats))
         resuming.restore(plan, folder, cluster, say)

@@ -96,6 +96,19 @@ def test_a_folder_that_is_not_this_run_is_left_alone(copied, capsys):
     assert contents() == before and len(list(Path("mine").iterdir())) == 1
 
 
+def test_a_run_that_took_the_free_folder_first_is_left_alone(copied, capsys, monkeypatch):
+    before, claim = contents(), RunFolder.claim
+    Path("run").rename("other")
+
+    def claim_too_late(self):
+        Path("other").rename("run")
+        claim(self)
+
+    monkeypatch.setattr(RunFolder, "claim", claim_too_late)
+    assert train() == 2
+    assert "has begun a run" in capsys.readouterr().err and contents() == before
+
+
 def test_a_full_disk_spares_the_last_save(copied, capsys, monkeypatch):
     def full(self, *arguments, **options):
         raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))

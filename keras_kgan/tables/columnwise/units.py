@@ -1,6 +1,7 @@
 """The units of the column-by-column generator."""
 
 import functools
+import json
 from collections.abc import Sequence
 from typing import Any
 
@@ -122,3 +123,7 @@ class Binned(TableUnits):
 
     def config(self) -> dict[str, Any]:
         return super().config() | {"layout": self._layout_text}
+
+    def arguments_json(self) -> str:
+        """What a drawing layer stores, to build these units again."""
+        return json.dumps({key: value for key, value in self.config().items() if key != "kind"})

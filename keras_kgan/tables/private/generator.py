@@ -63,8 +63,7 @@ class MixtureDrawer(keras.layers.Layer):
 
 
 def mixture_generator(units: Binned, chances: np.ndarray) -> keras.Model:
-    arguments = json.dumps({key: value for key, value in units.config().items() if key != "kind"})
-    drawer = MixtureDrawer(arguments, chances.shape[1])
+    drawer = MixtureDrawer(units.arguments_json(), chances.shape[1])
     drawer.chances.assign(chances)
     inputs = keras.Input((2 * units.shape[0] + KEY_SIZE + units.condition_size,), dtype="float64")
     return keras.Model(inputs, drawer(inputs), name="mixture_generator")
