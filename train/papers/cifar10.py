@@ -20,42 +20,40 @@ class System(NamedTuple):
 
 
 SYSTEMS = {
-    "MMD GAN": System("paper/mmdgan-cifar10", narrow.FASTER, 6.17),
-    "MMD GAN, gradient penalty": System(
-        "paper/mmdgan-gp-cifar10", ["generator_optimizer.learning_rate=1e-3"]
-    ),
-    "WGAN": System("paper/wgan-cifar10", narrow.FASTER, 5.88),
-    "GMMN-C": System("paper/gmmn-c-cifar10", [*narrow.FASTER, "model.pretraining=5000"], 3.94),
-    "GMMN-D": System("paper/gmmn-d-cifar10", narrow.FASTER, 3.47),
+    "mmdgan": System("paper/mmdgan-cifar10", narrow.FASTER, 6.17),
+    "mmdgan-gp": System("paper/mmdgan-gp-cifar10", ["generator_optimizer.learning_rate=1e-3"]),
+    "wgan": System("paper/wgan-cifar10", narrow.FASTER, 5.88),
+    "gmmn-c": System("paper/gmmn-c-cifar10", [*narrow.FASTER, "model.pretraining=5000"], 3.94),
+    "gmmn-d": System("paper/gmmn-d-cifar10", narrow.FASTER, 3.47),
     # Its paper's form for colour pictures of this size.
-    "OKGAN": System("paper/okgan-svhn", ["batch_size=64"]),
+    "okgan": System("paper/okgan-svhn", ["batch_size=64"]),
 }
+SHOWN, COLUMNS = 16, 8
 
 
 def main() -> None:
     parser = common.parser(__doc__)
+    parser.add_argument("systems", nargs="*", help=f"any of {', '.join(SYSTEMS)}; by default all")
     parser.add_argument("--cifar", type=Path, required=True, help=real_data.CIFAR_HELP)
     parser.add_argument("--minutes", type=float, default=20)
     parser.add_argument("--width", type=int, default=16)
     arguments = parser.parse_args()
-    runs, figure = arguments.runs, pictures.figure(10, 7.1)
+    runs, systems = arguments.runs, {name: SYSTEMS[name] for name in arguments.systems or SYSTEMS}
     real_data.write_set(runs, "cifar10", real_data.cifar10(arguments.cifar))
     print(f"| system | {cifar_scores.HEADER} | published |\n{'|---' * 8}|")
-    for panel, (title, system) in zip(figure.subplots(2, 3).flat, SYSTEMS.items(), strict=True):
+    for name, system in systems.items():
         run = common.train(
             system.recipe,
-            runs / f"cifar10.{Path(system.recipe).name}.{arguments.minutes:g}",
+            runs / f"cifar10.{name}.{arguments.minutes:g}",
             f"--data={runs / 'cifar10.npy'}",
             f"--minutes={arguments.minutes}",
             settings=[*narrow.settings(system.recipe, arguments.width), *system.settings],
         )
         sampler = kgan.Sampler.from_preset(run)
+        sheet = pictures.sheet(sampler.from_seeds(range(SHOWN)), COLUMNS)
+        pictures.save(sheet, arguments.out / f"cifar10-{name}.png")
         cells = cifar_scores.row(sampler, runs)
-        print(f"| {title} | {cells} | {system.published or ''} |", flush=True)
-        panel.imshow(pictures.sheet(sampler.sample(64)))
-        panel.set_title(title)
-        panel.set_axis_off()
-    common.save(figure, arguments.out / "cifar10-papers.jpg")
+        print(f"| {name} | {cells} | {system.published or ''} |", flush=True)
 
 
 if __name__ == "__main__":
