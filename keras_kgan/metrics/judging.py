@@ -18,6 +18,9 @@ def _beside_real(
         images.checked_pixels(side, name)
         for side, name in ((real, "real"), (generated, "generated"))
     )
+    if other is not None and len(other) > len(generated):
+        # The scores depend on the counts, so real pictures take the samples' place one for one.
+        other = np.random.default_rng(0).permutation(other)[: len(generated)]
     held_out = extractor(real)
     scores = images.compared(held_out, extractor(generated), extractor)
     features = held_out["features"]

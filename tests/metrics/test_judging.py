@@ -1,0 +1,20 @@
+"""The real pictures' scores that stand beside the samples'."""
+
+import numpy as np
+
+from keras_kgan.metrics import judging
+from keras_kgan.metrics.extractors import RandomFeatures
+
+
+def test_as_many_real_pictures_are_scored_as_samples():
+    counts = []
+
+    class Counting(RandomFeatures):
+        def __call__(self, images):
+            counts.append(len(images))
+            return super().__call__(images)
+
+    pictures = np.random.default_rng(0).integers(0, 256, (500, 8, 8, 3), np.uint8)
+    scores = judging._beside_real(pictures[:50], pictures[50:90], pictures[90:], Counting())
+    assert counts == [50, 40, 40]
+    assert 0.7 < scores["real_random_feature_distance"] / scores["random_feature_distance"] < 1.4
