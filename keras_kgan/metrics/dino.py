@@ -45,7 +45,9 @@ def dino_scores(
         dino_features(np.concatenate(sides), network), np.cumsum([len(each) for each in sides[:2]])
     )
     scores: dict[str, Any] = {"dino_counts": [len(x), len(y)]}
-    for prefix, pair in (("", (x, y)), ("real_", (x, z) if len(z) > 4 else (x[::2], x[1::2]))):
+    # Precision and recall depend on the counts, so real images take the samples' place one for one.
+    real_pair = (x, z[: len(y)]) if len(z) > 4 else (x[::2], x[1::2])
+    for prefix, pair in (("", (x, y)), ("real_", real_pair)):
         precision, recall = features.precision_recall(*pair)
         found = {"distance": distance(*pair), "precision": precision, "recall": recall}
         scores |= {f"{prefix}dino_{name}": value for name, value in found.items()}
