@@ -19,13 +19,10 @@ class System(NamedTuple):
     published: float | None = None
 
 
-# Clipped to the published 0.01, a narrow encoder gives features so small that the kernel is flat
-# across them. The reconstruction error then decides all that the encoder learns.
-CLIPPED = [*narrow.FASTER, "model.lipschitz.limit=0.03"]
 SYSTEMS = {
-    "mmdgan": System("paper/mmdgan-cifar10", CLIPPED, 6.17),
+    "mmdgan": System("paper/mmdgan-cifar10", narrow.FASTER, 6.17),
     "mmdgan-gp": System("paper/mmdgan-gp-cifar10", ["generator_optimizer.learning_rate=1e-3"]),
-    "wgan": System("paper/wgan-cifar10", CLIPPED, 5.88),
+    "wgan": System("paper/wgan-cifar10", narrow.FASTER, 5.88),
     "gmmn-c": System("paper/gmmn-c-cifar10", [*narrow.FASTER, "model.pretraining=5000"], 3.94),
     "gmmn-d": System("paper/gmmn-d-cifar10", narrow.FASTER, 3.47),
     # Its paper's form for colour pictures of this size.
