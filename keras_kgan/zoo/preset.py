@@ -44,8 +44,10 @@ def write(folder: Path, generator: keras.Model, units: Units, metadata: dict[str
     vetting.check(architecture)
     if folder.exists() and not folder.is_dir():
         raise ValueError(f"{folder} is a file. A preset is a folder.")
-    buffer = io.BytesIO()
-    np.savez(buffer, *map(_compact, generator.get_weights()))
+    buffer, weights = io.BytesIO(), [_compact(each) for each in generator.get_weights()]
+    # A run saves its weights often, and they hardly compress until they have been rounded.
+    is_rounded = any(each.dtype == np.float16 for each in weights)
+    (np.savez_compressed if is_rounded else np.savez)(buffer, *weights)
     digest = hashlib.sha256(buffer.getvalue()).hexdigest()
     with _files.replacing(folder / weights_name(digest)) as partial:
         partial.write_bytes(buffer.getvalue())

@@ -33,14 +33,14 @@ def test_a_preset_gives_the_same_samples_and_replaces_the_last():
 def test_weights_that_were_rounded_take_half_the_room_and_lose_nothing():
     generator = kgan.networks.mlp_generator((2,), width=256)
     sizes = []
-    for dtype in ("float32", "float16"):
+    for dtype in ("float32", "float16", "bfloat16"):
         generator.set_weights([each.astype(dtype) for each in generator.get_weights()])
         kgan.Sampler(generator).save_to_preset(dtype)
         loaded = kgan.Sampler.from_preset(dtype).generator
         for one, other in zip(generator.get_weights(), loaded.get_weights(), strict=True):
             np.testing.assert_array_equal(one, other, strict=True)
         sizes.append(next(Path(dtype).glob("*.npz")).stat().st_size)
-    assert sizes[1] < 0.55 * sizes[0]
+    assert sizes[1] < 0.55 * sizes[0] and sizes[2] < 0.45 * sizes[0]
 
 
 def test_code_is_refused_by_name_when_saving():
