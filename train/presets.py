@@ -60,6 +60,21 @@ def clothes(method: str, limits: str, *arguments: str, first_stage: tuple[str, .
     )
 
 
+def cifar10(method: str) -> Preset:
+    return Preset(
+        f"{method}-pretrained",
+        "cifar10.npy",
+        "cifar10-held-out.npy",
+        "32×32 colour pictures of animals and vehicles, by label.",
+        "none stated on the data",
+        "CIFAR-10 (Alex Krizhevsky, Learning Multiple Layers of Features from Tiny Images, 2009)",
+        "It trained for 55 minutes on two cores, against a network pretrained on ImageNet. "
+        "Many samples cannot be named.",
+        ("--minutes=55",),
+        is_halved=True,
+    )
+
+
 PRESETS = {
     "okgan-grid": mixture("grid", "2D points: 25 Gaussians on a grid."),
     "okgan-ring": mixture("ring", "2D points: 8 Gaussians on a ring."),
@@ -137,6 +152,7 @@ PRESETS = {
         ("--minutes=14",),
         is_halved=True,
     ),
+    "mmdgan-cifar10": cifar10("mmdgan"),
     "drift-mnist-5k": Preset(
         "drift-images",
         "digits.npy",
@@ -180,10 +196,11 @@ def credit_first_stage(card: Path, run: Path) -> None:
 
 
 def halve(run: Path) -> None:
+    """Rounds large weights to bfloat16's precision, within float16, so that they compress well."""
     sampler = kgan.Sampler.from_preset(run)
     for weight in sampler.generator.weights:
         if weight.dtype == "float32" and np.prod(weight.shape) >= LEAST_HALVED:
-            weight.assign(weight.numpy().astype(np.float16).astype(np.float32))
+            weight.assign(weight.numpy().astype("bfloat16").astype("float16").astype("float32"))
     sampler.save_to_preset(run / "preset")
 
 
