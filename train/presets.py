@@ -153,6 +153,7 @@ PRESETS = {
         is_halved=True,
     ),
     "mmdgan-cifar10": cifar10("mmdgan"),
+    "okgan-cifar10": cifar10("okgan"),
     "drift-mnist-5k": Preset(
         "drift-images",
         "digits.npy",
