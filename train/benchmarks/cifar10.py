@@ -14,7 +14,7 @@ from keras_kgan.metrics import neighbours
 from keras_kgan.sampling import pictures
 from train.benchmarks import cifar_scores, common, images, real_data
 
-RUNS = ["mmdgan-pretrained:55:labels"]
+RUNS = ["mmdgan-pretrained:55:labels", "okgan-pretrained:55:labels"]
 SHOWN = 16
 
 
