@@ -1,6 +1,7 @@
-"""Fine-tunes a generator of Fashion-MNIST on 300 images, beside training from scratch.
+"""Fine-tunes a generator of CIFAR-10 on 300 pictures, beside training afresh for as long.
 
-The bags are from the test set, so it has seen others like them. The digits are new to it.
+The horses are from the test set, so it has seen others like them. The emoji are new to it.
+Run it on an idle machine. Finished runs are not made again.
 """
 
 from pathlib import Path
@@ -8,40 +9,51 @@ from pathlib import Path
 import numpy as np
 
 import keras_kgan as kgan
-from keras_kgan.metrics.extractors import RandomFeatures
+from keras_kgan.metrics import dino
 from keras_kgan.sampling import pictures
 from train.benchmarks import common, real_data
 
-BAG, COUNT, STEPS = 8, 300, (200, 1000)
-STARTS = {
-    "from scratch": ["--set=model.generator.width=32"],  # As wide as the preset.
-    "fine-tuned": ["--from=mmdgan-fashion-mnist"],
-}
+COUNT, SCORED, SHOWN = 300, 500, 25
+FROM = "--from=mmdgan-cifar10"
+# Chosen on 300 trucks, which are not scored here.
+DIRECT = ["--set=model.first_stage=null", "--set=generator_optimizer.learning_rate.start=0.002"]
+STARTS = {"afresh": [], "fine-tuned": [FROM], "no autoencoder": [FROM, *DIRECT]}
 
 
 def main() -> None:
     parser = common.parser(__doc__)
-    parser.add_argument("--fashion", type=Path, required=True, help="the four IDX files' folder")
+    parser.add_argument("--cifar", type=Path, required=True, help=real_data.CIFAR_HELP)
+    parser.add_argument("--emoji", type=Path, required=True, help="Twemoji's folder of 64×64 PNGs")
+    parser.add_argument("--minutes", type=float, default=2)
     arguments = parser.parse_args()
     arguments.runs.mkdir(parents=True, exist_ok=True)
-    clothes, labels = real_data.labelled_fashion(arguments.fashion, "t10k")
-    sets = {"bags": clothes[labels == BAG], "digits": real_data.digits()[:1000]}
-    extractor, figure = RandomFeatures(), pictures.figure(8, 4.4)
-    cases = [(steps, start) for steps in STEPS for start in STARTS]
-    for panels, (name, images) in zip(figure.subplots(2, len(cases)), sets.items(), strict=True):
-        data = arguments.runs / f"{name}.npy"
-        np.save(data, images[:COUNT])
-        real = extractor(images[COUNT:])["features"]
-        for panel, (steps, start) in zip(panels, cases, strict=True):
-            run = arguments.runs / f"{name}-{steps}-{start.replace(' ', '-')}"
-            common.train("mmdgan-images", run, "--data", data, "--steps", steps, *STARTS[start])
-            made = kgan.Sampler.from_preset(run).from_seeds(range(2000))
-            distance = kgan.metrics.frechet_distance(real, extractor(made)["features"])
-            print(f"{name}, {steps:,} steps, {start}: {distance:.2f}", flush=True)
-            panel.imshow(pictures.sheet(made[:16]), cmap="gray", vmin=0, vmax=255)
-            panel.set_title(f"{start}, {steps:,} steps", fontsize=9)
+    photos, labels = real_data.cifar10(arguments.cifar)[2]
+    (emoji, _), _, (other_emoji, _) = real_data.emoji_by_family(arguments.emoji, 32)
+    sets = {
+        "horses": np.split(photos[labels == "horse"], [COUNT]),
+        "emoji": [emoji[:COUNT], other_emoji],
+    }
+    figure = pictures.figure(7, 5)
+    panels = iter(figure.subplots(len(sets), len(STARTS)).flat)
+    print("| pictures | start | DINO distance | copying ratio |\n" + "|---" * 4 + "|")
+    for name, (training, held_out) in sets.items():
+        data = arguments.runs / f"{name}-{COUNT}.npy"
+        np.save(data, training)
+        real = dino.dino_features(held_out[:SCORED])
+        for start, options in STARTS.items():
+            run = arguments.runs / f"{name}-{COUNT}.{start.replace(' ', '-')}.{arguments.minutes:g}"
+            common.train(
+                "mmdgan-pretrained", run, "--data", data, "--minutes", arguments.minutes, *options
+            )
+            made = kgan.Sampler.from_preset(run).from_seeds(range(SCORED))
+            distance = dino.distance(real, dino.dino_features(made))
+            copying = kgan.metrics.copying_ratio(made, training, held_out[:SCORED])
+            print(f"| {name} | {start} | {distance:.0f} | {copying:.2f} |", flush=True)
+            panel = next(panels)
+            panel.imshow(pictures.sheet(made[:SHOWN]))
+            panel.set_title(f"{name}, {start}", fontsize=10)
             panel.set_axis_off()
-    common.save(figure, arguments.out / "fine-tuning.png")
+    common.save(figure, arguments.out / "fine-tuning.jpg")
 
 
 if __name__ == "__main__":
