@@ -34,7 +34,7 @@ def main() -> None:
         "emoji": [emoji[:COUNT], other_emoji],
     }
     figure = pictures.figure(7, 5)
-    panels = iter(figure.subplots(len(sets), len(STARTS)).flat)
+    panels = figure.subplots(len(sets), len(STARTS)).flat
     print("| pictures | start | DINO distance | copying ratio |\n" + "|---" * 4 + "|")
     for name, (training, held_out) in sets.items():
         data = arguments.runs / f"{name}-{COUNT}.npy"
