@@ -25,8 +25,11 @@ SYSTEMS = {
     "wgan": System("paper/wgan-cifar10", narrow.FASTER, 5.88),
     "gmmn-c": System("paper/gmmn-c-cifar10", [*narrow.FASTER, "model.pretraining=5000"], 3.94),
     "gmmn-d": System("paper/gmmn-d-cifar10", narrow.FASTER, 3.47),
-    # Its paper's form for colour pictures of this size.
-    "okgan": System("paper/okgan-svhn", ["batch_size=64"]),
+    # Its paper's form for colour pictures of this size, with the loss that its authors' code has
+    # for CIFAR-10. Encoding the published budget of 2,000 would take most of each step.
+    "okgan": System(
+        "paper/okgan-svhn", ["batch_size=64", "model.critic.budget=256", "model.critic.loss=hinge"]
+    ),
 }
 SHOWN, COLUMNS = 16, 8
 
