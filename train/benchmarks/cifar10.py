@@ -1,4 +1,4 @@
-"""Our own recipes on CIFAR-10, and their samples beside the nearest training pictures.
+"""Our own recipes on CIFAR-10, and the labelled runs' samples beside the nearest training pictures.
 
 A run is RECIPE:MINUTES, with :labels after it if it learns them, or `real` for training pictures.
 Run it on an idle machine. Finished runs and their scores are not made again.
@@ -14,7 +14,12 @@ from keras_kgan.metrics import neighbours
 from keras_kgan.sampling import pictures
 from train.benchmarks import cifar_scores, common, images, real_data
 
-RUNS = ["mmdgan-pretrained:55:labels", "okgan-pretrained:55:labels"]
+RUNS = [
+    "mmdgan-pretrained:55:labels",
+    "okgan-pretrained:55:labels",
+    "mmdgan-pretrained:55",
+    "mmdgan-staged:55",
+]
 SHOWN = 16
 
 
@@ -25,6 +30,17 @@ def beside_nearest(sampler: kgan.Sampler, training: np.ndarray) -> Image.Image:
         comparable(samples), map(comparable, np.array_split(training, 20))
     )[1]
     return pictures.sheet(np.concatenate([samples, training[nearest]]), SHOWN)
+
+
+def save_sheets(sheets: dict[str, Image.Image], path: Path) -> None:
+    figure = pictures.figure(9, 1.45 * len(sheets))
+    for panel, (name, sheet) in zip(
+        figure.subplots(len(sheets), squeeze=False).flat, sheets.items(), strict=True
+    ):
+        panel.imshow(sheet)
+        panel.set_title(name, fontsize=10)
+        panel.set_axis_off()
+    common.save(figure, path)
 
 
 def main() -> None:
@@ -51,15 +67,10 @@ def main() -> None:
             f"{images.dino_agreement(sampler, runs, 'cifar10'):.0%}" if sampler.units.ways else ""
         )
         print(f"| {name} | {cifar_scores.row(sampler, runs)} | {labels} |", flush=True)
-        sheets[name] = beside_nearest(sampler, training)
-    figure = pictures.figure(9, 1.45 * len(sheets))
-    for panel, (name, sheet) in zip(
-        figure.subplots(len(sheets), squeeze=False).flat, sheets.items(), strict=True
-    ):
-        panel.imshow(sheet)
-        panel.set_title(name, fontsize=10)
-        panel.set_axis_off()
-    common.save(figure, arguments.out / "cifar10-nearest.jpg")
+        if has_labels:
+            sheets[name] = beside_nearest(sampler, training)
+    if sheets:
+        save_sheets(sheets, arguments.out / "cifar10-nearest.jpg")
 
 
 if __name__ == "__main__":
