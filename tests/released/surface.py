@@ -1,7 +1,7 @@
 """Describes the public names, arguments, flags and routes, one a line.
 
-`python tests/released/surface.py` prints them. The .txt files here are what each release printed,
-and are never rewritten.
+`python tests/released/surface.py` prints them. Each .txt file here has a release's lines, and is
+never rewritten. From 4e012d7 on, it has only the lines of what that release's docs show.
 """
 
 import argparse

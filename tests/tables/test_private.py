@@ -451,3 +451,15 @@ def test_a_stored_private_run_gives_its_samples_and_goes_on(no_picture, unoptimi
     assert Path("made.csv").read_text() == Path("samples.csv").read_text()
     assert run(["train", "--data=data.csv", "--out=folder", "--steps=7"]) == 0
     assert Path("folder/measurements.json").read_text() == measured
+
+
+def test_a_stored_private_run_that_was_killed_goes_on_to_its_end(no_picture):
+    stored = Path(__file__).parents[1] / "formats/3/private-killed"
+    shutil.copytree(stored, ".", dirs_exist_ok=True)
+    first = json.loads(Path("folder/measurements.json").read_text())
+    assert run(["train", "--out=folder"]) == 0
+    whole = json.loads(Path("folder/measurements.json").read_text())
+    assert whole | first == whole and "marginal 1" in whole
+    sampler = kgan.Sampler.from_preset("folder")
+    assert sampler.metadata["privacy"]["unit"] == "patient, with up to 3 rows each"
+    assert set(sampler.units.columns[1].choices) == {"north", "south"}
