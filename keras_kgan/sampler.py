@@ -15,6 +15,7 @@ from keras_kgan.sampling.labelled import Conditional
 from keras_kgan.sampling.seeded import SeededSource
 from keras_kgan.sampling.units import Scaled, Units
 from keras_kgan.serving import export, portable
+from keras_kgan.serving.versions import PORTABLE_FILES
 from keras_kgan.tables import rows
 from keras_kgan.tables.columnwise import filling
 from keras_kgan.zoo import locate, preset
@@ -108,6 +109,6 @@ class Sampler(SeededSource):
 
         With the format `"onnx"` or `"litert"` it writes one file, from noise to pictures or points.
         """
-        if _checks.one_of("format", format, ["saved_model", *portable.FILES]) in portable.FILES:
+        if _checks.one_of("format", format, ["saved_model", *PORTABLE_FILES]) in PORTABLE_FILES:
             return portable.write(Path(folder), self.generator, self.units, format)
-        return export.write(Path(folder), self.generator, self.units)
+        return export.write(Path(folder), self.generator, self.units, self.metadata.get("privacy"))

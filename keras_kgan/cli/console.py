@@ -1,7 +1,6 @@
 """What the commands share: standard error, results, and a quiet TensorFlow."""
 
 import argparse
-import contextlib
 import ctypes
 import gc
 import json
@@ -9,13 +8,11 @@ import logging
 import os
 import platform
 import sys
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from keras_kgan import reading
 from keras_kgan.serving import versions
-from keras_kgan.training.run_folder import RunFolder
 from keras_kgan.zoo import locate
 
 
@@ -78,19 +75,19 @@ def open_model(name: str) -> Any:
     return ExportedSampler(Path(name)) if exported else Sampler.from_preset(name)
 
 
-def spare_data(model: str, out: Path) -> None:
-    """Refuses an output that would change the data of a run, named by its folder or its preset."""
-    for folder in (Path(model), Path(model).resolve().parent):
-        RunFolder(folder).spare_data(out)
+def add_force(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--force", action="store_true", help="replace files that are there")
 
 
-@contextlib.contextmanager
-def telling_of_replacement(out: Path) -> Iterator[None]:
-    """Says so, once the block has written `out`, if that took the place of a file."""
-    existed = out.is_file()
-    yield
-    if existed:
-        say(f"Replaced the {out} that was there.")
+def spare(arguments: argparse.Namespace, *outputs: Path | None) -> None:
+    """The one rule for what commands write: what is there stays, unless --force is given."""
+    for path in filter(None, outputs):
+        is_taken = any(path.iterdir()) if path.is_dir() else os.path.lexists(path)
+        if is_taken and not arguments.force:
+            what = "is a folder with files in it" if path.is_dir() else "is already there"
+            raise ValueError(
+                f"{path} {what}. Choose another name, or add --force to write over it."
+            )
 
 
 def add_model(parser: argparse.ArgumentParser, more: str = "") -> None:

@@ -4,6 +4,7 @@ import argparse
 from pathlib import Path
 
 from keras_kgan.cli import console
+from keras_kgan.training.run_folder import RunFolder
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -22,10 +23,14 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--dino", type=Path, metavar="DIR", help="DINOv2's files, in place of the hub's"
     )
+    console.add_force(parser)
     console.add_scoring(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
+    report, folder = arguments.report, RunFolder(Path(arguments.model))
+    if report and not (folder.record() and report.resolve() == folder.report.resolve()):
+        console.spare(arguments, report)
     console.start_tensorflow(arguments.model, arguments.data)
     from keras_kgan.reports import evaluation, verdict
 

@@ -4,6 +4,7 @@ import argparse
 from pathlib import Path
 
 from keras_kgan.cli import console
+from keras_kgan.serving import versions
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -12,11 +13,17 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--out", type=Path, required=True, metavar="DIR", help="gets DIR/<integer>/"
     )
     parser.add_argument(
-        "--format", choices=["saved_model", "onnx", "litert"], default="saved_model"
+        "--format", choices=["saved_model", *versions.PORTABLE_FILES], default="saved_model"
     )
+    console.add_force(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
+    # A SavedModel is a new version, and replaces nothing.
+    if name := versions.PORTABLE_FILES.get(arguments.format):
+        console.spare(
+            arguments, arguments.out / name, arguments.out / versions.PORTABLE_DESCRIPTION
+        )
     console.start_tensorflow(arguments.model)
     from keras_kgan.sampler import Sampler
 

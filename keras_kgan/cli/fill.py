@@ -14,18 +14,17 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--data", required=True, metavar="FILE", help="a table with empty cells")
     add("--out", type=Path, required=True, metavar="FILE", help=".csv, .tsv, .parquet or .xlsx")
     add("--seed", type=int, default=0, help="fixes what is drawn")
+    console.add_force(parser)
     console.add_settings(parser, "data.day_first=true")
 
 
 def run(arguments: argparse.Namespace) -> None:
     (path, _), settings = reading.located(arguments.data), schema.data_settings(arguments.settings)
-    if arguments.out.resolve() == path.resolve():
-        raise ValueError(f"--out {arguments.out} would replace --data. Choose another name.")
-    console.spare_data(arguments.model, arguments.out)
+    console.spare(arguments, arguments.out)
     model = console.open_model(arguments.model)
     from keras_kgan.tables import rows
     from keras_kgan.tables.columnwise import filling
 
-    with rows.as_settings(), console.telling_of_replacement(arguments.out):
+    with rows.as_settings():
         count = filling.fill_file(model, path, arguments.out, arguments.seed, settings)
     print(f"Filled {count:,} cells, and wrote {arguments.out}")

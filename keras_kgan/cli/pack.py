@@ -15,11 +15,15 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--credit", help="whose data it learned from")
     add("--limits", default="", help="what it is not good for")
     add("--data", help="held-out data, to put scores on the card")
+    console.add_force(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
+    console.spare(arguments, arguments.out, arguments.out.with_suffix(".json"))
     console.start_tensorflow(arguments.model, arguments.data)
     from keras_kgan.reports import packing
 
-    request = packing.Request(**{k: v for k, v in vars(arguments).items() if k != "command"})
+    request = packing.Request(
+        **{k: v for k, v in vars(arguments).items() if k not in ("command", "force")}
+    )
     print(f"Wrote {request.out}, and its catalog entry in {packing.pack(request, console.say)}")

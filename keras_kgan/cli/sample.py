@@ -39,6 +39,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="COLUMN=VALUE",
         help='what samples must have, also as "price>5000"; may be repeated',
     )
+    console.add_force(parser)
     seeds = parser.add_mutually_exclusive_group()
     seeds.add_argument("--seed", type=int, default=0, help="one seed for all the samples")
     seeds.add_argument("--seeds", type=_seeds, help="a seed for each sample, such as 0-63,99")
@@ -49,8 +50,7 @@ def run(arguments: argparse.Namespace) -> None:
         raise ValueError("--seeds already says how many samples there are. Leave out --n.")
     if arguments.parent_out and arguments.parent_out.resolve() == arguments.out.resolve():
         raise ValueError("--parent-out would replace --out. Choose another name.")
-    for out in filter(None, (arguments.out, arguments.parent_out)):
-        console.spare_data(arguments.model, out)
+    console.spare(arguments, arguments.out, arguments.parent_out)
     source = console.open_model(arguments.model)
     from keras_kgan.data import kinds
     from keras_kgan.sampling import files
@@ -61,9 +61,7 @@ def run(arguments: argparse.Namespace) -> None:
     if a.parent_out:
         parents = rows.Parents(source.units)
         kind.check_count(1, a.out)
-        with console.telling_of_replacement(a.parent_out):
-            files.write(source, parents, a.parent_out, *asked, parents.units.collect_parents)
-    with console.telling_of_replacement(a.out):
-        count = files.write(source, kind, a.out, a.n, a.seed, a.seeds, a.where)
+        files.write(source, parents, a.parent_out, *asked, parents.units.collect_parents)
+    count = files.write(source, kind, a.out, a.n, a.seed, a.seeds, a.where)
     others = f", and their parents to {a.parent_out}" if a.parent_out else ""
     print(f"Wrote {count:,} {kind.counted} to {a.out}{others}")

@@ -59,11 +59,13 @@ def run(arguments: argparse.Namespace) -> int:
     from keras_kgan.training import private, records, runner
 
     if request.is_private():
-        content = private.train(request, console.say)
+        outcome = private.train(request, console.say)
         if request.dry_run:
-            console.print_json(content)
-        else:
+            console.print_json(outcome.content)
+        elif outcome.has_read:
             print(f"Trained a private generator. See {request.out / 'samples.png'}")
+        else:
+            print("Read nothing from the table. If it has changed, train into a new folder.")
         return 0
     try:
         plan = runner.train(request, console.say, started)

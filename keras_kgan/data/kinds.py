@@ -20,12 +20,13 @@ from keras_kgan.sampling.units import Ranged, Scaled, Units, is_image_shape
 from keras_kgan.tables import rows
 
 _SHEET_PIXELS = 2**26
-_STAGED_RECIPES = ("mmdgan-pretrained", "drift-images", "mmdgan-staged")
+_STAGED_RECIPES = ("mmdgan-pretrained", "mmdgan-staged")
 _PLAIN_RECIPES = ("mmdgan-images",)
 
 
 class Points(Kind):
     name, recipes, suffixes = "points", ("okgan-points",), (".png", ".npy", ".csv")
+    settings = ("split", "labels", "value_range", "standardize")
 
     def read_like(self, source: Any, settings: DataSettings) -> tuple[Any, Units] | None:
         is_file = isinstance(source, str) and rows.is_table(Path(source).expanduser())
@@ -48,8 +49,9 @@ class Points(Kind):
 
 
 class Pictures(Kind):
-    name, recipes = "images", _STAGED_RECIPES + _PLAIN_RECIPES
+    name, recipes = "images", _STAGED_RECIPES
     usual_count, suffixes = 64, (".png", ".npy", ".gif", "")
+    settings = ("split", "labels", "value_range", "size", "fit", "alpha")
 
     def __init__(self, units: Ranged) -> None:
         super().__init__(units)

@@ -67,7 +67,8 @@ class Columnwise(GAN):
 
     Example:
     >>> import pandas as pd
-    >>> table = kgan.data.read_table(pd.DataFrame({"pet": ["cat", "dog"] * 2, "kg": [4, 20, 5, 5]}))
+    >>> pets = pd.DataFrame({"pet": ["cat", "dog"] * 2, "kg": [4, 20, 5, 5]})
+    >>> table = kgan.data.read_table(pets, {"pet": "category"})
     >>> model = kgan.models.Columnwise(kgan.networks.column_generator(table, width=8))
     >>> model.compile(jit_compile=False)
     >>> _ = model.fit(table, verbose=0)

@@ -107,14 +107,6 @@ def defaults(name: str) -> dict[str, Any]:
     }
 
 
-def knows(node: Any) -> bool:
-    """Whether all the keys of a part, and of the parts in it, are their arguments."""
-    if not isinstance(node, dict):
-        return not isinstance(node, list) or all(map(knows, node))
-    keys = {"type", *_parameters(_TYPES[node["type"]])} if node.get("type") in _TYPES else set()
-    return bool(keys) and set(node) <= keys and all(map(knows, node.values()))
-
-
 def _described(value: Any) -> Any:
     """A default that a model chose, as a recipe would give it."""
     if type(value).__name__ not in _TYPES:

@@ -1,6 +1,7 @@
 """Scores a generator against data, or two data sets against each other."""
 
 import html
+import itertools
 import math
 import os
 import warnings
@@ -24,8 +25,8 @@ from keras_kgan.reports.judges import Judge, Scoring
 from keras_kgan.sampler import Sampler
 from keras_kgan.sampling import pictures
 from keras_kgan.sampling.units import Units
-from keras_kgan.tables.private import guarantee
 from keras_kgan.tables.scoring import people
+from keras_kgan.training import records
 from keras_kgan.training.run_folder import RunFolder
 
 _TEST_ROWS, _SHOWN_PAIRS = 2000, 12
@@ -50,6 +51,11 @@ def _training_settings(record: dict[str, Any] | None, sampler: Sampler) -> DataS
     )
 
 
+def _trained_on(record: dict[str, Any], data: Data) -> bool:
+    cells = data.kind.cells_digest(data.examples)
+    return records.have_same_data(record["run"], data.fingerprint(), cells)
+
+
 def _training_data(record: Any, settings: DataSettings, units: Units) -> Data | None:
     """The data that the model trained on, unless it is gone or has changed."""
     try:
@@ -61,10 +67,8 @@ def _training_data(record: Any, settings: DataSettings, units: Units) -> Data | 
             seen = sources.with_parents(seen, settings)
         # A run that began from a preset read its data in the first way, and any other in
         # the second.
-        digest = record["run"]["data_fingerprint"]
-        is_same = (
-            seen.fingerprint() == digest
-            or sources.load(settings).in_units(units).fingerprint() == digest
+        is_same = _trained_on(record, seen) or _trained_on(
+            record, sources.load(settings).in_units(units)
         )
     except (ValueError, OSError):
         return None
@@ -109,11 +113,17 @@ class Scores(dict):
 
 
 def _nearness(made: np.ndarray, held_out: np.ndarray, seen: Data) -> dict[str, Any]:
-    """The share of samples nearer to training examples than to as many held-out ones."""
+    """The share of samples nearer to training examples than to as many held-out ones.
+
+    `held_out_ratio` is the copying ratio with the training and the held-out data swapped.
+    """
     size = min(len(held_out), seen.count)
     order = np.random.default_rng(0).permutation(seen.count)[: min(seen.count // size, 4) * size]
     sets = (seen.units.comparable(seen.at(np.sort(rows))) for rows in order.reshape(-1, size))
-    return nearness.share_nearer(made, held_out[:size], sets)
+    first = next(sets)
+    to_held_out = (neighbours.nearest(each, [held_out[:size]])[0] for each in (made, first))
+    found = nearness.share_nearer(made, held_out[:size], itertools.chain([first], sets))
+    return found | {"held_out_ratio": float(np.nan_to_num(neighbours.ratio(*to_held_out), nan=1))}
 
 
 def _copying(
@@ -208,6 +218,7 @@ def evaluate(
         closest = [exhibit]
         scores |= {} if scores["on_training_data"] else copying
     other = None if seen is None or scores["on_training_data"] else seen.some(judge.compared_rows)
+    scores |= judge.exact_copies(generated, seen or real, None if other is None else real)
     own, findings = judge.judged(held_out, generated, other)
     whole, faults = judge.of_subjects(generated, real, None if other is None else seen)
     rows, findings = _rows(_TEST_ROWS, real), findings + faults
@@ -218,10 +229,9 @@ def evaluate(
             scores |= people.copied_parents(parent, sampler.parents(n, seed), parents.frame)
     if label in MIXTURES:
         scores |= metrics.mode_coverage(generated, MIXTURES[label]())
-    scores |= verdict.of(scores, findings, shareable)
-
     if is_private:
-        scores["verdict"] += f" {guarantee.OUTSIDE}"
+        scores["privacy"] = sampler.metadata["privacy"]
+    scores |= verdict.of(scores, findings, shareable)
 
     def page_text() -> str:
         # Files and rows are often sorted, so the first ones are no fair picture.
@@ -231,7 +241,7 @@ def evaluate(
         return page.text(title, scores, shown + closest, shareable)
 
     scores.html = page_text
-    if report := report or (Path(name, "report.html") if record and not is_private else None):
+    if report := report or (RunFolder(Path(name)).report if record and not is_private else None):
         with _files.replacing(report) as partial:
             partial.write_text(page_text(), encoding="utf-8")
         scores["report"] = str(report)

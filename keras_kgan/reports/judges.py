@@ -7,7 +7,7 @@ import pandas as pd
 
 from keras_kgan.data import Table, kinds
 from keras_kgan.data.examples import Data
-from keras_kgan.metrics import detection, inputs, judging
+from keras_kgan.metrics import copies, detection, inputs, judging
 from keras_kgan.metrics.findings import SEVERAL, Finding
 from keras_kgan.reading import DataSettings
 from keras_kgan.reports import exhibits
@@ -16,7 +16,8 @@ from keras_kgan.sampling import pictures
 from keras_kgan.sampling.units import Units
 from keras_kgan.tables.io import files
 from keras_kgan.tables.scoring import histories, scores
-from keras_kgan.tables.scoring.people import People
+from keras_kgan.tables.scoring.people import People, hashes
+from keras_kgan.tables.subjects import sharing
 from keras_kgan.tables.subjects.units import Histories
 
 Judgement = tuple[dict[str, Any], list[Finding]]
@@ -67,6 +68,11 @@ class Judge:
     def of_subjects(self, generated: Any, real: Data, seen: Data | None) -> Judgement:
         """What is scored subject by subject. `seen` is the training data, unless `real` is."""
         return {}, []
+
+    def exact_copies(self, generated: Any, seen: Data, held_out: Data | None) -> dict[str, float]:
+        """`seen` is the training data, or else all the data that is at hand."""
+        other = None if held_out is None else copies.digests(held_out.parts())
+        return copies.scores(copies.digests([generated]), copies.digests(seen.parts()), other)
 
     def testable(self, x: Any, y: Any) -> list[Any]:
         """What a two-sample test gets for two sets of examples."""
@@ -134,8 +140,8 @@ class _OfTables(Judge):
         self._people = People(self.units, data.examples.frame, settings.subject is not False)
 
     def _indexed(self, frame: pd.DataFrame) -> pd.DataFrame:
-        """The rows with their subjects as the index, which is how scores count them."""
-        subjects = self._people and self._people.of(frame)
+        """The rows as scores see them: without rare texts, and with their subjects as the index."""
+        subjects, frame = self._people and self._people.of(frame), self.units.disclosed(frame)
         return frame.reset_index(drop=True) if subjects is None else frame.set_axis(subjects)
 
     def usual_count(self, most: int, real: Data) -> int:
@@ -144,6 +150,17 @@ class _OfTables(Judge):
         return max(
             round(most / self.units.mean_rows), min(real.examples.subject_count, _MANY_HISTORIES)
         )
+
+    def _measured(self, frame: pd.DataFrame) -> pd.DataFrame:
+        return self.units.measured(self.units.disclosed(frame))
+
+    def exact_copies(self, generated: Any, seen: Data, held_out: Data | None) -> dict[str, float]:
+        training = self._measured(seen.examples.frame)
+        records = sharing.repeated_records([training[name] for name in training])
+        if records is not None and held_out is None:
+            training = training[~pd.Series(records).duplicated().to_numpy()]
+        other = None if held_out is None else hashes(self._measured(held_out.examples.frame))
+        return copies.scores(hashes(self._measured(generated)), hashes(training), other)
 
     def _with_rows(self, data: Data, rows: np.ndarray) -> Data:
         return (
@@ -166,6 +183,7 @@ class _OfTables(Judge):
         assert self._people is not None
         found: dict[str, Any] = {"stored_values": self.units.stored_values()}
         held_out, training = real.examples.frame, seen and seen.examples.frame
+        found["replaced_shares"] = self.units.replaced_shares(held_out)
         if seen is not None:
             if shared := float(self._people.is_known(held_out, training).mean()):
                 found["shared_subjects"] = shared
@@ -180,14 +198,14 @@ class _OfTables(Judge):
 
     def _lines(self, frame: pd.DataFrame) -> pd.DataFrame:
         order = self.units.order and self.units.order.name
-        return histories.lines(self.units.measured(frame), self.units.subjects_of(frame), order)
+        return histories.lines(self._measured(frame), self.units.subjects_of(frame), order)
 
     def _cells(self, examples: pd.DataFrame) -> pd.DataFrame:
-        return self.units.spelled(examples, safe=False).fillna("")
+        return self.units.spelled(self.units.disclosed(examples), safe=False).fillna("")
 
     def testable(self, x: pd.DataFrame, y: pd.DataFrame | Table) -> list[Any]:
         if self._people is not None and isinstance(y, pd.DataFrame):
-            x, y = (each.iloc[self._people.independent(each)] for each in (x, y))
+            x, y = (self.units.disclosed(e.iloc[self._people.independent(e)]) for e in (x, y))
         one = self.units.measured(x)
         other = y.units.measured(y.frame) if isinstance(y, Table) else self.units.measured(y)
         other = other[[files.own_name(name, other) for name in one]].set_axis(one.columns, axis=1)
@@ -209,10 +227,15 @@ class _OfTables(Judge):
         names, of_real, of_samples = scores.associations(one, other)
         return [
             Exhibit("Real", self._cells(real[:6]), True),
-            Exhibit("Generated", self._cells(generated[:6]), True),
+            Exhibit("Generated", self.units.spelled(generated[:6], safe=False).fillna(""), True),
             Exhibit("How columns go together, in real rows", Grid(names, of_real)),
             Exhibit("And in samples", Grid(names, of_samples)),
-            Exhibit("Each column", exhibits.charts(one, other, shareable)),
+            Exhibit(
+                "Each column",
+                exhibits.charts(
+                    one.set_axis(sharing.holders(one)) if shareable else one, other, shareable
+                ),
+            ),
         ]
 
 

@@ -38,12 +38,6 @@ def pack(request: Request, say: Callable[[str], None]) -> Path:
     name, listing = request.out.stem, request.out.with_suffix(".json")
     if request.out.suffix.lower() != ".zip" or not re.fullmatch(r"\w[\w.-]*", name):
         raise ValueError(f"--out must be a plain name with .zip, but is {request.out}.")
-    if listing.exists() and "presets" not in _files.read_json(listing):
-        raise ValueError(f"The catalog entry would replace {listing}. Choose another --out.")
-    if request.out.exists() and not archive.is_ours(request.out):
-        raise ValueError(
-            f"{request.out} is not a preset's archive, and would be lost. Choose another --out."
-        )
     sampler = Sampler.from_preset(request.model)
     about = sampler.metadata
     if "privacy" in about and request.data is not None:

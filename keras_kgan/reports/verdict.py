@@ -4,6 +4,7 @@ from typing import Any
 
 from keras_kgan.metrics.findings import Finding
 from keras_kgan.metrics.neighbours import COPYING_BELOW
+from keras_kgan.tables.private import guarantee
 
 # Each score's label, which way is better, and what real data gets where that is known beforehand.
 _SCORES = {
@@ -70,7 +71,7 @@ _MEANINGS = {
     "recall": f"{_RECALL}.",
     "squared_mmd": "How far the samples lie from real data as a whole, under a Gaussian kernel.",
     "p_value": "How often chance alone would make two sets of real data differ as much.",
-    "exact_copies": "The share of samples that are training rows, cell for cell.",
+    "exact_copies": "The share of samples that are real examples, value for value.",
     "copied_subjects": "The share of samples with all the constant cells of just one real subject.",
     "copied_parents": "The share of generated parents with all the cells of just one real parent.",
     "membership_auc": "How well the samples show who was in the training data: 0.5 is a guess.",
@@ -83,6 +84,7 @@ _QUALITIES = {
     "poor": "Quality is poor: the samples differ plainly from real data.",
     "unknown": "Quality is unknown: there is too little real data to judge by.",
 }
+_COPIER = "So quality is poor, however real the samples look. Do not share them or the model."
 _UNNAMED = "the share of a value is off, but too few real rows have it to name it here"
 _FEW_ROWS = 30
 # If chance alone puts this share of the samples nearer to training examples, a copier could pass.
@@ -105,7 +107,8 @@ def _excess(scores: dict[str, Any], name: str, count: int) -> bool:
     return bool(found > by_chance + 3 * (by_chance * (1 - by_chance) / count) ** 0.5 + 0.02)
 
 
-def _copying(scores: dict[str, Any]) -> str:
+def _copies(scores: dict[str, Any]) -> str | None:
+    """The warning, if the generator copies."""
     # Subjects with one profile come in pairs, which are half as many tosses of the coin.
     for what in ("subjects", "parents"):
         if _excess(scores, f"copied_{what}", max(scores.get(f"training_{what}", 0) // 2, 1)):
@@ -114,30 +117,41 @@ def _copying(scores: dict[str, Any]) -> str:
                 f"the constant cells of just one training {what[:-1]}, where "
                 f"{scores[f'real_copied_{what}']:.0%} would by chance."
             )
-    if "copying_ratio" not in scores:
-        if "shared_subjects" in scores:
-            return "Copying was hardly checked, since too few held-out subjects are new."
-        if scores["on_training_data"]:
-            return "Copying was not checked, since this is the training data: give held-out --data."
-        return "Copying was not checked, since the training data has changed or is not at hand."
     if _excess(scores, "exact_copies", min(scores["test_rows"])):
         copies, by_chance = scores["exact_copies"], scores["real_exact_copies"]
         return (
-            f"Warning, it copies: {copies:.0%} of samples are training "
-            f"rows, against {by_chance:.0%} of held-out ones."
+            f"Warning, it copies: {copies:.0%} of samples are real examples, where "
+            f"{by_chance:.0%} would be by chance."
         )
+    if "copying_ratio" not in scores:
+        return None
     nearer = scores["nearer_training"] > max(scores["nearer_training_by_chance"][1], 0.55)
+    # Blurs lie near all examples, whether those trained or not.
     least_ratio = min(COPYING_BELOW, scores.get("copying_ratio_by_chance", 1))
-    if nearer or scores["copying_ratio"] < least_ratio:
+    if nearer or scores["copying_ratio"] < least_ratio * min(scores.get("held_out_ratio", 1), 1):
         return (
-            "Warning, it may be copying: samples lie nearer "
-            "the training data than held-out data does."
+            "Warning, it may be copying: samples lie nearer the training data than held-out data "
+            "does."
         )
     if scores.get("membership_auc", 0) > max(scores.get("membership_auc_by_chance", 1), 0.55):
         return (
             "Warning, it may give away who was in the training data: samples lie nearer those "
             "subjects than held-out ones."
         )
+    return None
+
+
+def _without_copies(scores: dict[str, Any]) -> str:
+    """How far the checks for copying went."""
+    if "copying_ratio" not in scores:
+        if "shared_subjects" in scores:
+            return "Copying was hardly checked, since too few held-out subjects are new."
+        if scores["on_training_data"]:
+            return (
+                "It makes no more exact copies than chance would. To check for near ones, give "
+                "held-out --data."
+            )
+        return "Copying was not checked, since the training data has changed or is not at hand."
     if min(scores["test_rows"]) < _FEW_ROWS:
         return "The checks cannot tell whether it copies: there is too little held-out data."
     if scores["nearer_training_by_chance"][1] > _WIDEST_CHANCE:
@@ -145,20 +159,28 @@ def _copying(scores: dict[str, Any]) -> str:
             "The checks cannot tell whether it copies: the samples are too much alike, or there is "
             "too little held-out data."
         )
+    if "privacy" in scores:
+        return "There is no sign of copying."
     return "There is no sign of copying, which is no guarantee of privacy."
 
 
 def of(scores: dict[str, Any], findings: list[Finding], shareable: bool) -> dict[str, Any]:
-    """The keys `quality`, `verdict` and `findings`."""
+    """The keys `quality`, `copies`, `verdict` and `findings`. A generator that copies is poor."""
     worst = max((each.size for each in findings), default=0)
     quality = "poor" if worst >= 1 else "fair" if worst >= 0.3 else "good"
     if quality == "good" and min(scores["test_rows"]) < _FEW_ROWS:
         quality = "unknown"
+    sentences = [_QUALITIES[quality], _without_copies(scores)]
+    if warning := _copies(scores):
+        quality, sentences = "poor", [warning, _COPIER]
+    if "privacy" in scores:
+        sentences += [guarantee.in_words(scores["privacy"]), guarantee.OUTSIDE]
     ranked = sorted(findings, key=lambda each: each[:2], reverse=True)
     texts = [_UNNAMED if shareable and each.is_private else each.text for each in ranked]
     return {
         "quality": quality,
-        "verdict": " ".join([_QUALITIES[quality], _copying(scores), *_overlap(scores)]),
+        "copies": warning is not None,
+        "verdict": " ".join([*sentences, *_overlap(scores)]),
         "findings": [*dict.fromkeys(texts)][:3],
     }
 
@@ -220,6 +242,9 @@ def notes(scores: dict[str, Any]) -> list[str]:
     if "has_parents" in scores:
         checked = "only for copies" if "copied_parents" in scores else "only from a run folder"
         lines.append(f"The parents' table is checked {checked}. The other scores are of the rows.")
+    if replaced := scores.get("replaced_shares"):
+        listed = ", ".join(f"{name} {share:.1%}" for name, share in replaced.items())
+        lines.append(f"Rare texts have stand-ins, and are scored as one value: {listed}.")
     if "stored_values" in scores:
         lines.append(stored_values(scores["stored_values"]))
     sizes = " and ".join(f"{rows:,}" for rows in scores["test_rows"])

@@ -17,7 +17,8 @@ class Kind:
     Attributes:
         name: What its examples are called.
         counted: What `n` counts, in words.
-        recipes: When none is named, it gets the first of these that has all the user's settings.
+        recipes: When none is named, it gets the first of these. Any second needs no download.
+        settings: The keys of `data` that apply to it.
         keeps_units: Whether a run that goes on reads its data as it did before, and not afresh.
         saving_seconds: If a sampler is slow to trace and training leaves a core free, it is traced
             meanwhile. This is then an estimate of what a save takes, and otherwise `None`.
@@ -29,6 +30,7 @@ class Kind:
     name: ClassVar[str]
     counted = "samples"
     recipes: ClassVar[tuple[str, ...]]
+    settings: ClassVar[tuple[str, ...]]
     keeps_units: ClassVar[bool] = False
     saving_seconds: float | None = None
     usual_count: int = 2500
@@ -71,6 +73,10 @@ class Kind:
 
     def as_bytes(self, examples: Any) -> bytes:
         return examples.tobytes()
+
+    def cells_digest(self, examples: Any) -> str | None:
+        """A digest of the examples as they are, if training reads them only roughly."""
+        return None
 
     def beside_examples(self, examples: Any) -> bytes:
         """What else training reads, as bytes for a digest."""

@@ -5,6 +5,7 @@ import os
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import keras
 import tensorflow as tf
@@ -15,7 +16,7 @@ from keras_kgan.sampling.units import Units
 from keras_kgan.serving import presenters, warmup
 from keras_kgan.serving.versions import versions
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 DESCRIPTION = "assets.extra/kgan.json"
 
 
@@ -59,8 +60,11 @@ def _signatures(generator: keras.Model, units: Units, module: tf.Module) -> dict
     return signatures
 
 
-def write(folder: Path, generator: keras.Model, units: Units) -> Path:
-    """Adds a version. It is written aside and renamed, so a server never sees half of one."""
+def write(folder: Path, generator: keras.Model, units: Units, privacy: Any = None) -> Path:
+    """Adds a version. It is written aside and renamed, so a server never sees half of one.
+
+    `privacy` is a private generator's guarantee.
+    """
     if folder.exists() and not folder.is_dir():
         raise ValueError(f"{folder} is a file. An export is a folder of numbered versions.")
     # Keras's ExportArchive would store the weights twice under a strategy.
@@ -82,6 +86,7 @@ def write(folder: Path, generator: keras.Model, units: Units) -> Path:
             code = errno.ENOSPC if full else errno.EACCES
             raise OSError(code, os.strerror(code), str(folder)) from None
         description = {"format_version": units.format_version, "units": units.config()}
+        description |= {"privacy": privacy} if privacy else {}
         _files.write_json(draft / DESCRIPTION, description | presenters.of(units).description())
         while True:
             try:

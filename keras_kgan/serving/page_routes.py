@@ -19,6 +19,7 @@ from keras_kgan.sampling import files
 from keras_kgan.serving import presenters, rest
 from keras_kgan.serving.exported import ExportedSampler
 from keras_kgan.serving.watch import Watch
+from keras_kgan.tables.private import guarantee
 
 _MOST_SAVED = 1_000_000
 
@@ -67,7 +68,7 @@ class PageRoutes:
 
     async def _about(self, request: Request) -> Response:
         version, model = self._watch.current
-        presenter = presenters.of(model.units)
+        presenter, privacy = presenters.of(model.units), model.description.get("privacy")
         return JSONResponse(
             {
                 "name": self._name,
@@ -76,6 +77,7 @@ class PageRoutes:
                 "most_rows": rest.most_rows(model),
                 "outputs": model.description.get("outputs", []),
                 "controls": presenter.controls(),
+                "privacy": privacy and guarantee.in_words(privacy),
                 "suffix": presenter.downloaded,
             }
         )

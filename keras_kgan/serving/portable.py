@@ -16,8 +16,7 @@ from keras_kgan.sampling import generation
 from keras_kgan.sampling.labelled import ANY
 from keras_kgan.sampling.units import Units
 from keras_kgan.serving import presenters
-
-FILES = {"onnx": "model.onnx", "litert": "model.tflite"}
+from keras_kgan.serving.versions import PORTABLE_DESCRIPTION, PORTABLE_FILES
 
 
 def _function(
@@ -63,11 +62,11 @@ def write(folder: Path, generator: keras.Model, units: Units, form: str) -> Path
         raise ValueError(
             f"This generator cannot be written as {form}: {str(error)[:300]}"
         ) from error
-    with _files.replacing(folder / FILES[form]) as partial:
+    with _files.replacing(folder / PORTABLE_FILES[form]) as partial:
         partial.write_bytes(content)
     about = {"format_version": 1, "noise_size": specs[0].shape[1], "units": units.config()}
-    _files.write_json(folder / "kgan.json", about | presenter.description())
-    return folder / FILES[form]
+    _files.write_json(folder / PORTABLE_DESCRIPTION, about | presenter.description())
+    return folder / PORTABLE_FILES[form]
 
 
 def _onnx(function: tf.types.experimental.PolymorphicFunction, specs: list[tf.TensorSpec]) -> bytes:

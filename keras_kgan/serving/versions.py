@@ -2,6 +2,10 @@
 
 from pathlib import Path
 
+# An ONNX or LiteRT export has no versions: only its model, and what that says of itself.
+PORTABLE_FILES = {"onnx": "model.onnx", "litert": "model.tflite"}
+PORTABLE_DESCRIPTION = "kgan.json"
+
 
 def versions(folder: Path) -> list[int]:
     """The versions in an export's folder, oldest first."""

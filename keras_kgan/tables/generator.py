@@ -80,7 +80,8 @@ def column_generator(
 
     Example:
     >>> import pandas as pd
-    >>> table = kgan.data.read_table(pd.DataFrame({"pet": ["cat", "dog"] * 2, "kg": [4, 20, 5, 5]}))
+    >>> pets = pd.DataFrame({"pet": ["cat", "dog"] * 2, "kg": [4, 20, 5, 5]})
+    >>> table = kgan.data.read_table(pets, {"pet": "category"})
     >>> kgan.networks.column_generator(table).output_shape
     (None, 2)
     """

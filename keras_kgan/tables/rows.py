@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import hashlib
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
@@ -130,7 +131,11 @@ def kinds_notice(columns: Sequence[Column]) -> list[str]:
 
 class Rows(Kind):
     name, suffixes = "table", (*files.WRITTEN, ".png")
-    recipes = ("columnwise-table", "mmdgan-table")
+    recipes = ("columnwise-table",)
+    settings = (
+        *("columns", "decimal", "day_first", "encoding", "sheet", "first_year", "min_count"),
+        *("subject", "order", "parent"),
+    )
     keeps_units = True
 
     def __init__(self, units: TableUnits) -> None:
@@ -139,7 +144,7 @@ class Rows(Kind):
             self.saving_seconds = _SAVING_SECONDS + _SECONDS_A_VARIABLE * units.shape[0]
 
     def tuning_recipes(self, generator: Any) -> Sequence[str]:
-        return self.recipes[:1] if isinstance(self.units, Binned) else self.recipes[1:]
+        return self.recipes if isinstance(self.units, Binned) else ("mmdgan-table",)
 
     def read_like(self, source: Any, settings: DataSettings) -> tuple[Any, Units]:
         if not (
@@ -169,6 +174,15 @@ class Rows(Kind):
     def packed(self, examples: Table | pd.DataFrame) -> Any:
         return examples.packed if isinstance(examples, Table) else self.units.packed(examples)
 
+    def cells_digest(self, examples: Table) -> str:
+        digest = hashlib.sha256()
+        for table in filter(None, (examples, examples.parents)):
+            for column in table.units.columns:
+                cells = column.plain(table.frame[column.name]) if column.is_learned else []
+                texts = pd.Series(cells, dtype=object).fillna("").astype(str)
+                digest.update(pd.util.hash_pandas_object(texts, index=False).to_numpy().tobytes())
+        return digest.hexdigest()
+
     def as_bytes(self, examples: pd.DataFrame) -> bytes:
         return self.units.digest(examples)
 
@@ -177,7 +191,10 @@ class Rows(Kind):
 
     def picture(self, samples: pd.DataFrame, real: pd.DataFrame | None = None) -> Any:
         measured = self.units.measured
-        return histograms.of_columns(measured(samples), None if real is None else measured(real))
+        return histograms.of_columns(
+            measured(self.units.disclosed(samples)),
+            None if real is None else measured(self.units.disclosed(real)),
+        )
 
     def check_count(self, count: int, path: Path) -> None:
         if path.suffix.lower() != ".png":

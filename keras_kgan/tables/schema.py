@@ -14,7 +14,7 @@ import tensorflow as tf
 from keras_kgan import noise
 from keras_kgan.sampling.units import Units
 from keras_kgan.tables.io.source import Dialect
-from keras_kgan.tables.kinds.base import Column
+from keras_kgan.tables.kinds.base import OTHER, Column
 from keras_kgan.tables.subjects import counting
 
 if TYPE_CHECKING:
@@ -70,7 +70,7 @@ class TableUnits(Units):
         """For each column, how many of its real values the model holds."""
         return {
             str(c.name): c.is_learned
-            * len({*c.choices, *c.specials, *(c.quantiles.knots if c.quantiles else ())})
+            * len({*c.choices, *c.specials, *(c.quantiles.knots if c.quantiles else ())} - {OTHER})
             for c in self.columns
         }
 
@@ -118,6 +118,18 @@ class TableUnits(Units):
         rows = frame.reset_index(drop=True)
         measured = pd.DataFrame({c.name: c.measured(rows[c.name]) for c in chosen})
         return measured.set_axis(frame.index)
+
+    def disclosed(self, frame: pd.DataFrame) -> pd.DataFrame:
+        """Real rows as a picture or a report may show them: with no text that the model lacks."""
+        return pd.DataFrame({c.name: c.disclosed(frame[c.name]) for c in self.columns})
+
+    def replaced_shares(self, frame: pd.DataFrame) -> dict[str, float]:
+        """For each learned column with a stand-in for rare texts, their share of these rows."""
+        return {
+            str(c.name): float((c.disclosed(frame[c.name]) == OTHER).mean())
+            for c in self.columns
+            if OTHER in [*c.choices, *c.specials]
+        }
 
     @property
     def choosable(self) -> list[Column]:

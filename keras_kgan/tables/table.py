@@ -12,17 +12,16 @@ import pandas as pd
 from keras_kgan import _checks
 from keras_kgan._files import PathLike
 from keras_kgan.tables.io import files, pandas_types
-from keras_kgan.tables.kinds import detection
-from keras_kgan.tables.kinds.base import KINDS, Column, Parsed, parsers
+from keras_kgan.tables.kinds.base import KINDS, OTHER, Column, Parsed, parsers
+from keras_kgan.tables.kinds.categories import MOST_IN_A_SCALE
 from keras_kgan.tables.kinds.cells import Conventions, TextCells
 from keras_kgan.tables.kinds.numbers import DECIMAL_MARKS
 from keras_kgan.tables.kinds.spelling import Spelling
 from keras_kgan.tables.one_shot.units import Tabular
 from keras_kgan.tables.schema import TableUnits
-from keras_kgan.tables.subjects import counting, finding
-
-# A column's kind, and why it is not learned if it is not.
-Detected = tuple[str, str | None]
+from keras_kgan.tables.subjects import classifying
+from keras_kgan.tables.subjects.classifying import Detected
+from keras_kgan.tables.subjects.sharing import SEVERAL, Sharing
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -37,6 +36,7 @@ class Table:
         has_histories: Whether each subject's rows are to be learned as a whole.
         order: The column that those rows are in the order of, if any.
         parents: The subjects' own table, if there is one.
+        sharing: Which rows count once, if the table was read afresh.
     """
 
     frame: pd.DataFrame
@@ -46,6 +46,7 @@ class Table:
     has_histories: bool = False
     order: Any = None
     parents: "Table | None" = None
+    sharing: Sharing | None = None
 
     @property
     def kinds(self) -> dict[Any, str]:
@@ -97,30 +98,32 @@ def read_table(
 ) -> Table:
     """Reads a table, and works out what each column holds.
 
-    Of IDs, people's details and free text nothing is kept: a warning says what stands in for them.
+    No text that fewer than five subjects share is kept, unless its column is given the kind
+    `"category"`. Nor are IDs and people's details. A warning says what stands in for them.
     What could be read in two ways is an error that names the argument to set.
 
     Args:
         source: A DataFrame, an Excel or Parquet file, a folder of Parquet parts, or a CSV or TSV
             file, which may be compressed.
         columns: Kinds to use in place of those found, by column name: `"number"`, `"integer"`,
-            `"category"`, `"boolean"`, `"date"`, `"time"`, `"duration"`, `"id"`, `"email"`,
-            `"name"`, `"phone"`, `"address"`, `"ip"`, `"text"`, or `"omit"` to leave it out.
+            `"category"`, `"code"`, `"boolean"`, `"date"`, `"time"`, `"duration"`, `"id"`,
+            `"email"`, `"name"`, `"phone"`, `"address"`, `"ip"`, `"text"`, or `"omit"` to leave it
+            out.
         decimal: The decimal mark, `"."` or `","`.
         day_first: Whether 01/02/2024 is in February.
         encoding: The file's encoding, if it is not UTF-8, UTF-16 or Windows-1252.
         sheet: A workbook's sheet, by its name or its place from 0.
         first_year: The earliest year that two digits may mean.
-        min_count: Categories of fewer subjects are neither stored nor drawn. If they make up over
-            5% of a column, `(other)` stands in for them.
+        min_count: A threshold that is higher than five, or one for the columns that are given the
+            kind `"category"`.
         subject: The column that says whom rows are about. A generator then makes each subject's
             rows together. By default such a column is looked for, only so that people are counted
-            and not their rows. With `False` each row is a subject.
+            and not their rows. With `False` no key is looked for.
         order: The column by which a subject's rows are sorted. By default they are as they come.
 
     Example:
     >>> _ = open("pets.csv", "w").write("pet;kg\\ncat;4,5\\ndog;20,1\\ncat;\\n")
-    >>> kgan.data.read_table("pets.csv").kinds
+    >>> kgan.data.read_table("pets.csv", {"pet": "category"}).kinds
     {'pet': 'category', 'kg': 'number'}
     """
     _checks.whole("min_count", min_count)
@@ -134,19 +137,20 @@ def read_table(
         if pandas_types.is_nested(pandas_types.without_arrow(found.frame[name])):
             warnings.warn(f"Column {name!r} holds lists or records, and is left out.", stacklevel=2)
             asked[name] = "omit"
-    found = found._replace(frame=found.frame[[n for n in found.frame if asked.get(n) != "omit"]])
+    omitted = {n: _omitted(found.frame[n]) for n in found.frame if asked.get(n) == "omit"}
+    found = found._replace(frame=found.frame.drop(columns=list(omitted)))
     if found.frame.columns.empty:
         raise ValueError("No column is left to learn from.")
+    asked = {name: kind for name, kind in asked.items() if name not in omitted}
     conventions = _conventions(found, decimal, day_first, usual={})
     parsed = _parsed(found, asked, conventions, dict.fromkeys(found.frame, (first_year, False)))
-    detected = {name: detection.kind_of(str(name), parsed[name]) for name in parsed}
-    about = _subject(subject, found.frame, parsed, detected, asked)
-    if about is not None:
-        _count_subjects(about, parsed, detected)
-        if subject is not None:
-            asked.setdefault(about.name, detected[about.name][0])
+    named = _named_subject(subject, found.frame, asked)
+    census = classifying.classified(parsed, omitted, asked, named, find_keys=subject is not False)
+    about = census.subject
+    if named is not None:
+        asked.setdefault(named, census.kinds[named][0])
     fitted = [
-        _fitted(name, parsed[name], found, detected[name], asked.get(name), min_count)
+        _fitted(name, census.parsed[name], found, census.kinds[name], asked.get(name), min_count)
         for name in found.frame
     ]
     rows = pd.DataFrame({column.name: column.series(plain) for column, plain in fitted})
@@ -155,7 +159,7 @@ def read_table(
     if order is not None and not has_histories:
         raise ValueError("`order` sorts each subject's rows, so it needs a `subject`.")
     order = None if order is None else files.own_name(order, rows)
-    table = Table(rows, units, found.frame.index, has_histories=has_histories, order=order)
+    table = Table(rows, units, found.frame.index, {}, has_histories, order, sharing=census.sharing)
     if about is not None and not has_histories:
         warnings.warn(
             f"The rows seem to be about {table.subject_count:,} subjects. Column {about.name!r} "
@@ -167,36 +171,26 @@ def read_table(
     return table
 
 
-def _subject(
-    named: Any,
-    frame: pd.DataFrame,
-    parsed: Mapping[Any, Parsed],
-    detected: Mapping[Any, Detected],
-    asked: Mapping[Any, str],
-) -> finding.Subject | None:
-    if named is False:
+def _omitted(cells: pd.Series) -> Parsed:
+    """A column that is left out still shows which rows belong together."""
+    texts = pandas_types.as_text(pandas_types.without_arrow(cells))
+    numbers = pd.to_numeric(texts.where(texts != ""), errors="coerce")
+    if numbers.count() and numbers.count() == (texts != "").sum() and numbers.abs().max() < 2**53:
+        return Parsed(
+            "number" if (numbers.dropna() % 1).any() else "integer", numbers.astype(float)
+        )
+    return Parsed("category", texts.where(texts != ""))
+
+
+def _named_subject(named: Any, frame: pd.DataFrame, asked: Mapping[Any, str]) -> Any:
+    if named is None or named is False:
         return None
-    if named is None:
-        return finding.found(parsed, {name: detected[name][0] for name in parsed}, asked)
     name = files.own_name(named, frame)
     if name in asked and (KINDS[asked[name]].is_learned or asked[name] == "text"):
         raise ValueError(
             f"Each subject gets a new {name!r}, so it cannot be of the kind {asked[name]!r}."
         )
-    return finding.Subject(name, "it is the subject")
-
-
-def _count_subjects(
-    subject: finding.Subject, parsed: dict[Any, Parsed], detected: dict[Any, Detected]
-) -> None:
-    """Counts each value once for each subject that has it, and detects the kinds again."""
-    subjects = counting.numbered(parsed[subject.name].values)
-    for name, own in parsed.items():
-        parsed[name] = own._replace(is_counted=counting.is_counted(subjects, own.values))
-        if name != subject.name and KINDS[detected[name][0]].is_learned:
-            detected[name] = detection.kind_of(str(name), parsed[name])
-    if subject.is_key and detected[subject.name][0] not in ("id", "name", "email", "phone"):
-        detected[subject.name] = "id", "it tells subjects apart"
+    return name
 
 
 def _fitted(
@@ -208,21 +202,21 @@ def _fitted(
     min_count: int,
 ) -> tuple[Column, pd.Series]:
     """One column, and its plain values."""
-    own, (detected, reason) = source.frame[name], found
-    given, kind = pandas_types.without_arrow(own), asked or detected
-    if kind == "category" != parsed.kind:
+    own, kind = source.frame[name], asked or found[0]
+    given = pandas_types.without_arrow(own)
+    if kind in ("category", "code") and parsed.kind not in ("category", "code"):
         texts = pandas_types.as_text(given)
-        parsed = Parsed(kind, texts.where(texts != ""), is_counted=parsed.is_counted)
-    column = KINDS[kind].fitted(name, parsed._replace(kind=kind), given, min_count)
-    if not KINDS[detected].is_learned and asked in (None, "category"):
-        outcome = "As a category, every value of it is stored, and comes back in samples."
-        if not asked:
-            advice = "give it a kind: in `columns`, or by --set data.columns.NAME=KIND"
-            outcome = f"So it {column.remarks()[0]}. To change that, {advice}."
-        notice = f"Column {name!r} looks like the kind {detected!r}, since {reason}. {outcome}"
+        parsed = parsed._replace(values=texts.where(texts != ""), spelling=Spelling())
+    # The words of a boolean are nobody's own, and neither is a rating.
+    is_free = asked == "category" or kind == "boolean" or (kind == "category" and _is_scale(given))
+    least = min_count if is_free else max(min_count, SEVERAL)
+    column = KINDS[kind].fitted(name, parsed._replace(kind=kind), given, least)
+    if notice := _notice(column, parsed, found, asked, least):
         warnings.warn(notice, stacklevel=4)
     # A kind that the user chose may not fit the type that the cells had.
-    keeps_type = asked in (None, "category") or not column.is_learned or given.dtype.kind in "iufmM"
+    keeps_type = (
+        asked in (None, "category", "code") or not column.is_learned or given.dtype.kind in "iufmM"
+    )
     if keeps_type and not source.is_text:
         in_arrow = isinstance(own.dtype, pd.ArrowDtype)
         arrow = (
@@ -234,6 +228,31 @@ def _fitted(
             column, dtype=pandas_types.dtype_name(given), arrow=arrow, in_arrow=in_arrow
         )
     return column, parsed.values if column.is_learned else column.plain(given)
+
+
+def _is_scale(cells: pd.Series) -> bool:
+    """Whether it has a categorical type of a few numbers."""
+    levels = getattr(cells.dtype, "categories", None)
+    return levels is not None and levels.dtype.kind in "iufb" and len(levels) <= MOST_IN_A_SCALE
+
+
+def _notice(column: Column, parsed: Parsed, found: Detected, asked: str | None, least: int) -> str:
+    """What the user is told of a column whose values are not all kept, or are against advice."""
+    (detected, reason), name = found, column.name
+    keep = f'give it the kind "category": in `columns`, or by --set data.columns.{name}=category'
+    if not KINDS[detected].is_learned and asked in (None, "category"):
+        outcome = "As a category, every value of it is stored, and comes back in samples."
+        if not asked:
+            outcome = f"So it {column.remarks()[0]}. To store its values instead, {keep}."
+        return f"Column {name!r} looks like the kind {detected!r}, since {reason}. {outcome}"
+    if asked or column.choices[-1:] != [OTHER]:
+        return ""
+    cells = parsed.values.dropna()
+    return (
+        f"Column {name!r} has values that fewer than {least} subjects share, in "
+        f"{(~cells.isin(column.choices[:-1])).sum():,} of its {len(cells):,} cells. Equal rows "
+        f"count once. So {column.remarks()[0]}. To store them instead, {keep}."
+    )
 
 
 def read_like(

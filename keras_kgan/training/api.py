@@ -60,7 +60,7 @@ def train(
 
     Example:
     >>> import pandas as pd
-    >>> pets = pd.DataFrame({"pet": ["cat", "dog"] * 10, "kg": [4.5, 20.0] * 10})
+    >>> pets = pd.DataFrame({"pet": ["cat", "dog"] * 10, "kg": np.linspace(4, 20, 20)})
     >>> kgan.train(pets, steps=20).sample(3).shape
     (3, 2)
     """

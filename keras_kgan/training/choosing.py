@@ -1,12 +1,11 @@
 """Reads a request's data, and finds the recipes that suit it."""
 
-import contextlib
 from collections.abc import Sequence
 from typing import Any
 
 from keras_kgan.data import Images, kinds, labelling, sources
 from keras_kgan.data.examples import Data
-from keras_kgan.recipes import parts, schema
+from keras_kgan.recipes import schema
 from keras_kgan.sampler import Sampler
 from keras_kgan.sampling.units import Units
 from keras_kgan.tables.subjects.units import Histories
@@ -44,6 +43,8 @@ def data_and_recipes(
     else:
         data = sources.load(settings, request.examples)
         recipes = data.kind.recipes
+    if same is None:
+        _check_settings(request, data)
     # A run that took `train` and `val` for labels goes on with them.
     if isinstance(data.examples, Images) and settings.labels is None:
         folders = data.examples.folders
@@ -57,12 +58,8 @@ def data_and_recipes(
     return sources.with_parents(data, settings, request.given_parent), recipes
 
 
-def suited(recipes: Sequence[str], overrides: list[str], count: int) -> Sequence[str]:
-    """The recipes that have all these settings. A script may be older than the default."""
-    suited = []
-    for name in recipes:
-        with contextlib.suppress(ValueError):
-            found = schema.load(name, overrides, count)
-            if parts.knows([found.model, found.generator_optimizer, found.critic_optimizer]):
-                suited.append(name)
-    return suited or recipes[:1]
+def _check_settings(request: Request, data: Data) -> None:
+    """Refuses a `data` setting that this kind of data would ignore."""
+    own = schema.data_settings(request.settings).model_dump(exclude_defaults=True)
+    if unfit := sorted(own.keys() - {"source", *data.kind.settings}):
+        raise ValueError(f"The data is read as {data.kind.name}, so it takes no `data.{unfit[0]}`.")

@@ -23,7 +23,8 @@ class Plan:
         recipe: Every setting, spelled out.
         gan: The compiled, untrained model.
         data: The examples, in the model's units.
-        fingerprint: Their digest.
+        fingerprint: Their digest, as training reads them.
+        cells_digest: That of a table's cells, which its bins would hide a small edit of.
         ramps: Each schedule that ends with the run, and whose updates it counts.
         schedule_steps: The step at which schedules end. It stays when a run is extended.
         minutes: The time that was asked for, if any.
@@ -39,6 +40,7 @@ class Plan:
     gan: GAN
     data: Data
     fingerprint: str
+    cells_digest: str | None
     ramps: Sequence[tuple[Any, Update | None]]
     schedule_steps: int
     minutes: float | None

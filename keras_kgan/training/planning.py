@@ -4,7 +4,7 @@ import dataclasses
 from collections.abc import Sequence
 from typing import Any
 
-from keras_kgan.data import intake, sources
+from keras_kgan.data import intake, labelling, sources
 from keras_kgan.data.examples import Data
 from keras_kgan.layers import Packing
 from keras_kgan.layers.lipschitz import all_layers
@@ -29,8 +29,7 @@ def plan(
     elif request.recipe:
         made = _begun(request, cluster, data, [request.recipe])
     else:
-        suited = choosing.suited(recipes, _overrides(request), data.count)
-        made = _begun(request, cluster, data, suited)
+        made = _begun(request, cluster, data, recipes)
     if request.validation is not None:
         validation = sources.load_like(request.validation, made.recipe.data, made.data.units)
         if validation.fingerprint() == made.fingerprint:
@@ -62,6 +61,7 @@ def _built(
         gan=gan,
         data=data,
         fingerprint=data.fingerprint(),
+        cells_digest=data.kind.cells_digest(data.examples),
         ramps=ramps,
         schedule_steps=steps,
         minutes=request.minutes,
@@ -70,21 +70,22 @@ def _built(
 
 
 def _begun(request: Request, cluster: Cluster, data: Data, names: Sequence[str]) -> Plan:
-    """Takes the first of these recipes that can be built, with these settings and downloads."""
-    remarks, errors = [], []
-    for name in names:
-        recipe = schema.load(name, _overrides(request), data.count, data.is_colour, request.minutes)
-        try:
-            made = _built(request, cluster, data, name, recipe, recipe.steps)
-        except ValueError as error:
-            is_offline = isinstance(error.__cause__, Unavailable)
-            remarks.append(
-                f"{error.__cause__ if is_offline else error} So the recipe is not {name}."
-            )
-            errors.append(error)
-        else:
-            return dataclasses.replace(made, remarks=remarks[:1])
-    raise next((each for each in errors if not isinstance(each.__cause__, Unavailable)), errors[0])
+    """Takes the first of these recipes. Only a download that fails leads on to the next."""
+    name, *others = names
+    recipe = schema.load(name, _overrides(request), data.count, data.is_colour, request.minutes)
+    try:
+        made = _built(request, cluster, data, name, recipe, recipe.steps)
+    except ValueError as error:
+        if others and isinstance(offline := error.__cause__, Unavailable):
+            remark = f"{offline} So the recipe is not {name}."
+            return dataclasses.replace(_begun(request, cluster, data, others), remarks=[remark])
+        if request.recipe is None:
+            raise ValueError(f"{error} The recipe is {name}; `kgan list` has others.") from error
+        raise
+    has_labels = isinstance(recipe.data.labels, str) or request.given_labels is not None
+    if has_labels and labelling.names(data.labels) and not made.data.units.ways:
+        raise ValueError(f"This generator of {name} learns no labels. Leave them out.")
+    return made
 
 
 def _continued(

@@ -56,6 +56,14 @@ def metadata(plan: Plan) -> dict[str, Any]:
     }
 
 
+def have_same_data(run: dict[str, Any], fingerprint: str, cells_digest: str | None) -> bool:
+    """Whether a run's record has these digests. An older one lacks that of the cells."""
+    return run["data_fingerprint"] == fingerprint and run.get("cells_digest") in (
+        None,
+        cells_digest,
+    )
+
+
 def record(plan: Plan) -> dict[str, Any]:
     """The content of recipe.json."""
     libraries = ("keras-kgan", "keras", "numpy")
@@ -63,6 +71,7 @@ def record(plan: Plan) -> dict[str, Any]:
         "request": plan.first_request,
         "data": plan.data.summary(),
         "data_fingerprint": plan.fingerprint,
+        "cells_digest": plan.cells_digest,
         "schedule_steps": plan.schedule_steps,
         "minutes": plan.minutes,
         "open_ended": plan.is_open_ended,

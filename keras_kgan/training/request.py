@@ -63,7 +63,8 @@ class Request:
         if record and self.given_parent is None and self.reading()[0].parent is None:
             object.__setattr__(self, "parent", record["data"].get("parent"))
         settings, _ = self.reading()
-        if self.examples is None:
+        # A private run that goes on may need no data, and knows only its file's name.
+        if self.examples is None and not (record and "privacy" in record):
             reading.located(settings.source)
         for path in (settings.labels, settings.parent):
             if isinstance(path, str):

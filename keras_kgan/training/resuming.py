@@ -24,7 +24,7 @@ def repeats(request: Request, stored: dict[str, Any]) -> bool:
 def check_same_run(plan: Plan, stored: dict[str, Any], folder: Path) -> None:
     """Refuses a plan whose data or recipe is not the stored run's."""
     run = stored["run"]
-    if run["data_fingerprint"] != plan.fingerprint:
+    if not records.have_same_data(run, plan.fingerprint, plan.cells_digest):
         raise ValueError(
             f"{folder} holds a run on other data: {run['data']} from "
             f"{stored['data']['source']}. Choose another folder for --out."

@@ -10,7 +10,7 @@ from typing import Any
 import filelock
 import pydantic
 
-from keras_kgan import _checks, _files, reading
+from keras_kgan import _checks, _files
 from keras_kgan.recipes.schema import FORMAT_VERSION
 
 _LOCK = ".lock"
@@ -24,7 +24,7 @@ class RunFolder:
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        self.preset = path / "preset"
+        self.preset, self.report = path / "preset", path / "report.html"
         self._recipe = path / "recipe.json"
         self._stats = path / "stats.jsonl"
         self._measurements = path / "measurements.json"
@@ -43,17 +43,6 @@ class RunFolder:
         """The units of the run's generator, once it has saved one."""
         config = self.preset / "preset.json"
         return _files.read_json(config).get("units") if config.is_file() else None
-
-    def spare_data(self, out: Path) -> None:
-        """Refuses a file that would replace or join this run's training data."""
-        data = (self.record() or {}).get("data", {})
-        for source in filter(None, (data.get("source"), data.get("parent"))):
-            if not reading.is_named(source) and out.resolve().is_relative_to(
-                Path(source).resolve()
-            ):
-                raise ValueError(
-                    f"--out {out} would change the training data. Choose another name."
-                )
 
     def stored(self) -> dict[str, Any] | None:
         """The recipe of the run that is here, or `None` if the folder is free. Writes nothing."""

@@ -22,14 +22,6 @@ def digest(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def is_ours(path: Path) -> bool:
-    """Whether the file is an archive that holds a preset and nothing else."""
-    if not zipfile.is_zipfile(path):
-        return False
-    with zipfile.ZipFile(path) as archive:
-        return CONFIG in archive.namelist() and all(map(_PARTS.fullmatch, archive.namelist()))
-
-
 def write(folder: Path, path: Path) -> None:
     """Packs a preset's folder. The same files give the same bytes."""
     with _files.replacing(path) as partial, zipfile.ZipFile(partial, "w") as archive:

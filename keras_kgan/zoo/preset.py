@@ -16,7 +16,7 @@ from keras_kgan.tables.private import generator as _private  # noqa: F401  And t
 from keras_kgan.zoo import portability, vetting
 from keras_kgan.zoo.archive import CONFIG, MAX_BYTES
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 LEAST_HALVED = 10_000
 
 

@@ -147,6 +147,7 @@ const follow = action(async () => {
   const state = new URLSearchParams(location.hash.slice(1));
   [model, followed, view, samples] = [served, JSON.stringify(served), views[served.kind](), null];
   for (const id of ["samples", "between", "curl", "about"]) part(id).replaceChildren();
+  Object.assign(part("privacy"), { textContent: model.privacy ?? "", hidden: !model.privacy });
   part("count").value ||= view.count;
   part("where").replaceChildren(...model.controls.map((each) => control(each, state)));
   part("asking").hidden = !model.controls.length;

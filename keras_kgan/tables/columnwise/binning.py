@@ -6,6 +6,7 @@ bin is a run of pieces. Within a bin, a value is drawn by the pieces' counts, wi
 
 import dataclasses
 import functools
+from collections.abc import Sequence
 from typing import Self
 
 import numpy as np
@@ -15,10 +16,8 @@ import scipy.special
 from keras_kgan.tables import coding
 from keras_kgan.tables.kinds.categories import MANY, RARE
 from keras_kgan.tables.rules.variables import DatePart, Variable
+from keras_kgan.tables.subjects.sharing import SEVERAL
 
-# A value that fewer subjects have is not stored, unless its column is a limited set, of which only
-# the values that were seen are drawn.
-_SEVERAL = 5
 _MOST_SINGLE_VALUES = 600
 # A limited set within so many steps is a scale, such as a rating, whose ends are no secret.
 _SCALE_STEPS = 30
@@ -54,12 +53,12 @@ class Binning:
     starts: list[int]
 
     @classmethod
-    def fitted(cls, variable: Variable, bins: int, keep_extremes: bool) -> Self:
-        """A limited set of up to `bins` values gets a bin for each."""
+    def fitted(cls, variable: Variable, bins: int, needed: Sequence[float] = ()) -> Self:
+        """A limited set of up to `bins` values gets a bin for each. `needed` stay in its range."""
         (values, counts), is_ordered = variable.value_counts, variable.dimension is not None
         sharers = variable.sharers
-        if is_ordered and variable.part is None and not keep_extremes:
-            clipped = dataclasses.replace(variable, coded=_without_extremes(variable))
+        if is_ordered and variable.part is None:
+            clipped = dataclasses.replace(variable, coded=_without_extremes(variable, needed))
             (values, counts), sharers = clipped.value_counts, clipped.sharers
         starts = np.arange(len(values))
         if is_ordered and not (variable.is_limited and len(values) <= bins):
@@ -163,26 +162,28 @@ def _on_grid(values: np.ndarray, origin: float, variable: Variable) -> np.ndarra
     return (origin + steps * variable.step).round(variable.decimals)
 
 
-def _without_extremes(variable: Variable) -> np.ndarray:
+def _without_extremes(variable: Variable, needed: Sequence[float]) -> np.ndarray:
     """The lowest and highest few subjects could be recognised, so their cells are clipped."""
     values, is_value = variable.distinct, coding.is_value(variable.coded)
-    lowest = highest = variable.coded[is_value]
+    lowest = highest = variable.coded[variable.is_counted]
     if variable.subjects is not None:
-        by_subject = pd.Series(lowest).groupby(variable.subjects[is_value])
+        by_subject = pd.Series(variable.coded[is_value]).groupby(variable.subjects[is_value])
         lowest, highest = by_subject.min().to_numpy(), by_subject.max().to_numpy()
-    if len(lowest) < 8 or len(values) < 3:
+    if len(values) < 3:
         return variable.coded
     if variable.is_limited and np.ptp(values) <= _SCALE_STEPS * variable.step:
         return variable.coded
-    few, edges = min(max(len(lowest) // 40, 2), _SEVERAL), []
+    few, edges = min(max(len(lowest) // 40, 2), SEVERAL) if len(lowest) >= 8 else 1, []
     for extreme, inward in ((np.sort(lowest)[few - 1], 1), (np.sort(highest)[-few], -1)):
         place = int(np.searchsorted(values, extreme))
         # An edge that would itself be a rare real value moves halfway to the next.
-        is_rare = not variable.is_limited and variable.sharers[place] < few
+        is_rare = not variable.is_limited and variable.sharers[place] < max(few, 2)
         following = values[np.clip(place + inward, 0, len(values) - 1)]
         edges.append((extreme + following) / 2 if is_rare else extreme)
     low, high = _on_grid(np.sort(edges), values[0], variable)
-    return np.where(is_value, variable.coded.clip(low, high), variable.coded)
+    return np.where(
+        is_value, variable.coded.clip(min([low, *needed]), max([high, *needed])), variable.coded
+    )
 
 
 def _bin_starts(values: np.ndarray, counts: np.ndarray, bins: int) -> np.ndarray:
@@ -190,10 +191,10 @@ def _bin_starts(values: np.ndarray, counts: np.ndarray, bins: int) -> np.ndarray
     rows = counts.sum()
     bins = int(np.clip(rows // _LEAST_ROWS_IN_A_BIN, 4, bins))
     ranks = (counts.cumsum() - counts / 2) / rows
-    reach = -scipy.special.ndtri(min(_SEVERAL / rows, 0.2))
+    reach = -scipy.special.ndtri(min(SEVERAL / rows, 0.2))
     normal_scores = (scipy.special.ndtri(ranks).clip(-reach, reach) / reach + 1) / 2
     spacing = (1 - _TAIL_SHARE) * ranks + _TAIL_SHARE * normal_scores
-    is_popular = counts >= max(rows / bins, _SEVERAL)
+    is_popular = counts >= max(rows / bins, SEVERAL)
     is_start = (
         (np.diff(np.floor(spacing * bins), prepend=-1) > 0) | is_popular | np.roll(is_popular, 1)
     )
@@ -217,7 +218,7 @@ def _pieces(
     variable: Variable,
 ) -> tuple[np.ndarray, ...]:
     """`low`, `high`, `counts` and `starts`. Only a value that several share stays as it is."""
-    least = _SEVERAL
+    least = SEVERAL
     if len(counts) > _MOST_SINGLE_VALUES:
         least = max(least, np.sort(sharers)[-_MOST_SINGLE_VALUES] + 1)
     is_single = sharers >= least

@@ -53,7 +53,8 @@ def _drawn(
     names = {str(name).casefold() for name in source.frame}
     is_empty = np.zeros((len(frame), len(coded)), bool)
     for index, column in enumerate(units.columns):
-        if str(column.name).casefold() in names and units.layout.binnings[index].pieces:
+        has_values = units.layout.binnings[index].pieces and column.kind != "text"
+        if str(column.name).casefold() in names and has_values:
             is_missing = frame[column.name].isna() | frame[column.name].isin([""])
             is_empty[:, index] = is_missing if column.is_learned else ~coding.is_value(coded[index])
     rows = np.flatnonzero(is_empty.any(1))

@@ -63,7 +63,7 @@ def _add(
     variable = Variable(
         name, cells, "hidden", decimals, False, int(coding.is_mark(cells).any()), part=part
     )
-    variable.subjects = variables[0].subjects
+    variable.subjects, variable.sharing = variables[0].subjects, variables[0].sharing
     variable.is_limited = is_limited(variable.sharers) or bool(part and part.period == WEEK)
     variables.append(variable)
 

@@ -1,5 +1,6 @@
 """From a table to the variables that are drawn, their bins, their order, and their rules."""
 
+import collections
 import dataclasses
 import itertools
 import json
@@ -18,6 +19,7 @@ from keras_kgan.tables.rules.rule import Lookup, MissingTogether, Relation, Rule
 from keras_kgan.tables.rules.search import Search
 from keras_kgan.tables.rules.variables import DatePart, Variable, of_columns
 from keras_kgan.tables.subjects import counting
+from keras_kgan.tables.subjects.sharing import SEVERAL
 from keras_kgan.tables.table import Table
 
 
@@ -31,7 +33,7 @@ class Layout:
 
     @classmethod
     def fitted(cls, table: Table, stated: Sequence[str], find_rules: bool, bins: int) -> Self:
-        variables = of_columns(table.units.columns, table.frame, table.subjects)
+        variables = of_columns(table.units.columns, table.frame, table.subjects, table.sharing)
         rules = [grammar.stated(text, variables, table) for text in stated]
         if (
             table.subjects is not None
@@ -42,7 +44,12 @@ class Layout:
                 f"{np.sum(~kept):,} of their rows are left out.",
                 stacklevel=2,
             )
-            variables = of_columns(table.units.columns, table.frame[kept], table.subjects[kept])
+            variables = of_columns(
+                table.units.columns,
+                table.frame[kept],
+                table.subjects[kept],
+                table.sharing and table.sharing[kept],
+            )
         if find_rules:
             rules = Search(variables).relations(rules)
         return cls.of(variables, rules, find_rules, bins)
@@ -57,18 +64,22 @@ class Layout:
             rules += search.neighbourhoods(rules)
             rules += search.missing_together()
         # A lookup's source is matched value by value, so each of those needs a bin of its own. Its
-        # target keeps its extremes, or the rule would give wrong values.
+        # target is not clipped so far that the rule would give wrong values for common keys.
         lookups = [rule for rule in rules if isinstance(rule, Lookup)]
         exact = [rule for rule in lookups if not rule.reaches]
-        sources, targets = {rule.source for rule in exact}, {rule.target for rule in exact}
+        sources, needed = {rule.source for rule in exact}, collections.defaultdict[int, list](list)
+        for rule in exact:
+            source = variables[rule.source]
+            rare = source.distinct[(source.sharers < SEVERAL) & (source.dimension is not None)]
+            needed[rule.target] += itertools.compress(rule.values, ~np.isin(rule.keys, rare))
         binnings = [
-            Binning.fitted(each, len(each.distinct) if index in sources else bins, index in targets)
+            Binning.fitted(each, len(each.distinct) if index in sources else bins, needed[index])
             for index, each in enumerate(variables)
         ]
         for rule in lookups:
             # Where extremes were clipped, the rule must neither store them nor ask for them.
             kept = np.isin(rule.keys, binnings[rule.source].low)
-            if rule.reaches:
+            if variables[rule.target].dimension:
                 kept &= np.clip(rule.values, *binnings[rule.target].range) == rule.values
             rule.keys, rule.values, rule.reaches = (
                 [*itertools.compress(each, kept)] for each in (rule.keys, rule.values, rule.reaches)

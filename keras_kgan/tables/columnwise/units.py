@@ -12,7 +12,7 @@ import tensorflow as tf
 from keras_kgan.sampling import where as asking
 from keras_kgan.tables.columnwise import conditions
 from keras_kgan.tables.columnwise.layout import Layout
-from keras_kgan.tables.kinds.base import Column
+from keras_kgan.tables.kinds.base import OTHER, Column
 from keras_kgan.tables.schema import TableUnits
 from keras_kgan.tables.subjects import counting
 from keras_kgan.tables.table import Table
@@ -63,7 +63,12 @@ class Binned(TableUnits):
     def stored_values(self) -> dict[str, int]:
         pairs = zip(self.drawn_columns, self.layout.binnings, strict=False)
         return {
-            str(c.name): c.is_learned * (max(len(c.choices), b.single_values) + len(c.specials))
+            str(c.name): c.is_learned
+            * (
+                max(len(c.choices), b.single_values)
+                + len(c.specials)
+                - (OTHER in [*c.choices, *c.specials])
+            )
             for c, b in pairs
         }
 

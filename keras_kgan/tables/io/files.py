@@ -8,7 +8,7 @@ import lzma
 import os
 import zipfile
 import zlib
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
@@ -72,14 +72,18 @@ def _check_extra(path: Path, suffix: str | None) -> None:
         )
 
 
-def check_readable(source: _files.PathLike | pd.DataFrame) -> None:
-    """Refuses a file whose reader is not installed."""
+def check_readable(source: _files.PathLike | pd.DataFrame, encoding: str | None) -> None:
+    """Refuses a file whose reader is not installed, and an encoding that is none."""
+    try:
+        "".encode(encoding or "utf-8")
+    except LookupError:
+        raise ValueError(f"There is no encoding {encoding!r}.") from None
     if not isinstance(source, pd.DataFrame):
         _check_extra(Path(source), format_of(Path(source).expanduser()))
 
 
 def check_output(path: Path, rows: int) -> None:
-    """Refuses a file that cannot be written, or whose writing would lose more than a table."""
+    """Refuses a file that cannot be written."""
     if (suffix := path.suffix.lower()) not in WRITTEN:
         raise ValueError(f"--out must end in one of {', '.join(WRITTEN)}, but is {path}.")
     _check_extra(path, suffix)
@@ -87,8 +91,6 @@ def check_output(path: Path, rows: int) -> None:
         raise ValueError(
             f"A sheet holds {workbooks.MAX_ROWS:,} rows. Write {rows:,} to .csv or .parquet."
         )
-    if suffix == ".xlsx" and path.is_file():
-        workbooks.check_replaceable(path)
 
 
 def opened(
@@ -104,9 +106,12 @@ def opened(
     elif isinstance(source, pd.DataFrame):
         found = Source(source.reset_index(drop=True).rename_axis("row"))
     else:
-        found = _read(Path(source).expanduser(), encoding, sheet, notes_too)
-    names = [name if isinstance(name, int | str) else str(name) for name in found.frame.columns]
-    frame = found.frame.set_axis(names, axis="columns")
+        found = _read(
+            Path(source).expanduser(),
+            lambda content: delimited.read(content, encoding, notes_too),
+            lambda path: workbooks.read(path, sheet),
+        )
+    frame = _with_plain_names(found.frame)
     frame = frame.rename_axis(frame.index.name or "row")
     if frame.columns.has_duplicates:
         name = frame.columns[frame.columns.duplicated()][0]
@@ -121,6 +126,26 @@ def opened(
     return found._replace(frame=frame)
 
 
+def opened_plainly(
+    source: _files.PathLike | pd.DataFrame, encoding: str | None, sheet: str | int | None
+) -> Source:
+    """The cells under the first line, with nothing guessed from the others. Names may repeat."""
+    if isinstance(source, pd.DataFrame):
+        found = Source(source.reset_index(drop=True))
+    else:
+        found = _read(
+            Path(source).expanduser(),
+            lambda content: delimited.read_plainly(content, encoding),
+            lambda path: workbooks.read_plainly(path, sheet),
+        )
+    return found._replace(frame=_with_plain_names(found.frame))
+
+
+def _with_plain_names(frame: pd.DataFrame) -> pd.DataFrame:
+    names = [name if isinstance(name, int | str) else str(name) for name in frame.columns]
+    return frame.set_axis(names, axis="columns")
+
+
 def own_name(name: Any, frame: pd.DataFrame) -> Any:
     """The frame's own name for a column that may be spelled in another case."""
     if (own := _checks.own_spelling(name, frame)) not in frame:
@@ -129,7 +154,9 @@ def own_name(name: Any, frame: pd.DataFrame) -> Any:
     return own
 
 
-def _read(path: Path, encoding: str | None, sheet: str | int | None, notes_too: bool) -> Source:
+def _read(
+    path: Path, of_text: Callable[[bytes], Source], of_workbook: Callable[[Path], Source]
+) -> Source:
     suffix = format_of(path) or ".csv"
     _check_extra(path, suffix)
     size = sum(each.stat().st_size for each in (path.rglob("*") if path.is_dir() else [path]))
@@ -140,9 +167,9 @@ def _read(path: Path, encoding: str | None, sheet: str | int | None, notes_too: 
         if path.is_dir():
             raise ValueError(f"it is a folder of {suffix} files. Name one of them, or join them.")
         if suffix in TEXTS:
-            return delimited.read(_content(path), encoding, notes_too)
+            return of_text(_content(path))
         if suffix in _EXTRAS and path.suffix.lower() == suffix:
-            return workbooks.read(path, sheet)
+            return of_workbook(path)
         raise ValueError("it cannot be read as it is. Unpack it, or save it as .xlsx or CSV.")
     except (ValueError, *_DAMAGE) as error:
         raise ValueError(f"{path}: {error}") from None

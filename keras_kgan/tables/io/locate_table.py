@@ -10,6 +10,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from keras_kgan.tables.io import header
 from keras_kgan.tables.io.text import MISSING_WORDS, unguarded
 from keras_kgan.tables.kinds import numbers
 
@@ -49,7 +50,8 @@ def header_place(rows: list[Row]) -> int:
         comment = cells[0].startswith("#") and len(cells) != width
         below = head[place + 1 : place + 3]
         # A title may be as full as a header, if a gap and then the real header follow it.
-        set_apart = len(below) == 2 and below[0][0] > line + 1 and not _has_digits(below[0])
+        gaps = np.diff([line, *(each for each, _ in below)])
+        set_apart = len(below) == 2 and gaps[0] > gaps[1] and not _has_digits(below[0])
         if 2 * filled > len(used) and not comment and not (set_apart and _has_digits(below[1])):
             return place
     raise ValueError("there is no header row." if rows else "it is empty.")
@@ -139,16 +141,12 @@ def located(rows: list[Row], notes_too: bool = True) -> tuple[pd.DataFrame, list
     """
     place = header_place(rows)
     first_line, names, body = rows[place][0], list(rows[place][1]), rows[place + 1 :]
-    # Years, or the 0, 1, 2 of pandas, are names. Other rows of numbers are data.
-    are_consecutive = all(map(str.isdigit, names)) and len(names) > 1
-    are_consecutive = are_consecutive and all(
-        int(b) - int(a) == 1 for a, b in itertools.pairwise(names)
-    )
-    if (
-        2 * sum(bool(_DIGITS.fullmatch(name)) for name in names) > len(names)
-        and not are_consecutive
-    ):
-        raise ValueError(f"line {first_line} holds data. Add a header row of column names.")
+    are_consecutive = header.series_among(names) == set(names)
+    if header.is_a_row(names, [cells for _, cells in body[:HEAD_ROWS] if list(cells) != names]):
+        raise ValueError(
+            f"line {first_line} holds data. Add a header row of column names, or if it is one, "
+            "name its columns in words."
+        )
     needed = max(i for i, name in enumerate(names) if name) + 1
     _drop_footers(body, needed, notes_too)
     if notes_too and body and _starts_with_units(body):

@@ -24,12 +24,32 @@ _LARGEST_INTEGER, _FIRST_YEAR = 10**15 - 1, 1900
 _MOST_HEADER_ROWS = 3
 # What XML cannot hold, and text that looks like its escape, is written as _xHHHH_.
 _NEEDS_ESCAPE = re.compile(r"[\x00-\x08\x0b-\x1f\ud800-\udfff\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
-_MORE_THAN_CELLS = ("xl/charts/", "xl/media/", "xl/pivotTables/", "xl/comments")
 # The rows and the columns of a merged cell.
 Merge = tuple[slice, slice]
 
 
 def read(path: Path, sheet: str | int | None) -> Source:
+    grid, merges = _grid(path, sheet, with_merges=True)
+    grid = _unmerged(grid, merges)
+    cells, places = locate_table.located(_rows(grid))
+    frame = grid.iloc[cells.index - 1, places].set_axis(cells.columns, axis="columns")
+    return Source(frame.set_axis(cells.index).infer_objects())
+
+
+def read_plainly(path: Path, sheet: str | int | None) -> Source:
+    """The first row is the header, and each cell is as it was saved."""
+    grid = _grid(path, sheet, with_merges=False)[0].dropna(how="all")
+    if grid.empty:
+        return Source(grid)
+    named = np.flatnonzero(grid.iloc[0].notna())
+    grid = grid.iloc[:, named[0] : named[-1] + 1]
+    names = ["" if pd.isna(name) else str(name) for name in grid.iloc[0]]
+    return Source(grid[1:].dropna(how="all").set_axis(names, axis="columns"))
+
+
+def _grid(
+    path: Path, sheet: str | int | None, with_merges: bool
+) -> tuple[pd.DataFrame, list[Merge]]:
     import openpyxl
     from openpyxl.utils.escape import unescape
 
@@ -41,19 +61,18 @@ def read(path: Path, sheet: str | int | None) -> Source:
             chosen = _chosen(book, sheet)
             chosen.reset_dimensions()
             columns = itertools.zip_longest(*chosen.iter_rows(values_only=True))
-            grid, merges = (
-                pd.DataFrame(dict(enumerate(columns)), dtype=object),
-                _merges(chosen, path),
-            )
+            grid = pd.DataFrame(dict(enumerate(columns)), dtype=object)
+            merges = _merges(chosen, path) if with_merges else []
     except (ValueError, OSError):
         raise
     except Exception as error:  # Those of openpyxl, zip and XML have no common class.
         raise ValueError(f"it is damaged or cut off ({error}). Save or copy it again.") from None
-    grid = grid.map(lambda cell: unescape(cell).strip() or None if isinstance(cell, str) else cell)
-    grid = _unmerged(grid.astype(object), merges)
-    cells, places = locate_table.located(_rows(grid))
-    frame = grid.iloc[cells.index - 1, places].set_axis(cells.columns, axis="columns")
-    return Source(frame.set_axis(cells.index).infer_objects())
+
+    def cleaned(column: pd.Series) -> pd.Series:
+        cells = [unescape(c).strip() or None if isinstance(c, str) else c for c in column]
+        return pd.Series(cells, column.index, object)
+
+    return pd.DataFrame({place: cleaned(grid[place]) for place in grid}, dtype=object), merges
 
 
 def _chosen(book: Any, sheet: str | int | None) -> Any:
@@ -136,17 +155,6 @@ def _unmerged(grid: pd.DataFrame, merges: list[Merge]) -> pd.DataFrame:
             cells[row], cells[row + 1] = None, [" ".join(map(str, pair)) or None for pair in pairs]
             header = max(header, int(row) + 1)
     return pd.DataFrame(cells, dtype=object)
-
-
-def check_replaceable(path: Path) -> None:
-    """Refuses to replace a workbook that holds more than one table."""
-    with contextlib.suppress(zipfile.BadZipFile), zipfile.ZipFile(path) as archive:
-        names = archive.namelist()
-        sheets = sum(bool(re.fullmatch(r"xl/\w+sheets/[^/]+\.xml", name)) for name in names)
-        if sheets > 1 or any(name.startswith(_MORE_THAN_CELLS) for name in names):
-            raise ValueError(
-                f"{path} has other sheets or charts, which would be lost. Choose another --out."
-            )
 
 
 def write(path: Path, parts: Iterable[Source]) -> None:

@@ -14,7 +14,7 @@ _STREET_ADDRESS = rf"(?is)\d+[a-z]?,? .+ ({'|'.join(_STREETS)}|st|rd|ave|ln|dr|b
 # A number and two names, unless the number is a year, as in 2019 Ford Focus.
 _LIKE_AN_ADDRESS = r"(?s)(?!(19|20)\d\d )\d{1,5}[a-z]?,? [A-Z][a-z]+ [A-Z][a-z]+.*"
 _ADDRESS_HEADER = re.compile(r"\b(address\d?|addr|street|adresse|anschrift|stra(ss|ß)e)\b")
-_IP_ADDRESS = r"(?i)((25[0-5]|2[0-4]\d|1?\d?\d)\.){3}\d{1,3}|([0-9a-f]{0,4}:){3,7}[0-9a-f]{1,4}"
+IP_ADDRESS = r"(?i)((25[0-5]|2[0-4]\d|1?\d?\d)\.){3}\d{1,3}|([0-9a-f]{0,4}:){3,7}[0-9a-f]{1,4}"
 _NO_IP_HEADER = re.compile(r"version|release|build|section|\bec\b|time|duration")
 
 
@@ -41,7 +41,7 @@ class IpAddresses(StandIn):
 @detects("ip", Rank.FORM)
 def _are_ip_addresses(column: Profile) -> bool:
     """its values have the form of IP addresses"""
-    return column.mostly(_IP_ADDRESS) and not _NO_IP_HEADER.search(column.header)
+    return column.mostly(IP_ADDRESS) and not _NO_IP_HEADER.search(column.header)
 
 
 @detects("address", Rank.FORM)

@@ -23,22 +23,34 @@ from keras_kgan.tables.kinds.quantiles import Quantiles
 from keras_kgan.tables.kinds.spelling import Spelling
 
 KINDS: dict[str, type["Column"]] = {}
+# It stands in for a text that too few subjects share.
+OTHER = "(other)"
 
 
 class Parsed(NamedTuple):
     """A column's kind, its plain values and its spelling.
 
-    `is_counted` marks the rows that count toward how many share a value, if not all do.
+    `is_counted` marks the rows that count toward how many share a value, if not all do, and
+    `subjects` has each row's subject, unless each row is one.
     """
 
     kind: str
     values: pd.Series
     spelling: Spelling = Spelling()
     is_counted: np.ndarray | None = None
+    subjects: np.ndarray | None = None
 
     @property
     def counted(self) -> pd.Series:
         return self.values if self.is_counted is None else self.values[self.is_counted]
+
+    def owners(self, texts: pd.Series) -> dict[str, Any]:
+        """For each of these cells' distinct texts, a subject that has it."""
+        if self.subjects is None:
+            return {text: text for text in texts.unique()}
+        return dict(
+            zip(texts, pd.Series(self.subjects, self.values.index)[texts.index], strict=True)
+        )
 
 
 @dataclasses.dataclass(frozen=True)
@@ -107,7 +119,10 @@ class Column:
 
     @classmethod
     def fitted(cls, name: str | int, parsed: Parsed, given: pd.Series, min_count: int) -> Self:
-        """The column that has these values. `given` is how the user gave them."""
+        """The column that has these values, and no text that fewer than `min_count` share.
+
+        `given` is how the user gave them.
+        """
         raise NotImplementedError
 
     def conformed(self, values: pd.Series, given: pd.Series) -> pd.Series:
@@ -138,6 +153,10 @@ class Column:
     def measured(self, series: pd.Series) -> pd.Series:
         """For plots and scores: text, or numbers or dates with nothing else among them."""
         return self.plain(series)
+
+    def disclosed(self, series: pd.Series) -> pd.Series:
+        """Real cells with `OTHER` in place of each text that the column does not hold."""
+        return series
 
     def texts(self, series: pd.Series, safe: bool = True) -> pd.Series:
         """The cells as the file would have them, and if `safe` as a spreadsheet will not run."""

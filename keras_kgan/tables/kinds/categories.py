@@ -1,6 +1,5 @@
 """Columns that repeat a limited set of texts, and those with only yes and no."""
 
-import re
 from typing import Any, Self
 
 import numpy as np
@@ -10,7 +9,7 @@ import tensorflow as tf
 from keras_kgan import _checks
 from keras_kgan.tables import coding
 from keras_kgan.tables.io import pandas_types
-from keras_kgan.tables.kinds.base import Column, Parsed
+from keras_kgan.tables.kinds.base import OTHER, Column, Parsed
 from keras_kgan.tables.kinds.cells import TextCells
 from keras_kgan.tables.kinds.detection import Profile, Rank, detects
 from keras_kgan.tables.kinds.spelling import Spelling
@@ -18,10 +17,7 @@ from keras_kgan.tables.kinds.spelling import Spelling
 MAX_CATEGORIES = 10_000
 # In a column of over `MANY` categories, those with fewer than `RARE` rows are learned as one.
 MANY, RARE = 100, 4
-# It stands in for the categories that `min_count` drops, if they have more than this share.
-OTHER, _MOST_DROPPED = "(other)", 0.05
-# Under any other header, GBR or NYY may as well be initials.
-_ABBREVIATION_HEADER = re.compile(r"code|abb|iso|symbol|ticker|team|franchise|opponent|\btm\b")
+MOST_IN_A_SCALE = 12
 BOOLEANS = ({"true", "false"}, {"yes", "no"})
 
 
@@ -36,14 +32,15 @@ class Categories(Column):
 
     @classmethod
     def fitted(cls, name: str | int, parsed: Parsed, given: pd.Series, min_count: int) -> Self:
-        present = parsed.values.dropna()
-        counts = parsed.counted.value_counts()
-        kept = counts.index[counts >= min(min_count, counts.max())] if len(counts) else counts.index
-        if len(kept) > MAX_CATEGORIES:
+        present, counts = parsed.values.dropna(), parsed.counted.value_counts()
+        if min_count == 1 and len(counts) > MAX_CATEGORIES:
             raise ValueError(
-                f"Column {name!r} has {len(kept):,} categories, and the limit is "
+                f"Column {name!r} has {len(counts):,} categories, and the limit is "
                 f"{MAX_CATEGORIES:,}. Fold away the rare ones with `min_count`."
             )
+        kept = counts.index[counts >= min_count][:MAX_CATEGORIES]
+        if has_other := len(kept) < len(counts):
+            kept = kept[kept != OTHER]
         # Each category, indexed by the first row that has it.
         firsts = present[~present.duplicated() & present.isin(kept)].sort_values()
         if len(firsts) > MANY:
@@ -52,14 +49,27 @@ class Categories(Column):
         more: dict[str, Any] = {}
         if isinstance(given.dtype, pd.CategoricalDtype):
             firsts = firsts[given[firsts.index].sort_values().index]
-            if len(kept) == len(counts) and _are_json(levels := given.dtype.categories.tolist()):
-                more["levels"] = levels
-        choices, originals = firsts.tolist(), given[firsts.index].tolist()
+            # Unless the levels are a scale, one that no row has may be someone who was taken out.
+            levels, rare = given.dtype.categories.tolist(), set(counts.index) - set(kept)
+            is_scale = given.dtype.ordered and len(levels) <= MOST_IN_A_SCALE
+            if (min_count == 1 or is_scale) and _are_json(levels):
+                more["levels"] = [level for level in levels if str(level) not in rare]
+        last = [OTHER] * has_other
+        choices, originals = firsts.tolist() + last, given[firsts.index].tolist() + last
         if _are_json(originals) and originals != choices:
             more["originals"] = originals
-        elif counts[kept].sum() < (1 - _MOST_DROPPED) * counts.sum():
-            choices = [*(each for each in choices if each != OTHER), OTHER]
         return cls(name, parsed.kind, len(present) < len(given), parsed.spelling, choices, **more)
+
+    @property
+    def has_other(self) -> bool:
+        return self.choices[-1:] == [OTHER]
+
+    def remarks(self) -> list[str]:
+        return [f"rare values come back as {OTHER}"] if self.has_other else []
+
+    def disclosed(self, series: pd.Series) -> pd.Series:
+        plain = self.plain(series)
+        return plain.where(plain.isin(self.choices) | plain.isna(), OTHER)
 
     def conformed(self, values: pd.Series, given: pd.Series) -> pd.Series:
         """Another table may have TRUE for True, and 3.0 for 3."""
@@ -77,16 +87,26 @@ class Categories(Column):
         if self.originals:
             own = dict(zip(self.choices, self.originals, strict=True))
             series = pd.Series([own.get(each, each) for each in series], dtype=object)
+        if self.has_other and self._holds_numbers(dtype):
+            # A fresh code is a number too, and `OTHER` fits no type of numbers.
+            if (numbers := pd.to_numeric(series, errors="coerce")).count() < series.count():
+                return series
+            series = numbers.convert_dtypes().astype(object).where(series.notna())
         if dtype.endswith("category"):
             levels = self.levels or self.originals or self.choices
-            levels = list(dict.fromkeys([*levels, *series.dropna()]))
+            levels = list(dict.fromkeys([*(e for e in levels if e != OTHER), *series.dropna()]))
             return series.astype(pd.CategoricalDtype(levels, ordered=dtype != "category"))
         return pandas_types.from_texts(series, dtype)
+
+    def _holds_numbers(self, dtype: str) -> bool:
+        if dtype.startswith("objects") or dtype.endswith("category"):
+            return bool(self.originals) and not any(isinstance(e, str) for e in self.originals[:-1])  # type: ignore[index]
+        return dtype not in pandas_types.TEXTS
 
     def coded(self, series: pd.Series) -> np.ndarray:
         plain = self.plain(series)
         indices = pd.Index(self.choices, dtype=object).get_indexer(plain)
-        unseen = len(self.choices) - 1 if self.choices[-1:] == [OTHER] else np.nan
+        unseen = len(self.choices) - 1 if self.has_other else np.nan
         missing = coding.MISSING if self.missing else np.nan
         return np.where(plain.isna(), missing, np.where(indices < 0, unseen, indices))
 
@@ -141,40 +161,10 @@ def _are_json(values: list[Any]) -> bool:
     return all(isinstance(value, str | bool | int | float) for value in values)
 
 
-@detects("category", Rank.REPEATS, among=("integer", "number"))
-def _are_numeric_codes(column: Profile) -> bool:
+@detects("category", Rank.NUMERIC_CODES, among=("integer", "number"))
+def are_numeric_codes(column: Profile) -> bool:
     """its header names a code"""
     if column.kind == "number":
         return column.is_named_as_code
     is_key = column.ends_in_id and len(column.counts) > 12
-    is_limited = len(column.counts) <= MAX_CATEGORIES
-    return (
-        column.may_be_labels
-        and not column.are_years
-        and is_limited
-        and (column.is_named_as_code or is_key)
-    )
-
-
-@detects("category", Rank.REPEATS)
-def _are_repeated(column: Profile) -> bool:
-    """its values repeat"""
-    distinct, rows = len(column.counts), column.rows
-    if distinct > MAX_CATEGORIES or column.is_named_key:
-        return False
-    is_code = column.is_named_as_code and (distinct < 0.9 * rows or rows <= 10)
-    # Job titles, say, have a long tail, but several rows share each of the common ones.
-    common = column.counts[column.counts >= 3]
-    has_common_values = len(common) >= 3 and common.sum() > rows / 4
-    return is_code or has_common_values or distinct <= 10 or not column.is_varied
-
-
-@detects("category", Rank.REPEATS)
-def _are_known_things(column: Profile) -> bool:
-    """it names products, places or teams"""
-    if len(column.counts) > MAX_CATEGORIES or column.is_named_key:
-        return False
-    are_abbreviations = bool(_ABBREVIATION_HEADER.search(column.header)) and column.mostly(
-        "[A-Z]{2,4}"
-    )
-    return column.is_named_as_thing or are_abbreviations or column.are_places
+    return column.may_be_labels and not column.are_years and (column.is_named_as_code or is_key)

@@ -4,6 +4,7 @@ For example: 2024-01-31, 31.01.2024, 1/31/24 9:30 AM, 31 Jan 2024, 20240131, Jan
 """
 
 import calendar
+import collections
 import datetime
 import re
 from collections.abc import Sequence
@@ -14,6 +15,7 @@ import pandas as pd
 
 from keras_kgan.tables.kinds.cells import Reading
 from keras_kgan.tables.kinds.spelling import Spelling
+from keras_kgan.tables.subjects.sharing import SEVERAL
 
 CLOCK = r"(?P<hour>\d\d?):\d\d(?P<seconds>:\d\d(?P<fraction>[.,]\d{1,9})?)?(?P<half> ?[AaPp][Mm])?"
 _STAMP = re.compile(rf"(?P<day>.*?\w)(?:(?P<gap>T|,? at |,? +|_){CLOCK})?")
@@ -165,10 +167,13 @@ def _in_century(found: dict[str, float], first_year: int | None) -> tuple[dict[s
 
 
 def _zones(seconds: list[float], zones: list[str]) -> tuple[tuple[float, str], ...]:
-    """When each zone begins, to the hour.
+    """When each zone begins, to the hour. One that few cells have is left out.
 
     If rows have zones of their own, evenly spaced rows are taken, which keeps the zones' shares.
     """
+    counts = collections.Counter(zones)
+    usual = max(counts, key=counts.__getitem__)
+    zones = [zone if counts[zone] >= SEVERAL else usual for zone in zones]
     order = np.argsort(seconds, kind="stable")
     starts = order[np.array(zones)[order] != np.array([None, *np.array(zones)[order][:-1]])]
     if len(starts) > _MOST_ZONES:
@@ -218,6 +223,16 @@ def _local_and_zone(text: str) -> tuple[str, ...]:
 
 def _with_first_month(text: str) -> str:
     return re.sub(r"Q([1-4])\b", lambda quarter: f"Q{3 * int(quarter[1]) - 2:02}", text)
+
+
+def candidates(text: str) -> list[tuple[str, str]]:
+    """One text without its zone, beside each format that it may have."""
+    if not _LIKE_A_DATE.fullmatch(text):
+        return []
+    local = _with_first_month(_local_and_zone(text)[0])
+    local = re.sub(r"([.,]\d{6})\d+", r"\1", local)
+    forms = dict.fromkeys(form for first in (True, False) for form in _formats_of(local, first))
+    return [(local, form) for form in forms]
 
 
 def read_as_spelled(texts: Sequence[str], spelling: Spelling) -> dict[str, float]:

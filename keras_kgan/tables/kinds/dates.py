@@ -15,7 +15,7 @@ from keras_kgan.tables.kinds.numbers import Numbers
 from keras_kgan.tables.kinds.quantities import MOST_CHOICES, is_limited
 from keras_kgan.tables.kinds.temporal import DAY, Temporal
 
-_DATE_HEADER = re.compile("(?i)date|day|month|time|period|born|dob|_at$|_on$|^dt?$|ym")
+DATE_HEADER = re.compile("(?i)date|day|month|time|period|born|dob|_at$|_on$|^dt?$|ym")
 # So many different numbers are not all valid dates by chance.
 _TOO_MANY_FOR_CHANCE = 8
 _MOST_PLACEHOLDERS = 3
@@ -30,7 +30,7 @@ class Dates(Temporal):
     def readings(cls, cells: TextCells) -> dict[Any, Reading]:
         texts = cells.texts
         if cells.can_be(Numbers):
-            is_named = _DATE_HEADER.search(str(cells.series.name))
+            is_named = DATE_HEADER.search(str(cells.series.name))
             if not (texts[0].isdigit() and (len(texts) >= _TOO_MANY_FOR_CHANCE or is_named)):
                 return {}
         day_first = date_formats.read(texts, True, cells.first_year, cells.utc)

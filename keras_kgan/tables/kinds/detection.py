@@ -9,14 +9,15 @@ import enum
 import functools
 import re
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from keras_kgan.tables.io.text import MISSING_WORDS
-from keras_kgan.tables.kinds import precision
+from keras_kgan.tables.kinds import precision, vocabulary
 from keras_kgan.tables.kinds.base import Parsed
+from keras_kgan.tables.subjects.sharing import SEVERAL
 
 # What rows are about, and so what `customer no` is the key of.
 _ENTITY = (
@@ -30,10 +31,11 @@ _ID_HEADER = re.compile(
 )
 _PERSON = (
     "customer|cust|client|user|member|patient|subject|subj|participant|respondent|person|"
-    "individual|employee|emp|student|pupil|household|donor|guest|passenger"
+    "individual|employee|emp|student|pupil|household|donor|guest|passenger|login|"
+    "author|owner|applicant|candidate|resident|tenant|worker|driver|player|doctor|teacher"
 )
 _PERSON_KEY_HEADER = re.compile(rf"\b({_PERSON}) ?(id|code|{_NUMBER})$|\b(mrn|ssn)$")
-_PERSON_HEADER = re.compile(rf"({_PERSON})( ?name)?")
+_PERSON_HEADER = re.compile(rf"({_PERSON})( ?name)?|(nick|screen) ?name|handle")
 # These name IDs as often as measurements, as in `platelet number`.
 _PERHAPS_ID_HEADER = re.compile(rf"\b({_NUMBER})$|^(index|idx|row|rownames|account|unnamed \d+|)$")
 # Words that only end like `townid`, such as `thyroid`.
@@ -45,14 +47,29 @@ _MEASURE_HEADER = re.compile(
 )
 _THING_HEADER = re.compile(
     r"\b(product|item|brand|model|make|country|nation|state|province|county|region|district|city|"
-    r"town|team|club|species|breed|variety|language|department|industry|sector|airport|station)s?"
-    r"( name| code| abbr)?$"
+    r"town|team|club|species|breed|variety|language|department|industry|sector|airport|station|"
+    r"colou?r|job|title|occupation|type|genre|diagnosis|drug|currency|manufacturer|location|origin|"
+    r"dest|destination|ward|room|bed|store|shop|branch|site|clinic|hospital|school|class|course|"
+    r"category|article|part|sku|route|flight|plot|block|batch|group|order|invoice|"
+    r"grade|level|status|carrier|note|comment|remark|description|reason)s?"
+    r"( ?(id|no|num|number|code|name|abbr))?$"
 )
+_TIME_HEADER = re.compile(r"\b(date|time|period|year|quarter|month|week|day|season|wave|yr)s?$")
+# A year, and perhaps its quarter, month, week or next year.
+_PERIOD = r"(?i)(fy ?)?(19|20)\d\d([-/ .]?[qmwh]\d\d?|[-/.](\d\d|(19|20)\d\d))?"
+# With more different values than this, and none shared, a column is no category.
+_FEW_VALUES = 10
 _CODE_HEADER = re.compile(
     r"\b(zip|zipcode|postcode|postal|plz|code|fips|sku|icd\d*|naics|sic|isbn|ean|upc)\b"
 )
 # A pattern is tried on so many of the commonest values, and must fit this share of them.
 _TRIED, _MOST = 500, 0.7
+
+
+def in_words(header: str) -> str:
+    """In lower-case words: `customerID` is `customer id`."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", header.replace("#", " no"))
+    return " ".join(re.findall(r"[^\W_]+", spaced)).lower()
 
 
 class Rank(enum.IntEnum):
@@ -61,23 +78,23 @@ class Rank(enum.IntEnum):
     FORM = enum.auto()
     HEADER_AND_VALUES = enum.auto()
     VALUES = enum.auto()
-    REPEATS = enum.auto()
-    PATTERN = enum.auto()
-    ANYTHING_ELSE = enum.auto()
+    UNSHARED_CODES = enum.auto()
+    UNSHARED_WORDS = enum.auto()
+    RARE_CODES = enum.auto()
+    NUMERIC_CODES = enum.auto()
 
 
 class Profile:
     """What the tests look at.
 
     Attributes:
-        header: In lower-case words: `customerID` is `customer id`.
+        header: As `in_words` gives it.
         kind: What the cells were parsed as. Any text is a `category` so far.
         counts: How many subjects have each value, the commonest first, without missing cells.
     """
 
     def __init__(self, name: str, parsed: Parsed) -> None:
-        spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name.replace("#", " no"))
-        self.header, self.kind = " ".join(re.findall(r"[^\W_]+", spaced)).lower(), parsed.kind
+        self.header, self.kind = in_words(name), parsed.kind
         counts = parsed.counted.value_counts()
         if self.kind == "category":
             self.counts = counts[~counts.index.astype(str).str.lower().isin(MISSING_WORDS)]
@@ -94,6 +111,12 @@ class Profile:
         self.is_named_as_thing = bool(_THING_HEADER.search(self.header))
         self.is_named_as_measure = bool(_MEASURE_HEADER.search(self.header))
         self.is_named_as_code = bool(_CODE_HEADER.search(self.header))
+        self.is_named_as_group = self.is_named_as_thing or self.is_named_as_code
+
+    @classmethod
+    def of_header(cls, name: Any) -> "Profile":
+        """What a column's name alone shows."""
+        return cls(str(name), Parsed("category", pd.Series([], dtype=object)))
 
     @functools.cached_property
     def texts(self) -> pd.Index:
@@ -105,7 +128,7 @@ class Profile:
         return np.sort(self.counts.index.to_numpy(float))
 
     def mostly(self, pattern: str) -> bool:
-        return bool(self.texts.str.fullmatch(pattern).mean() > _MOST)
+        return bool(self.texts.str.fullmatch(pattern).sum() > _MOST * len(self.texts))
 
     @property
     def is_varied(self) -> bool:
@@ -113,11 +136,36 @@ class Profile:
         return 2 * len(self.counts) > self.rows - int(self.counts.iloc[0])
 
     @property
+    def are_unshared(self) -> bool:
+        """Whether it has many values, of which none could be stored."""
+        return len(self.counts) > _FEW_VALUES and bool(self.counts.iloc[0] < SEVERAL)
+
+    @functools.cached_property
+    def are_codes(self) -> bool:
+        have_words = self.mostly(r"(?s).*[^\W\d]{3} .*|.* [^\W\d]{3}.*")
+        return self.mostly(r"(?s).*\d.*") and not have_words and not self.is_time
+
+    @functools.cached_property
+    def is_time(self) -> bool:
+        """Whether its values are dates, times or periods, or its header says so."""
+        if self.kind in ("date", "time", "duration") or _TIME_HEADER.search(self.header):
+            return True
+        return self.kind == "category" and self.mostly(_PERIOD) and not self.is_named_as_id
+
+    @functools.cached_property
+    def are_long_codes(self) -> bool:
+        """Whether whole numbers are long, of about one length and not round, unlike amounts."""
+        short, long = (len(f"{each:.0f}") for each in np.quantile(self.numbers, [0.05, 0.95]))
+        return short >= 7 and long - short <= 1 and bool(np.mean(self.numbers % 100 == 0) < 0.3)
+
+    @property
     def is_named_key(self) -> bool:
         """Whether the header names an ID, and there are too many values for a category."""
         distinct = len(self.counts)
         is_named = self.is_named_as_id or (self.is_perhaps_named_as_id and self._look_like_keys)
-        return is_named and (distinct == self.rows > 2 or distinct > max(self.rows / 5, 50))
+        are_many = distinct == self.rows > 2 or distinct > max(self.rows / 5, 50)
+        is_thing = self.kind == "category" and self.is_named_as_thing
+        return is_named and are_many and not (self.is_time or is_thing)
 
     @property
     def _look_like_keys(self) -> bool:
@@ -140,15 +188,30 @@ class Profile:
     @property
     def may_be_labels(self) -> bool:
         """Whether whole numbers may name things, and not count them."""
-        return len(self.counts) >= 3 and self.numbers[0] >= 0 and not self.is_named_as_measure
+        is_measure = self.is_named_as_measure or self.is_time
+        return len(self.counts) >= 3 and self.numbers[0] >= 0 and not is_measure
 
     @functools.cached_property
     def are_places(self) -> bool:
         """Whether most values are countries, or states of the USA."""
-        from faker.providers.address import en_US  # It is slow to import.
+        return bool(self.texts.str.lower().isin(vocabulary.places()).mean() > 0.5)
 
-        places = {name.lower() for name in (*en_US.Provider.countries, *en_US.Provider.states)}
-        return bool(self.texts.str.lower().isin(places).mean() > 0.5)
+    @functools.cached_property
+    def words(self) -> list[list[str]]:
+        return [*map(vocabulary.words_of, self.texts)]
+
+    @property
+    def are_words(self) -> bool:
+        return self.kind == "category" and not self.mostly(r"(?s).*\d.*")
+
+    @property
+    def names_things(self) -> bool:
+        """Whether the header names things, or the values are places, everyday words or prose."""
+        if self.is_named_as_group or self.kind != "category":
+            return self.is_named_as_group
+        return (
+            bool(np.mean([*map(vocabulary.names_a_thing, self.texts)]) > 0.5) and not self.are_codes
+        )
 
     @property
     def are_years(self) -> bool:

@@ -75,6 +75,12 @@ class Durations(Temporal):
         return super().measured(series) / HOUR
 
 
+def spelling_of(text: str) -> dict[str, Any] | None:
+    """The format of one text, if it is a duration."""
+    found = _with_colons([text]) or _with_units([text])
+    return {"date": found[1]["date"]} if found else None
+
+
 def _with_colons(texts: Sequence[str]) -> tuple[dict[str, str], dict[str, Any]] | None:
     """Each text such as 26:10:05 as pandas reads it, and the arguments of their `Spelling`."""
     if not (matches := [found for found in map(_COLONS.fullmatch, texts) if found]):

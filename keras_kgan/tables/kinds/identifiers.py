@@ -8,13 +8,12 @@ import numpy as np
 import tensorflow as tf
 
 from keras_kgan.tables.kinds import precision
-from keras_kgan.tables.kinds.categories import MAX_CATEGORIES
 from keras_kgan.tables.kinds.detection import Profile, Rank, detects
 from keras_kgan.tables.kinds.patterns import Pattern
 from keras_kgan.tables.kinds.stand_ins import StandIn
 
 _PHONE_HEADER = re.compile(r"\b(\w*phone|tel|mobile|cell|fax|telefon|msisdn)\d?\b")
-_PHONE_NUMBER = r"\+\d[\d ().-]{7,}|\(?\d{3}\)?[ .-]\d{3}[ .-]\d{4}(?: ?x\d+)?"
+PHONE_NUMBER = r"\+\d[\d ().-]{7,}|\(?\d{3}\)?[ .-]\d{3}[ .-]\d{4}(?: ?x\d+)?"
 _LOOSE_PHONE_NUMBER = r"[\d+(][\d ().x/-]{6,}"
 _PRIVATE_NUMBER_HEADER = re.compile(
     r"\b(card|account|acct|iban|ssn|passport|security|insurance|national|nhs|nino|tax|licen[cs]e)"
@@ -31,9 +30,9 @@ class Identifiers(StandIn):
     names, becomes, is_unique = ("id", "phone"), "gets fresh values of the same pattern", True
 
     @classmethod
-    def _materials(cls, name: str, texts: list[str]) -> dict[str, Any]:
-        is_number = all(re.fullmatch(r"0|[1-9]\d{0,14}", text) for text in texts)
-        pattern = dataclasses.asdict(Pattern.fitted(texts))
+    def _materials(cls, name: str, owners: dict[str, Any], min_count: int) -> dict[str, Any]:
+        is_number = all(re.fullmatch(r"0|[1-9]\d{0,14}", text) for text in owners)
+        pattern = dataclasses.asdict(Pattern.fitted(owners, min_count))
         # Left out where it is empty, so that earlier releases open the file.
         pattern = {key: value for key, value in pattern.items() if key != "spares" or value}
         return {"pattern": pattern, "is_number": is_number}
@@ -52,8 +51,8 @@ def _are_phone_numbers(column: Profile) -> bool:
     """its values have the form of phone numbers"""
     is_named = bool(_PHONE_HEADER.search(column.header))
     if column.kind == "integer":
-        return is_named and column.may_be_labels and column.numbers[0] >= 10**6
-    return column.mostly(_PHONE_NUMBER) or (is_named and column.mostly(_LOOSE_PHONE_NUMBER))
+        return is_named and column.may_be_labels and column.are_long_codes
+    return column.mostly(PHONE_NUMBER) or (is_named and column.mostly(_LOOSE_PHONE_NUMBER))
 
 
 def _passes_luhn(text: str) -> bool:
@@ -83,11 +82,10 @@ def _are_keys_of_people(column: Profile) -> bool:
 
 @detects("id", Rank.HEADER_AND_VALUES, among=("integer",))
 def _are_named_numbers(column: Profile) -> bool:
-    """its header names an ID or a code, and it has many values"""
+    """its header names an ID, and it has many values"""
     distinct = len(column.counts)
     is_key = column.is_named_key or (column.is_named_as_id and distinct > 0.9 * column.rows)
-    is_code = column.is_named_as_code or column.ends_in_id
-    return column.may_be_labels and (is_key or (is_code and distinct > MAX_CATEGORIES))
+    return column.may_be_labels and is_key
 
 
 @detects("id", Rank.VALUES, among=("integer",))
@@ -110,9 +108,8 @@ def _are_unique_numbers(column: Profile) -> bool:
     )
 
 
-@detects("id", Rank.PATTERN)
-def _are_unrepeated_codes(column: Profile) -> bool:
+@detects("id", Rank.UNSHARED_CODES)
+def _are_unshared_codes(column: Profile) -> bool:
     """its values are codes that hardly repeat"""
-    have_words = column.mostly(r".*[^\W\d]{3} .*|.* [^\W\d]{3}.*")
-    have_digits = column.mostly(r".*\d.*")
-    return (have_digits and not have_words) or (column.is_named_key and column.mostly(r"\S+"))
+    are_keys = column.is_named_key and column.mostly(r"\S+")
+    return are_keys or (column.are_unshared and column.are_codes)

@@ -13,6 +13,7 @@ from keras_kgan.tables.io import pandas_types
 from keras_kgan.tables.kinds import precision
 from keras_kgan.tables.kinds.base import Parsed
 from keras_kgan.tables.kinds.cells import Reading, TextCells
+from keras_kgan.tables.kinds.detection import Profile
 from keras_kgan.tables.kinds.quantities import Quantity, is_limited
 from keras_kgan.tables.kinds.spelling import Spelling
 
@@ -26,8 +27,9 @@ _MEASURES = (
     r"%|‰|°[CF]?|\s(?:[kcm]?[gm]|lbs?|oz|mi|ft|m?[lL]|k?Wh?|[kKMGT]B|km/h|mph|m²|ms)|kg|[kcm]m"
 )
 # Digits that would lose something as a number: leading zeros, last places, or a dialling +.
-_CODE = re.compile(r"0\d+([.,]\d+)?|\d{16,}|\+\d[\d ]{8,}")
+CODE = re.compile(r"0\d+([.,]\d+)?|\d{16,}|\+\d[\d ]{8,}")
 _SECTION = re.compile(r"\d+(\.(0|[1-9]\d*))?")
+_LETTERED_KEY = re.compile(r"\d+[-_]?[A-Za-z]{1,2}|[A-Za-z]{1,2}[-_]?\d+")
 _NUMERIC_TYPES = ("integer", "floating", "decimal", "mixed-integer-float")
 
 
@@ -74,7 +76,9 @@ class Numbers(Quantity):
 
     @classmethod
     def readings(cls, cells: TextCells) -> dict[Any, Reading]:
-        if not cells.asked and (any(map(_CODE.fullmatch, cells.texts)) or _are_sections(cells)):
+        if not cells.asked and (any(map(CODE.fullmatch, cells.texts)) or _are_sections(cells)):
+            return {}
+        if not cells.asked and _are_lettered_keys(cells):
             return {}
         return {mark: Reading(read(cells.texts, mark), {"decimal": mark}) for mark in DECIMAL_MARKS}
 
@@ -141,6 +145,16 @@ def _are_sections(cells: TextCells) -> bool:
     return have_twins and are_few and all(map(_SECTION.fullmatch, texts))
 
 
+def _are_lettered_keys(cells: TextCells) -> bool:
+    """Whether keys such as 207a stand among whole numbers. A slip of the finger does not repeat."""
+    lettered = cells.counts[[not text.isdigit() for text in cells.texts]]
+    if lettered.empty or not all(map(_LETTERED_KEY.fullmatch, lettered.index)):
+        return False
+    header = Profile.of_header(cells.series.name)
+    is_named = header.is_named_as_id or header.is_named_as_person or header.is_named_as_code
+    return is_named or (bool(lettered.min() > 1) and not read(lettered.index, "."))
+
+
 def _is_negative(found: re.Match[str]) -> bool:
     return bool(found["open"] or found["inner"] or found["trailing"] or found["sign"] in ("-", "−"))
 
@@ -155,6 +169,15 @@ def read(texts: Iterable[str], decimal: str) -> dict[str, float]:
     """The value of each text that is a number with this decimal mark."""
     matches = map(_PATTERNS[decimal].fullmatch, texts)
     return {found[0]: _value(found) for found in matches if found}
+
+
+def spelling_of(text: str, decimal: str) -> dict[str, Any] | None:
+    """How one text is written, if it is a number with this decimal mark."""
+    if not (found := _PATTERNS[decimal].fullmatch(text)):
+        return None
+    places = len(found["fraction"] or "") - int((found["exponent"] or "e0")[1:])
+    parts = {part: found[part] or "" for part in ("grouping", "prefix", "suffix")}
+    return parts | {"decimal": decimal, "places": max(places, 0)}
 
 
 def _spelling(cells: TextCells, decimal: str) -> Spelling:

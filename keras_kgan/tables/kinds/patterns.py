@@ -3,10 +3,9 @@
 import collections
 import dataclasses
 import math
-import re
 import string
-from collections.abc import Sequence
-from typing import Self
+from collections.abc import Mapping
+from typing import Any, Self
 
 import numpy as np
 import tensorflow as tf
@@ -24,6 +23,9 @@ _ALPHABETS = (
     string.digits + string.ascii_letters,
 )
 _CLASSES = str.maketrans(dict.fromkeys(_ALPHABETS[-1], "x"))
+_NO_DIGITS = str.maketrans("", "", string.digits)
+# Words share no pattern.
+_MADE_UP = [f"S{number:07}" for number in range(1, 10)]
 _MOST_SPARES, _LEAST_ROOM = 5000, 10
 
 
@@ -42,27 +44,19 @@ class Pattern:
     spares: list[int] = dataclasses.field(default_factory=list)
 
     @classmethod
-    def fitted(cls, texts: Sequence[str]) -> Self:
-        shapes = collections.Counter(text.translate(_CLASSES) for text in texts)
-        usual = max(shapes, key=shapes.__getitem__)
-        # Numbers that are not padded grow, and only the longest are sure to lie above all others.
-        shape = max(
-            (s for s in shapes if s.startswith(usual) and set(s[len(usual) :]) <= {"x"}), key=len
-        )
-        alike = [text for text in texts if text.translate(_CLASSES) == shape]
-        if len(alike) < 3 and not all(text[len(usual) - 1 :].isdigit() for text in alike):
-            alike = [text for text in texts if text.translate(_CLASSES) == usual]
-        if len(alike) < 3 and not all(re.fullmatch(r"\S*\d\S*|[\W\d]*", text) for text in alike):
-            # Words share no pattern, and that of one or two would be those words themselves.
-            alike = [f"S{number:07}" for number in (1, 2, 3)]
-        alphabets = _alphabets(alike, max(10**6, 1000 * len(texts)))
+    def fitted(cls, owners: Mapping[str, Any], min_count: int) -> Self:
+        """For these texts, each with its subject. It keeps only what `min_count` of them share."""
+        texts, alike = list(owners), _alike(owners, min_count)
+        are_few = len({owners.get(text, text) for text in alike}) < min_count
+        alphabets = _alphabets(alike, max(10**6, 1000 * len(texts)), are_few)
         places, space = _counter(alphabets)
         taken = np.zeros(len(alike), np.int64)
         for place in places:
             digits = [alphabets[place].index(text[place]) for text in alike]
             taken = taken * len(alphabets[place]) + digits
         # Fresh values lie above the real ones, or leave a remainder that no real one leaves.
-        rounding = 10 ** max(len(str(np.ptp(taken))) - 1, 1)
+        # Just above a few values, the first fresh one would give them away.
+        rounding = 10 ** max(len(str(taken.max() if are_few else np.ptp(taken))) - 1, 1)
         above = (int(taken.max()) // rounding + 1) * rounding
         step = max(len(taken) // 12, 7) | 1
         # An odd step that 5 does not divide leaves every last digit possible.
@@ -100,6 +94,31 @@ class Pattern:
         return tf.strings.join(parts[::-1])
 
 
+def _alike(owners: Mapping[str, Any], min_count: int) -> list[str]:
+    """The texts of the usual shape, or made-up ones if those would show someone's own letters."""
+    by_shape, by_letters = collections.defaultdict(list), collections.defaultdict(set)
+    for text, owner in owners.items():
+        by_shape[text.translate(_CLASSES)].append(text)
+        by_letters[text.translate(_NO_DIGITS)].add(owner)
+    sharers = {shape: len({owners[text] for text in own}) for shape, own in by_shape.items()}
+    usual = max(sharers, key=sharers.__getitem__, default="")
+
+    def has_shared_letters(text: str) -> bool:
+        letters = text.translate(_NO_DIGITS)
+        return len(by_letters[letters]) >= min_count or not any(map(str.isalpha, letters))
+
+    # Numbers that are not padded grow, and only the longest are sure to lie above all others.
+    for shape in sorted((each for each in by_shape if each.startswith(usual)), key=len)[:0:-1]:
+        longer = by_shape[shape]
+        if all(text[len(usual) - 1 :].isdigit() and has_shared_letters(text) for text in longer):
+            return longer
+    alike = by_shape[usual]
+    is_shared = sharers.get(usual, 0) >= min_count or all(map(has_shared_letters, alike))
+    have_digits = 2 * sum(text != text.translate(_NO_DIGITS) for text in alike) > len(alike)
+    are_capitals = bool(alike) and all(text.isascii() and text.isupper() for text in alike)
+    return alike if is_shared and (have_digits or are_capitals) else _MADE_UP
+
+
 def _spares(taken: np.ndarray, end: int) -> list[int]:
     """Up to half of the free values below `end`. All of them would tell which ones are real."""
     # With a known seed, the choice would tell which values it skipped.
@@ -109,7 +128,7 @@ def _spares(taken: np.ndarray, end: int) -> list[int]:
     return free[: min((end - len(taken)) // 2, _MOST_SPARES)].tolist()
 
 
-def _alphabets(texts: list[str], wanted: int) -> list[str]:
+def _alphabets(texts: list[str], wanted: int, are_few: bool) -> list[str]:
     seen = [set(each) for each in zip(*texts, strict=True)]
     varying = set().union(*(each for each in seen if len(each) > 1))
     # A few texts do not show all that a place may hold, so hexadecimal ones are taken as such.
@@ -121,7 +140,7 @@ def _alphabets(texts: list[str], wanted: int) -> list[str]:
         for each in seen
     ]
     digits = [place for place, each in enumerate(seen) if each <= set(string.digits)]
-    if not varying or len(texts) < 3:
+    if not varying or are_few:
         for place in digits or [len(seen) - 1]:
             alphabets[place] = string.digits if digits else _ALPHABETS[-1]
     # The digits that a number has not reached yet are its own too.

@@ -8,6 +8,7 @@ import numpy as np
 import tensorflow as tf
 
 from keras_kgan import noise
+from keras_kgan.tables.kinds import vocabulary
 from keras_kgan.tables.kinds.detection import Profile, Rank, detects
 from keras_kgan.tables.kinds.stand_ins import StandIn
 
@@ -16,6 +17,7 @@ _POOL_SIZE, _LEAST_PEOPLE = 250, 3
 _KNOWN_SHARE = 0.4
 # A few values may have such names by chance.
 _FEW_VALUES, _KNOWN_SHARE_OF_FEW = 10, 0.6
+_THINGS_SHARE = 0.7
 _LOCALES = ["en_US", "en_GB", "en_IE", "en_NZ", "de_DE", "es_ES", "fr_FR", "it_IT", "nl_NL"]
 _FIRST_NAME_HEADER = re.compile(r"(?i)first|given|fore|middle|vor|pr[eé]nom|^fname")
 _LAST_NAME_HEADER = re.compile(r"(?i)last|sur|family|nach|maiden|^lname")
@@ -24,7 +26,8 @@ _PERSON_HEADER = re.compile(
     r"maiden|customer|client|contact|employee|patient|student|person|owner|member|passenger)"
     r" ?name\b"
 )
-_FULL_NAME = r"[^\W\d_a-z][^\W\d_]*[.,]?(?:[ '-][^\W\d_]+\.?){1,3}"
+EMAIL_ADDRESS = r"[^@\s]+@[^@\s]+\.\w{2,}"
+_FULL_NAME = r"[^\W\d_]+[.,]?(?:[ '._-][^\W\d_]+\.?){1,3}"
 
 
 class Names(StandIn):
@@ -33,9 +36,10 @@ class Names(StandIn):
     names, becomes = ("name",), "gets made-up names"
 
     @classmethod
-    def _materials(cls, name: str, texts: list[str]) -> dict[str, Any]:
+    def _materials(cls, name: str, owners: dict[str, Any], min_count: int) -> dict[str, Any]:
         import faker  # It is slow to import.
 
+        texts = list(owners)
         real = " ".join(texts).lower()
         real_words, some = set(re.findall(r"[^\W\d_]+", real)), texts[:500]
         maker = faker.Faker(_LOCALES, use_weighting=False)
@@ -91,30 +95,32 @@ def _parts(header: str, texts: list[str]) -> list[str]:
     return ["first", " ", "last"]
 
 
+def is_named_as_name(header: str) -> bool:
+    return bool(_PERSON_HEADER.search(header))
+
+
 def _have_first_names(column: Profile) -> bool:
-    from faker.providers.person import en, en_GB, en_US
-
-    if column.are_places:
+    words, known = column.words, vocabulary.common_words()
+    # Ruby Red and Olive Green end in everyday words, as few people's names do.
+    if column.are_places or np.mean([len(e) > 1 and e[-1] in known for e in words]) > _THINGS_SHARE:
         return False
-    words = [set(text.title().replace(",", " ").split()) for text in column.texts]
 
-    def share_among(*providers: Any) -> float:
-        names = {name for each in providers for name in each.Provider.first_names}
+    def share_among(names: frozenset[str]) -> float:
         return float(np.mean([not names.isdisjoint(each) for each in words]))
 
+    if len(column.counts) <= _FEW_VALUES:
+        return share_among(vocabulary.first_names()) > _KNOWN_SHARE_OF_FEW
     # The long list has Plum and Navy too. But products repeat a few words, and people do not.
     are_varied = len(set().union(*words)) > len(words) / 2 and not column.is_named_as_thing
-    if len(column.counts) <= _FEW_VALUES:
-        return share_among(en_US, en_GB) > _KNOWN_SHARE_OF_FEW
-    return share_among(en_US, en_GB) > _KNOWN_SHARE or (
-        are_varied and share_among(en) > _KNOWN_SHARE
+    return share_among(vocabulary.first_names()) > _KNOWN_SHARE or (
+        are_varied and share_among(vocabulary.first_names(rare_ones_too=True)) > _KNOWN_SHARE
     )
 
 
 @detects("email", Rank.FORM)
 def _are_addresses(column: Profile) -> bool:
     """its values have the form of e-mail addresses"""
-    return column.mostly(r"[^@\s]+@[^@\s]+\.\w{2,}")
+    return column.mostly(EMAIL_ADDRESS)
 
 
 @detects("name", Rank.HEADER_AND_VALUES)
@@ -122,7 +128,7 @@ def _are_named_as_people(column: Profile) -> bool:
     """its header says that it names people"""
     if re.fullmatch(r"names? ?\d?", column.header):
         return column.is_varied and _have_first_names(column)
-    return bool(_PERSON_HEADER.search(column.header))
+    return is_named_as_name(column.header)
 
 
 @detects("name", Rank.HEADER_AND_VALUES)

@@ -11,7 +11,7 @@ from keras_kgan.tables import coding
 from keras_kgan.tables.io import pandas_types
 from keras_kgan.tables.io.text import means_missing
 from keras_kgan.tables.kinds import precision
-from keras_kgan.tables.kinds.base import Column, Parsed
+from keras_kgan.tables.kinds.base import OTHER, Column, Parsed
 from keras_kgan.tables.kinds.cells import Reading, TextCells
 from keras_kgan.tables.kinds.quantiles import Quantiles
 from keras_kgan.tables.kinds.spelling import Spelling
@@ -101,13 +101,18 @@ class Quantity(Column):
         distinct, counts = np.unique(values[is_ordinary & is_counted], return_counts=True)
         choices = distinct.tolist() if cls._is_limited(distinct, counts) else []
         are_few = len(choices) == len(distinct) <= _FEW_CHOICES
+        words = parsed.counted[is_text if parsed.is_counted is None else is_text[parsed.is_counted]]
+        specials = {
+            word if count >= min_count or means_missing(word) else OTHER
+            for word, count in words.value_counts().items()
+        }
         ranked = values[is_ordinary]
-        if parsed.is_counted is not None and not choices and len(distinct) > 2:
+        if parsed.subjects is not None and not choices and len(distinct) > 2:
             ranked = _between(values[is_ordinary & is_counted], decimals)
         column = cls(
             *(name, parsed.kind, bool(parsed.values.isna().any()), parsed.spelling, choices),
             quantiles=None if are_few else Quantiles.fitted(ranked, decimals),
-            specials=[*sorted(set(parsed.values[is_text])), *placeholders],
+            specials=[*sorted(specials), *placeholders],
             decimals=decimals,
         )
         if pd.api.types.infer_dtype(given) == "string":
@@ -189,6 +194,12 @@ class Quantity(Column):
     def _in_type(self, values: np.ndarray, dtype: str) -> pd.Series:
         return pandas_types.restored(self._natural(values), dtype)
 
+    def disclosed(self, series: pd.Series) -> pd.Series:
+        if series.dtype != object:
+            return series
+        plain = self.plain(series)
+        return series.mask(_split(plain)[1] & ~plain.isin(self.specials), OTHER)
+
     def measured(self, series: pd.Series) -> pd.Series:
         return pd.Series(coding.values_only(self.coded(series)), series.index)
 
@@ -197,7 +208,10 @@ class Quantity(Column):
         values, is_text = _split(plain)
         coded = values.copy() if self.decimals is None else values.round(self.decimals)
         for code, mark in zip(coding.marks(len(self.marks)), self.marks, strict=True):
-            if isinstance(mark, str):
+            if mark == OTHER:
+                is_own = plain.isin([each for each in self.specials if each != OTHER]).to_numpy()
+                coded[is_text & ~is_own] = code
+            elif isinstance(mark, str):
                 coded[is_text & (plain == mark).to_numpy()] = code
             else:
                 coded[plain.isna() if np.isnan(mark) else values == mark] = code

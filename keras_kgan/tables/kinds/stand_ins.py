@@ -15,7 +15,7 @@ from keras_kgan import noise
 from keras_kgan.tables import coding
 from keras_kgan.tables.io import pandas_types
 from keras_kgan.tables.io.text import means_missing
-from keras_kgan.tables.kinds.base import Column, Parsed
+from keras_kgan.tables.kinds.base import OTHER, Column, Parsed
 
 
 @dataclasses.dataclass(frozen=True)
@@ -34,8 +34,11 @@ class StandIn(Column):
     is_unique: ClassVar[bool] = False
 
     @classmethod
-    def _materials(cls, name: str, texts: list[str]) -> dict[str, Any]:
-        """`made_of`, for a column with these distinct texts. It must hold none of them."""
+    def _materials(cls, name: str, owners: dict[str, Any], min_count: int) -> dict[str, Any]:
+        """`made_of`, for a column's distinct texts, each with a subject that has it.
+
+        It must hold none of them, and no part of them that fewer than `min_count` subjects share.
+        """
         return {}
 
     def _made(self, key: tf.Tensor, number: tf.Tensor | None = None) -> tf.Tensor:
@@ -51,11 +54,15 @@ class StandIn(Column):
         spelling = dataclasses.replace(parsed.spelling, missing=word)
         if is_missing.all():
             return cls(name, parsed.kind, True, spelling)
-        made_of = cls._materials(str(name), plain[~is_missing].unique().tolist())
+        made_of = cls._materials(str(name), parsed.owners(plain[~is_missing]), min_count)
         return cls(name, parsed.kind, bool(is_missing.any()), spelling, ["there"], made_of=made_of)
 
     def remarks(self) -> list[str]:
-        return [self.becomes]
+        return [self.becomes if self.choices else "comes back empty"]
+
+    def disclosed(self, series: pd.Series) -> pd.Series:
+        plain = self.plain(series)
+        return plain.where(_is_missing(plain), OTHER)
 
     def plain(self, series: pd.Series) -> pd.Series:
         return _texts(series).astype(object)

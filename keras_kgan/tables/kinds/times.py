@@ -12,7 +12,7 @@ from keras_kgan.tables.kinds.durations import Durations
 from keras_kgan.tables.kinds.temporal import HOUR
 
 _TIME = re.compile(date_formats.CLOCK)
-_DURATION_HEADER = re.compile("(?i)duration|elapsed|length|lap|pace|wait|runtime|spent|taken")
+DURATION_HEADER = re.compile("(?i)duration|elapsed|length|lap|pace|wait|runtime|spent|taken")
 
 
 class Times(Durations):
@@ -24,7 +24,7 @@ class Times(Durations):
         reading = cls._read(cells.texts)
         for other in cells.readings(Durations).values():
             lead = len(reading.values) - len(other.values)
-            if lead < 0 or (lead == 0 and _DURATION_HEADER.search(str(cells.series.name))):
+            if lead < 0 or (lead == 0 and DURATION_HEADER.search(str(cells.series.name))):
                 return {}
         return {None: reading}
 

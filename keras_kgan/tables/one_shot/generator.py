@@ -31,7 +31,8 @@ def table_generator(
 
     Example:
     >>> import pandas as pd
-    >>> table = kgan.data.read_table(pd.DataFrame({"pet": ["cat", "dog"] * 2, "kg": [4, 20, 5, 5]}))
+    >>> pets = pd.DataFrame({"pet": ["cat", "dog"] * 2, "kg": [4, 20, 5, 5]})
+    >>> table = kgan.data.read_table(pets, {"pet": "category"})
     >>> kgan.networks.table_generator(table).output_shape
     (None, 3)
     """

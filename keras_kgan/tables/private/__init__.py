@@ -1,1 +1,1 @@
-"""A differentially private generator of tables. Only `curator.py` and `public.py` see real rows."""
+"""A differentially private generator of tables. Real rows reach only `curator.py`."""

@@ -1,16 +1,16 @@
 """A privacy budget, and the record of what it was spent on.
 
-OpenDP draws all the noise, from the system's secure source, and does all the accounting. Costs are
+OpenDP draws all the noise, from the system's secure source, and adds up the costs. Those are
 in zero-concentrated differential privacy: a ρ, and for a choice of unknown categories also a δ.
 """
 
-import bisect
 import importlib.util
 import math
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
+import scipy.special
 
 # Of δ, this share is the chance that one person's own category is told. The rest converts ρ to ε.
 _DELTA_OF_CATEGORIES = 0.5
@@ -86,6 +86,14 @@ class Budget:
         """The standard deviation on each count of a histogram that costs this much."""
         return self._rows / math.sqrt(2 * rho)
 
+    def cost(self, noise: float) -> float:
+        """The inverse of `noise`."""
+        return (self._rows / noise) ** 2 / 2
+
+    def spent_on(self, prefix: str) -> float:
+        """The cost of the questions whose names begin so."""
+        return sum(e.get("rho", 0) for name, e in self.record.items() if name.startswith(prefix))
+
     def kept(self, name: str, make: Callable[[], Any]) -> Any:
         """What `make` gave the first time. It is free, so it must be public or from answers."""
         if name not in self.record:
@@ -94,10 +102,8 @@ class Budget:
 
     def histogram(self, name: str, rho: float, count: Callable[[], np.ndarray]) -> Noisy:
         """The Gaussian mechanism, on counts of which each row adds 1 to at most one."""
-        dp = self._dp
         if name not in self.record:
-            space = dp.vector_domain(dp.atom_domain(T="i64")), dp.l2_distance(T="i64")
-            mechanism = dp.m.make_gaussian(*space, self.noise(rho))
+            mechanism = self._gaussian(rho)
             self._charge(cost := mechanism.map(self._rows), 0.0)
             self._keep(name, mechanism(count().ravel().tolist()), cost, scale=self.noise(rho))
         if not math.isclose(self.record[name]["scale"], self.noise(rho), rel_tol=1e-3):
@@ -111,24 +117,17 @@ class Budget:
         self, name: str, rho: float, share_of_delta: float, count: Callable[[], dict[str, int]]
     ) -> Noisy:
         """The same for texts that are not known beforehand. Only common ones are told."""
-        dp = self._dp
         if name not in self.record:
-            domain = dp.map_domain(dp.atom_domain(T=str), dp.atom_domain(T="i64"))
-            metric, change = dp.l02inf_distance(dp.absolute_distance(T="i64")), (self._rows,) * 3
-
-            def above(threshold: int) -> Any:
-                return dp.m.make_gaussian_threshold(domain, metric, self.noise(rho), threshold)
-
-            most = _PLANNED * share_of_delta * self._threshold_delta
-            least, end = self._rows + 1, self._rows + 10 + int(40 * self.noise(rho))
-            threshold = bisect.bisect(
-                range(end), False, least, key=lambda t: above(t).map(change)[1] <= most
+            mechanism, delta = (
+                self._gaussian(rho),
+                _PLANNED * share_of_delta * self._threshold_delta,
             )
-            self._charge(*(cost := above(threshold).map(change)))
-            # OpenDP would cut a text at a null character, and so merge two.
-            found = above(threshold)({_as_hex(text): n for text, n in count().items()})
-            answer = sorted([_from_hex(text), n] for text, n in found.items())
-            self._keep(name, answer, *cost, scale=self.noise(rho), threshold=threshold)
+            least = threshold(self.noise(rho), self._rows, delta)
+            self._charge(cost := mechanism.map(self._rows), delta)
+            counts = count()
+            noisy = zip(counts, mechanism(list(counts.values())) if counts else [], strict=True)
+            answer = sorted([text, n] for text, n in noisy if n >= least)
+            self._keep(name, answer, cost, delta, scale=self.noise(rho), threshold=least)
         return Noisy(dict(self.record[name]["answer"]), self.record[name]["scale"])
 
     def choice(self, name: str, rho: float, score: Callable[[], dict[Any, int]]) -> Any:
@@ -143,6 +142,11 @@ class Budget:
             self._keep(name, list(scores)[mechanism(list(scores.values()))], cost, scale=scale)
         return self.record[name]["answer"]
 
+    def _gaussian(self, rho: float) -> Any:
+        dp = self._dp
+        space = dp.vector_domain(dp.atom_domain(T="i64")), dp.l2_distance(T="i64")
+        return dp.m.make_gaussian(*space, self.noise(rho))
+
     def _charge(self, rho: float, delta: float) -> None:
         dp = self._dp
         cost = dp.m.make_user_measurement(*self._space, lambda _: [], lambda _: (rho, delta))
@@ -156,9 +160,11 @@ class Budget:
         self.save()
 
 
-def _as_hex(text: str) -> str:
-    return text.encode(errors="surrogatepass").hex()
+def threshold(noise: float, rows: int, delta: float) -> int:
+    """The noisy count that any of one person's own texts reaches with a chance of at most `delta`.
 
-
-def _from_hex(text: str) -> str:
-    return bytes.fromhex(text).decode(errors="surrogatepass")
+    A person has up to `rows` texts, each with a count of up to `rows`. A discrete Gaussian reaches
+    m no more often than a continuous one reaches m − 1 (Canonne, Kamath and Steinke, 2020).
+    OpenDP 0.16's own threshold lets a count equal to it pass, and charges only for those above.
+    """
+    return rows + 1 + math.ceil(-noise * scipy.special.ndtri(delta / rows))

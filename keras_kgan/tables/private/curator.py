@@ -15,6 +15,7 @@ import pandas as pd
 
 from keras_kgan.tables.io.text import means_missing
 from keras_kgan.tables.kinds.base import Column
+from keras_kgan.tables.private import cells as reading
 from keras_kgan.tables.private import public
 from keras_kgan.tables.private.budget import Budget, Noisy
 
@@ -34,27 +35,98 @@ class Curator:
     def __init__(
         self,
         budget: Budget,
-        columns: Sequence[Column],
         opened: Callable[[], pd.DataFrame],
         subject: Any = None,
         rows_per_subject: int = 1,
     ) -> None:
-        self.budget, self._columns, self._opened = budget, columns, opened
+        self.budget, self._opened = budget, opened
+        self._columns: Sequence[Column] = ()
         self._subject, self._rows_per_subject = subject, rows_per_subject
         self._binners: Sequence[Binner] = ()
         self._sizes: Sequence[int] = ()
         self._counted: dict[tuple[int, ...], np.ndarray] = {}
 
+    @property
+    def has_read(self) -> bool:
+        """Whether any question needed the table."""
+        return "_frame" in vars(self)
+
     @functools.cached_property
-    def _cells(self) -> list[Any]:
+    def _frame(self) -> pd.DataFrame:
         frame = self._opened()
-        with public.unquoted():
-            if self._subject is not None:
-                frame = frame.iloc[capped(frame[self._subject], self._rows_per_subject)]
-            return [public.cells(column, frame[column.name]) for column in self._columns]
+        if self._subject is None:
+            return frame
+        return frame.iloc[capped(frame[self._subject], self._rows_per_subject)]
 
     def rows(self, rho: float) -> Noisy:
-        return self.budget.histogram("rows", rho, lambda: np.array(len(self._cells[0])))
+        return self.budget.histogram("rows", rho, lambda: np.array(len(self._frame)))
+
+    # Before the columns' kinds are known.
+
+    def _forms(self, column: int, form_of: Callable[[str], Any], chance: float) -> dict[Any, int]:
+        """How many cells have each form, among rows that are each taken by this chance."""
+        series = self._frame.iloc[:, column]
+        series = series[np.random.default_rng().random(len(series)) < chance]
+        forms = collections.Counter[Any]()
+        for text, count in collections.Counter(reading.texts(series)).items():
+            forms[form_of(text)] += count
+        return forms
+
+    def forms(
+        self,
+        name: str,
+        rho: float,
+        column: int,
+        form_of: Callable[[str], int],
+        size: int,
+        chance: float,
+    ) -> Noisy:
+        """The counts of the forms that are numbered below `size`."""
+
+        def count() -> np.ndarray:
+            forms = self._forms(column, form_of, chance)
+            return np.array([forms[each] for each in range(size)])
+
+        return self.budget.histogram(name, rho, count)
+
+    def common_forms(
+        self,
+        name: str,
+        rho: float,
+        share_of_delta: float,
+        column: int,
+        form_of: Callable[[str], str],
+        chance: float,
+    ) -> Noisy:
+        """The same for forms that are not known beforehand."""
+        return self.budget.common_texts(
+            name, rho, share_of_delta, lambda: self._forms(column, form_of, chance)
+        )
+
+    def repeats(self, name: str, rho: float, column: int, early: int) -> Noisy:
+        """How many cells are their text's first, among its next `early`, and later.
+
+        One more row adds 1 to one of these, and takes from none.
+        """
+
+        def count() -> np.ndarray:
+            texts = collections.Counter(reading.texts(self._frame.iloc[:, column]))
+            repeats = np.array([n - 1 for text, n in texts.items() if not means_missing(text)], int)
+            first_ones = repeats.clip(max=early).sum()
+            return np.array([len(repeats), first_ones, repeats.sum() - first_ones])
+
+        return self.budget.histogram(name, rho, count)
+
+    # Once they are known.
+
+    def use_columns(self, columns: Sequence[Column]) -> None:
+        self._columns = columns
+
+    @functools.cached_property
+    def _cells(self) -> list[Any]:
+        frame = self._frame
+        with public.unquoted():
+            return [reading.read(column, frame[column.name]) for column in self._columns]
 
     def common_texts(self, name: str, rho: float, share_of_delta: float, column: int) -> Noisy:
         """The counts of a column's common texts. A missing cell is the empty one."""
@@ -121,7 +193,7 @@ def capped(keys: pd.Series, most: int) -> np.ndarray:
 
     A row with no key could be anyone's, so it is left out.
     """
-    texts, counts, places = public.texts(keys), collections.Counter[str](), []
+    texts, counts, places = reading.texts(keys), collections.Counter[str](), []
     for place in np.random.default_rng().permutation(len(texts)).tolist():
         counts[key := texts[place]] += 1
         if counts[key] <= most and not means_missing(key):

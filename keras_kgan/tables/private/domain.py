@@ -12,8 +12,7 @@ import pandas as pd
 
 from keras_kgan.tables import coding
 from keras_kgan.tables.columnwise.binning import Binning
-from keras_kgan.tables.kinds.base import Column
-from keras_kgan.tables.kinds.categories import OTHER
+from keras_kgan.tables.kinds.base import OTHER, Column
 from keras_kgan.tables.kinds.quantities import Quantity
 from keras_kgan.tables.private import public, ranges
 from keras_kgan.tables.private.curator import Curator
@@ -113,8 +112,9 @@ class Survey:
 
     def _text_counts(self, index: int, column: Column) -> tuple[dict[str, float], float]:
         if (known := self.given.get(index) or column.choices) == []:
-            unknown = sum(map(public.has_unknown_categories, self.columns))
-            return self.curator.common_texts(f"column {index + 1}", self.rho, 1 / unknown, index)
+            # A column asks for either its categories or its spellings.
+            share = 1 / len(self.columns)
+            return self.curator.common_texts(f"column {index + 1}", self.rho, share, index)
         texts = pd.Index(["", *known], dtype=object)
         counts, noise = self._histogram(
             index, 1, lambda cells: texts.get_indexer(cells) % (len(texts) + 1), len(texts)

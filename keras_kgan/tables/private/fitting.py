@@ -11,7 +11,7 @@ from keras_kgan.tables.columnwise.binning import Binning
 from keras_kgan.tables.columnwise.layout import Layout, drawing_order
 from keras_kgan.tables.kinds.base import Column
 from keras_kgan.tables.kinds.quantities import Quantity
-from keras_kgan.tables.private import game, ranges
+from keras_kgan.tables.private import describing, game, ranges
 from keras_kgan.tables.private.curator import Curator
 from keras_kgan.tables.private.domain import Domain, Survey
 from keras_kgan.tables.private.mixture import Marginal, Mixture
@@ -37,6 +37,10 @@ def noisy_rows(curator: Curator) -> float:
     return max(float(curator.rows(_ROWS_SHARE * curator.budget.rho).answer[0]), 1.0)
 
 
+def rows_noise(curator: Curator) -> float:
+    return curator.budget.noise(_ROWS_SHARE * curator.budget.rho)
+
+
 def domains(
     curator: Curator, columns: Sequence[Column], given: Mapping[int, Sequence[Any]]
 ) -> list[Domain]:
@@ -46,7 +50,8 @@ def domains(
     signal = rows / budget.noise(budget.rho / len(columns))
     share = float(np.interp(np.log(signal), np.log(_SIGNALS), _COLUMNS_SHARES))
     at_most = sum(ranges.MOST_LEVELS if isinstance(each, Quantity) else 1 for each in columns)
-    rho = budget.rho * min(share / histograms, _MOST_COLUMNS_SHARE / at_most)
+    available = budget.rho - budget.spent_on(describing.PREFIX)
+    rho = available * min(share / histograms, _MOST_COLUMNS_SHARE / at_most)
     rounds = game.rounds_for(len(columns), rows / budget.noise(budget.rho))
     survey = Survey(curator, columns, rows, rho, budget.noise(budget.rho / rounds), given)
     stored = budget.kept(

@@ -8,23 +8,23 @@ ROW = "row"
 OUTSIDE = "These scores read real rows outside the guarantee, so keep them as you would the data."
 
 
-def of(settings: PrivacySettings, is_by_subject: bool, suspected: Any) -> dict[str, Any]:
-    """The preset's `metadata["privacy"]`."""
-    form = "the header, the encoding, and each column's stored type, kind and spelling"
-    public = [
-        f"{form}, from the template"
-        if settings.template
-        else f"{form}, and whether a column seems to name subjects, all read from the table",
-        "that the file can be read, its separator, and where the table lies in it",
-    ]
+def of(
+    settings: PrivacySettings, subject: Any, rows_per_subject: int, read_form: bool
+) -> dict[str, Any]:
+    """The preset's `metadata["privacy"]`. `read_form` is as in `Opened`."""
+    form = "each column's kind and spelling"
+    public = ["the header", *[f"{form}, from the template"] * bool(settings.template)]
+    if read_form:
+        public.append("where the table lies in its file")
+        public += [f"the encoding, and {form}, from the table"] * (not settings.template)
     for name, given in (("categories", settings.categories), ("ranges", settings.ranges)):
         if given:
             public.append(f"the given {name} of {', '.join(given)}")
-    person = f"{suspected}, with up to {settings.rows_per_subject} rows each"
+    rows = "one row" if rows_per_subject == 1 else f"up to {rows_per_subject} rows"
     return {
         "epsilon": settings.epsilon,
         "delta": settings.delta,
-        "unit": person if is_by_subject else ROW,
+        "unit": ROW if subject is None else f"{subject}, with {rows} each",
         "public": public,
     }
 

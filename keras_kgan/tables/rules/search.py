@@ -11,6 +11,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 import numpy as np
 import pandas as pd
 
+from keras_kgan.tables import coding
 from keras_kgan.tables.kinds.temporal import DAY
 from keras_kgan.tables.rules import rule as rules
 from keras_kgan.tables.rules.rule import Lookup, MissingTogether, Relation, Rule, Term
@@ -290,12 +291,12 @@ class Search:
         for index, variable in enumerate(self._variables):
             is_column = variable.column is not None and not variable.is_given
             if is_column and variable.marks == 1 and len(variable.distinct):
-                groups.setdefault(np.packbits(np.isnan(variable.numbers)).tobytes(), []).append(
+                groups.setdefault(np.packbits(coding.is_mark(variable.coded)).tobytes(), []).append(
                     index
                 )
         found = []
         for members in groups.values():
-            missing = int(np.isnan(self._all[members[0]]).sum())
+            missing = int(coding.is_mark(self._variables[members[0]].coded).sum())
             if (
                 math.comb(len(self._all[0]), min(missing, len(self._all[0]) - missing, 10))
                 ** (len(members) - 1)

@@ -14,9 +14,9 @@ import pandas as pd
 
 from keras_kgan.tables import coding
 from keras_kgan.tables.kinds import precision
-from keras_kgan.tables.kinds.base import Column
+from keras_kgan.tables.kinds.base import OTHER, Column
 from keras_kgan.tables.kinds.temporal import DAY
-from keras_kgan.tables.subjects import counting
+from keras_kgan.tables.subjects.sharing import Sharing
 
 
 class DatePart(NamedTuple):
@@ -53,6 +53,8 @@ class Variable:
         column: The index of its column, or `None` if it is hidden.
         subjects: Each row's subject, unless each row is one.
         is_given: Whether it is always known before a row is drawn, as a history's past is.
+        sharing: Which rows count once, if that is not only those of one subject.
+        other: The value that stands in for rare categories, if any.
     """
 
     name: str
@@ -65,11 +67,14 @@ class Variable:
     part: DatePart | None = None
     subjects: np.ndarray | None = None
     is_given: bool = False
+    sharing: Sharing | None = None
+    other: float | None = None
 
     @functools.cached_property
     def numbers(self) -> np.ndarray:
-        """The cells, with NaN for a missing or special one."""
-        return coding.values_only(self.coded)
+        """The cells that rules speak of. Missing and special ones, and stand-ins, are NaN."""
+        values = coding.values_only(self.coded)
+        return values if self.other is None else np.where(values == self.other, np.nan, values)
 
     @functools.cached_property
     def value_counts(self) -> tuple[np.ndarray, np.ndarray]:
@@ -78,10 +83,13 @@ class Variable:
     @functools.cached_property
     def sharers(self) -> np.ndarray:
         """How many subjects have each of the distinct values."""
-        if self.subjects is None:
-            return self.value_counts[1]
-        is_counted = counting.is_counted(self.subjects, self.coded) & coding.is_value(self.coded)
-        return np.unique(self.coded[is_counted], return_counts=True)[1]
+        return np.unique(self.coded[self.is_counted], return_counts=True)[1]
+
+    @functools.cached_property
+    def is_counted(self) -> np.ndarray:
+        """Marks as many of each value's rows as there are subjects who share it."""
+        shared = self.sharing or Sharing(self.subjects)
+        return shared.is_counted(self.coded) & coding.is_value(self.coded)
 
     @property
     def distinct(self) -> np.ndarray:
@@ -100,7 +108,11 @@ class Variable:
 
 
 def of_column(
-    index: int, column: Column, coded: np.ndarray, subjects: np.ndarray | None
+    index: int,
+    column: Column,
+    coded: np.ndarray,
+    subjects: np.ndarray | None,
+    sharing: Sharing | None = None,
 ) -> Variable:
     decimals, marks = getattr(column, "decimals", 0), len(column.marks)
     is_limited = bool(column.choices) or not column.dimension
@@ -114,13 +126,18 @@ def of_column(
         index,
         None,
         subjects,
+        sharing=sharing,
+        other=len(column.choices) - 1.0 if column.choices[-1:] == [OTHER] else None,
     )
 
 
 def of_columns(
-    columns: Sequence[Column], frame: pd.DataFrame, subjects: np.ndarray | None = None
+    columns: Sequence[Column],
+    frame: pd.DataFrame,
+    subjects: np.ndarray | None = None,
+    sharing: Sharing | None = None,
 ) -> list[Variable]:
     return [
-        of_column(index, column, column.coded(frame[column.name]), subjects)
+        of_column(index, column, column.coded(frame[column.name]), subjects, sharing)
         for index, column in enumerate(columns)
     ]

@@ -14,7 +14,8 @@ from keras_kgan.tables.subjects import counting, finding
 _ATTACKED_SUBJECTS, _ROWS_OF_EACH, _COMPARED_SAMPLES, _LEAST_SUBJECTS = 1000, 5, 10_000, 10
 
 
-def _hashes(cells: pd.DataFrame) -> pd.Series:
+def hashes(cells: pd.DataFrame) -> pd.Series:
+    """A number for each row, which equal rows have in common."""
     return pd.util.hash_pandas_object(cells.astype(str).assign(**{"": 0}), index=False)
 
 
@@ -29,7 +30,7 @@ def _copied(what: str, made: pd.Series, real: pd.Series) -> dict[str, float]:
 
 def copied_parents(units: TableUnits, made: pd.DataFrame, real: pd.DataFrame) -> dict[str, float]:
     """As `People.copied`, for the subjects' own table."""
-    return _copied("parents", *(_hashes(units.measured(each)) for each in (made, real)))
+    return _copied("parents", *(hashes(units.measured(each)) for each in (made, real)))
 
 
 class People:
@@ -43,8 +44,8 @@ class People:
         if self._key is None and may_find:
             columns = units.columns
             parsed = {c.name: Parsed(c.kind, c.plain(real[c.name])) for c in columns}
-            found = finding.found(parsed, {c.name: c.kind for c in columns}, {})
-            self._key = found and found.name
+            keys = finding.keys(parsed, {c.name: c.kind for c in columns}, {})
+            self._key = next((key.name for key in keys if key.can_be_subject), None)
 
     def of(self, frame: pd.DataFrame) -> np.ndarray | None:
         """Each row's subject, or `None` if each row is one."""
@@ -62,7 +63,7 @@ class People:
 
     def _profiles(self, frame: pd.DataFrame) -> pd.Series:
         """For each row, a hash of the learned cells that its subject has in all rows."""
-        return _hashes(self._units.measured(frame)[self._constant])
+        return hashes(self._units.measured(frame)[self._constant])
 
     def is_known(self, held_out: pd.DataFrame, training: pd.DataFrame) -> np.ndarray:
         """Marks the held-out rows of training subjects. Files may each number theirs from 1."""

@@ -15,7 +15,7 @@ from keras_kgan.metrics.findings import SEVERAL, Finding
 from keras_kgan.tables.rules.search import Search
 from keras_kgan.tables.rules.variables import of_columns
 from keras_kgan.tables.schema import TableUnits
-from keras_kgan.tables.subjects import counting
+from keras_kgan.tables.subjects import counting, sharing
 
 _MOST_PAIRED, _LEVELS, _FALSE_ALARMS = 40, 6, 0.01
 # A group with fewer rows is left out of Cramér's V, which one or two rows would otherwise sway.
@@ -125,7 +125,10 @@ def _of_pairs(real: pd.DataFrame, generated: pd.DataFrame) -> list[Finding]:
     return findings
 
 
-def _of_shares(name: str, real: pd.Series, generated: pd.Series) -> list[Finding]:
+def _of_shares(
+    name: str, real: pd.Series, generated: pd.Series, holders: Any = None
+) -> list[Finding]:
+    """`holders` say which real rows count once for privacy, if not those with one index."""
     sizes = [independent_rows(side) for side in (real, generated)]
     findings, rows = [], min(sizes)
     is_quantity = real.dtype.kind in "iufM" and real.nunique() > 12
@@ -141,7 +144,8 @@ def _of_shares(name: str, real: pd.Series, generated: pd.Series) -> list[Finding
         else side.astype(object).where(side.notna(), "missing cells")
         for side in (real, generated)
     ]
-    sharers = counting.once_each(cells[0]).value_counts()
+    named = cells[0] if is_quantity or holders is None else cells[0].set_axis(holders)
+    sharers = counting.once_each(named).value_counts()
     counts = (
         pd.concat([side.value_counts() for side in cells], axis=1)
         .fillna(0)
@@ -160,13 +164,6 @@ def _of_shares(name: str, real: pd.Series, generated: pd.Series) -> list[Finding
             size = (error / 0.7 + one / 10) * min(rows_off / _ROWS_OFF_IN_FULL, 1)
             findings.append(Finding(size, text, bool(sharers.get(value, 0) < SEVERAL)))
     return findings
-
-
-def _copies(rows: pd.DataFrame, training: pd.DataFrame) -> float:
-    hashes = [
-        pd.util.hash_pandas_object(each.astype(str), index=False) for each in (rows, training)
-    ]
-    return float(hashes[0].isin(hashes[1]).mean())
 
 
 def _broken_rules(units: TableUnits, real: pd.DataFrame, samples: pd.DataFrame) -> dict[str, float]:
@@ -215,17 +212,16 @@ def judged(
     # Shares, pairs and rules are judged by all the real rows at hand.
     every = real if seen is None else pd.concat([real, some.set_axis(-1 - some.index)])
     findings += _of_pairs(every, made)
+    holders = sharing.holders(every)
     for name in real:
         findings += _of_shares(
-            str(name), every[name].rename(str(name)), made[name].rename(str(name))
+            str(name), every[name].rename(str(name)), made[name].rename(str(name)), holders
         )
     reference = held_out if training is None else training
     scores["broken_rules"] = _broken_rules(units, reference, samples)
     for rule, share in scores["broken_rules"].items():
         if share > 0.01 + 5 / independent_rows(reference):
             findings.append(Finding(share / 0.1, f"{share:.0%} of samples break the rule {rule}"))
-    if seen is not None:
-        scores |= {"exact_copies": _copies(made, seen), "real_exact_copies": _copies(real, seen)}
     if target is not None:
         is_class = _are_classes(every[target].dropna())
         tested = detection.halves(real)[1] if seen is None else real

@@ -3,6 +3,7 @@
 `subjects` is always each row's subject, as a number. `None` means that each row is one.
 """
 
+import re
 from typing import Any
 
 import numpy as np
@@ -14,12 +15,17 @@ from keras_kgan.tables.io.text import means_missing
 # A column is still constant if it is blank at times for this share of the subjects, or changes for
 # one, and by chance would for this many times more. Rare changes of value may well be real.
 _SLIPS, _EVIDENCE = 0.01, 10
+_NOBODY = re.compile(r"(?i)not.?(applicable|available|known)|unknown|guest|anonymous")
+
+
+def _means_nobody(key: Any) -> bool:
+    return isinstance(key, str) and bool(_NOBODY.fullmatch(key))
 
 
 def key_numbers(keys: pd.Series) -> np.ndarray:
     """Each key's number, in the order in which they first come, and −1 for a missing one."""
     numbers, distinct = pd.factorize(keys)
-    is_missing = [isinstance(each, str) and means_missing(each) for each in distinct]
+    is_missing = [means_missing(each) or _means_nobody(each) for each in distinct]
     return np.where(np.array([*is_missing, True])[numbers], -1, numbers)
 
 

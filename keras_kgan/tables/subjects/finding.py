@@ -1,9 +1,11 @@
-"""Finding the column that says whom rows are about.
+"""Finding the keys: columns that say whom or what several rows are about.
 
-Such a column has many values with few rows each. Its header names a person, or its values fix other
-columns, as a patient fixes a birth date. A product or a ward does that too, and its header tells.
+A key has many values with few rows each, and often fixes other columns, as a patient fixes a birth
+date. A product or a ward does that too. So such a column is taken for a key unless its header or
+its words show that it names things. A time is never a key.
 """
 
+import enum
 import functools
 import re
 from collections.abc import Mapping
@@ -15,40 +17,60 @@ import pandas as pd
 from keras_kgan.tables.kinds.base import KINDS, Parsed
 from keras_kgan.tables.kinds.detection import Profile
 from keras_kgan.tables.subjects import counting
+from keras_kgan.tables.subjects.sharing import SEVERAL
 
 _PLAIN_KEY_HEADER = re.compile(r"[pu]?id|nr|id ?(no|nr|num|number|code)")
 _TRAIT_HEADER = re.compile(
     r"\b(sex|gender|female|male|age|dob|born|race|ethnic\w*)\b|birth ?(date|day|year|$)"
 )
-_GROUP_HEADER = re.compile(
-    r"\b(ward|room|bed|store|shop|branch|site|clinic|hospital|school|class|course|category|"
-    r"article|part|sku|route|flight|plot|block|batch|group|order|invoice)s?( ?(id|no|code|name))?$"
-)
-_CONTACTS = ("name", "email", "phone")
-_LEAST_PEOPLE, _LEAST_SUBJECTS, _FEW_ROWS = 10, 20, 50
-_LEAST_MEAN_ROWS, _LEAST_ROWS_OF_A_REGULAR = 1.5, 5
+_CONTACTS = ("name", "email", "phone", "address", "ip")
+_LEAST_PEOPLE, _MANY_VALUES, _FEW_ROWS, _LEAST_MEAN_ROWS = 10, 20, 50, 1.5
 # A column is fixed if chance would change it so often within subjects, and it changes at most this
 # share of that.
 _EVIDENCE, _SLIPS = 10, 0.03
+# Whole numbers that take up these shares of their range may number things, or surely do.
+_MAY_NUMBER, _DO_NUMBER = 0.3, 0.8
+_AS_MANY = 0.8
 _TRIED_ROWS = 20_000
 
 
-class Subject(NamedTuple):
-    """The column, why it was chosen, and whether it is a key rather than a measurement."""
+class Evidence(enum.IntEnum):
+    """What makes a column a key. The subject has the strongest, and then the most values."""
+
+    NAMES_THINGS = enum.auto()
+    REPEATS = enum.auto()
+    FIXES_COLUMNS = enum.auto()
+    NAMES_PEOPLE = enum.auto()
+    HEADER_AND_TRAITS = enum.auto()
+    USER = enum.auto()
+
+
+class Key(NamedTuple):
+    """A column whose rows count once for each of its values.
+
+    Attributes:
+        reason: Why it is one, for the user.
+        is_label: Whether its values only name, and so are replaced. A weight may be a key too.
+        can_be_subject: Whether it has enough values, and those repeat enough.
+        scope: The only columns for which it counts, if it has too few values to count for all.
+    """
 
     name: Any
     reason: str
-    is_key: bool = True
+    is_label: bool = True
+    can_be_subject: bool = True
+    scope: frozenset[Any] | None = None
 
 
 class _Column:
     def __init__(self, name: Any, parsed: Parsed, kind: str) -> None:
         self.name, self.kind, self._values = name, kind, parsed.values
-        as_parsed = parsed.kind if KINDS[parsed.kind].is_learned else "category"
+        as_parsed = parsed.kind if KINDS[parsed.kind].dimension else "category"
         self.profile = Profile(str(name), parsed._replace(kind=as_parsed))
-        self.count = len(self.profile.counts)
+        self.is_text, self.count = as_parsed == "category", len(self.profile.counts)
         self.mean_rows = self.profile.rows / max(self.count, 1)
         self.is_trait = bool(_TRAIT_HEADER.search(self.profile.header))
+        self.table: list[_Column] = []
 
     @functools.cached_property
     def numbers(self) -> np.ndarray:
@@ -57,121 +79,185 @@ class _Column:
     @property
     def is_label(self) -> bool:
         own = self.profile
-        return own.kind == "category" or (own.kind == "integer" and own.may_be_labels)
+        return self.is_text or (own.kind == "integer" and own.may_be_labels and not own.are_years)
 
     @property
-    def names_things(self) -> bool:
-        own = self.profile
-        is_named = own.is_named_as_thing or own.is_named_as_code or _GROUP_HEADER.search(own.header)
-        return bool(is_named) and not own.is_named_as_person
+    def has_few_rows_each(self) -> bool:
+        return self.count >= _MANY_VALUES and self.profile.counts.median() <= _FEW_ROWS
 
     @property
-    def looks_like_key(self) -> bool:
-        own = self.profile
-        has_digits = own.kind == "category" and own.mostly(r"\S*\d\S*")
-        return self.is_label and (self.kind == "id" or own.is_named_as_id or has_digits)
+    def repeats(self) -> bool:
+        """Whether more than a few stray rows have a value in common."""
+        has_regulars = self.profile.counts.iloc[0] >= SEVERAL
+        return self.mean_rows >= _LEAST_MEAN_ROWS or has_regulars or bool(self.fixed)
 
-    def fixes_traits(self, columns: list["_Column"]) -> bool:
-        """Whether it is a key that fixes a sex, a birth date or the like."""
-        return self.looks_like_key and any(each.is_trait for each in self.fixed_among(columns))
-
-    def fixed_among(self, columns: list["_Column"]) -> list["_Column"]:
+    @functools.cached_property
+    def fixed(self) -> list["_Column"]:
         """The other columns that keep one value in all the rows with one value of this."""
         rows = np.flatnonzero((self.numbers >= 0) & (self.numbers < _TRIED_ROWS / self.mean_rows))
+        # In a sorted table, a row and the next agree in much that the key does not fix.
+        rows = np.random.default_rng(0).permutation(rows)[: 2 * _TRIED_ROWS]
         rows = rows[np.argsort(self.numbers[rows], kind="stable")]
         is_pair = np.diff(self.numbers[rows]) == 0
         earlier, later, fixed = rows[:-1][is_pair], rows[1:][is_pair], []
-        for other in (each for each in columns if each is not self):
+        for other in (each for each in self.table if each is not self):
             one, two = other.numbers[earlier], other.numbers[later]
             one, two = (each[(one >= 0) & (two >= 0)] for each in (one, two))
-            by_chance = np.sum(one != np.random.default_rng(0).permutation(two))
-            if by_chance >= _EVIDENCE and np.sum(one != two) <= _SLIPS * by_chance:
-                fixed.append(other)
+            if (changes := np.sum(one != two)) <= _SLIPS * len(one):
+                by_chance = np.sum(one != np.random.default_rng(0).permutation(two))
+                if by_chance >= _EVIDENCE and changes <= _SLIPS * by_chance:
+                    fixed.append(other)
         return fixed
 
+    @property
+    def fixes_traits(self) -> bool:
+        return any(each.is_trait or each.kind in _CONTACTS for each in self.fixed)
 
-def found(
+    @functools.cached_property
+    def details(self) -> list["_Column"]:
+        """The fixed columns that are not just this one again, spelled or scaled otherwise."""
+        if self.is_text:
+            return [c for c in self.fixed if not c.is_text or not self._is_renamed(c)]
+        return [each for each in self.fixed if not self._is_curve(each)]
+
+    def _is_renamed(self, other: "_Column") -> bool:
+        """Whether that has about as many values, or is a part of this, as a grade is of B2."""
+        is_part = other.profile.header in self.profile.header.split()
+        return other.count > _AS_MANY * self.count or is_part
+
+    @property
+    def names_things(self) -> bool:
+        """Whether it does so itself, or is a code for a column that does."""
+        twins = (each for each in self.fixed if each.count > _AS_MANY * self.count)
+        return self.profile.names_things or any(each.profile.names_things for each in twins)
+
+    def _is_curve(self, other: "_Column") -> bool:
+        """Whether neighbouring numbers have like values of it, as ages have of an age group."""
+        own = pd.to_numeric(self._values, errors="coerce").to_numpy()
+        cells = other.numbers if other.is_text else pd.to_numeric(other._values, errors="coerce")  # noqa: SLF001
+        ranks = pd.Series(np.asarray(cells)).groupby(own).first().dropna().rank().to_numpy()
+        steps, by_chance = (
+            np.abs(np.diff(each)).clip(max=1 if other.is_text else np.inf).sum()
+            for each in (ranks, np.random.default_rng(0).permutation(ranks))
+        )
+        return bool(steps <= by_chance / 2)
+
+    @property
+    def numbers_subjects(self) -> bool:
+        """Whether whole numbers were given out in turn, or are long codes."""
+        own = self.profile
+        if not self.is_label or self.is_trait or self.count < _LEAST_PEOPLE:
+            return False
+        filled = self.count / (np.ptp(own.numbers) + 1)
+        runs = np.count_nonzero(np.diff(self.numbers[self.numbers >= 0])) + 1
+        is_panel = runs == self.count and (filled > _DO_NUMBER or bool(self.details))
+        if self.details and self.count >= _MANY_VALUES and filled > _MAY_NUMBER:
+            return True
+        return self.has_few_rows_each and (is_panel or own.are_long_codes)
+
+
+def keys(
     parsed: Mapping[Any, Parsed], kinds: Mapping[Any, str], asked: Mapping[Any, str]
-) -> Subject | None:
-    """`kinds` are what the columns were detected as, and `asked` those that the user chose."""
+) -> list[Key]:
+    """The columns whose values repeat and are keys, the likeliest subject first.
+
+    `kinds` are what the columns were detected as, and `asked` those that the user chose.
+    """
     columns = [_Column(name, parsed[name], asked.get(name, kinds[name])) for name in parsed]
-    candidates = [
-        each
-        for each in columns
-        if each.count >= _LEAST_PEOPLE and not (each.name in asked and KINDS[each.kind].is_learned)
-    ]
-    people = [each for each in candidates if _names_people(each, asked)]
-    if people:
-        # Of a customer's key and their doctor's name, the one with fewer rows to a value is meant.
-        finest = max(
-            people,
-            key=lambda each: (each.name in asked, each.profile.is_named_as_person, each.count),
-        )
-        fixed, has_regulars = (
-            finest.fixed_among(columns),
-            finest.profile.counts.iloc[0] >= _LEAST_ROWS_OF_A_REGULAR,
-        )
-        if finest.name not in asked and not any(each.is_trait for each in fixed):
-            # Doctors are people too, but it is the patients' key that fixes a sex or a birth date.
-            finer = (each for each in candidates if each.count > finest.count)
-            if subject := _best([each for each in finer if each.fixes_traits(columns)], columns):
-                return subject
-        if finest.mean_rows >= _LEAST_MEAN_ROWS or has_regulars or fixed:
-            return Subject(finest.name, "it names people, and its values repeat")
-        if finest.profile.is_named_as_person:
-            return None
-    return _best(candidates, columns)
-
-
-def _best(candidates: list[_Column], columns: list[_Column]) -> Subject | None:
-    subjects = filter(None, (_by_values(each, columns) for each in candidates))
-    return max(subjects, key=lambda each: each.is_key, default=None)
-
-
-def _names_people(column: _Column, asked: Mapping[Any, str]) -> bool:
-    if asked.get(column.name) == "id":
-        return column.mean_rows > 1
-    # Many people share a first or a last name, and a subject in words is one that is taught.
-    is_part_of_name = column.kind == "name" and column.profile.mostly(r"\S+")
-    is_taught = (
-        column.profile.header == "subject"
-        and column.kind == "category"
-        and not column.looks_like_key
+    for column in columns:
+        column.table = columns
+    # Where each row has a person of its own, that row is the subject.
+    are_people = any(
+        each.profile.is_named_as_persons_key and each.mean_rows == 1 for each in columns
     )
-    if is_part_of_name or is_taught:
-        return False
-    if column.kind in _CONTACTS:
-        return column.mean_rows <= _FEW_ROWS or column.count > _FEW_ROWS
-    return column.is_label and column.profile.is_named_as_person
+    found = []
+    for each in columns:
+        is_chosen = each.name in asked and KINDS[each.kind].is_learned
+        if each.mean_rows > 1 and not is_chosen and (judged := _judged(each, asked)):
+            evidence, key = judged
+            can_be_subject = (
+                each.count >= _LEAST_PEOPLE
+                and evidence > Evidence.NAMES_THINGS
+                and (evidence == Evidence.USER or (each.repeats and not are_people))
+            )
+            rank = key.is_label, evidence, each.count, each.profile.is_named_as_persons_key
+            found.append((rank, key._replace(can_be_subject=can_be_subject)))
+    return [key for _, key in sorted(found, key=lambda each: each[0], reverse=True)]
 
 
-def _by_values(column: _Column, columns: list[_Column]) -> Subject | None:
-    is_plain_key = column.is_label and bool(_PLAIN_KEY_HEADER.fullmatch(column.profile.header))
-    if column.mean_rows < _LEAST_MEAN_ROWS or column.names_things:
+def _judged(column: _Column, asked: Mapping[Any, str]) -> tuple[Evidence, Key] | None:
+    own, name = column.profile, column.name
+    if asked.get(name) == "id":
+        return Evidence.USER, Key(name, "it is an ID, and its values repeat")
+    if own.is_time and not column.is_trait:
         return None
-    if not is_plain_key and column.count < _LEAST_SUBJECTS:
+    # A subject in words is one that is taught.
+    is_taught = own.header == "subject" and column.kind != "name" and own.are_words
+    if own.is_named_as_person and column.is_label and not is_taught:
+        if column.count >= _LEAST_PEOPLE or own.is_named_as_persons_key:
+            evidence = Evidence.HEADER_AND_TRAITS if column.fixes_traits else Evidence.NAMES_PEOPLE
+            return evidence, Key(name, "it names people, and its values repeat")
+        if column.kind in _CONTACTS or not (column.kind == "boolean" or own.names_things):
+            return _of_a_few(column)
+    if column.kind in ("id", *_CONTACTS):
+        return _of_stand_ins(column)
+    if column.count < _LEAST_PEOPLE:
         return None
-    has_many_rows = column.profile.counts.median() > _FEW_ROWS
-    if not is_plain_key and has_many_rows and not column.fixes_traits(columns):
+    return _by_behaviour(column, names_things=is_taught or column.names_things)
+
+
+def _of_a_few(column: _Column) -> tuple[Evidence, Key]:
+    """A few salespeople hide their own details, and not all that they have sold."""
+    scope = frozenset(each.name for each in column.fixed)
+    return Evidence.NAMES_THINGS, Key(column.name, "it names people", scope=scope)
+
+
+def _of_stand_ins(column: _Column) -> tuple[Evidence, Key]:
+    if column.count < _LEAST_PEOPLE:
+        return _of_a_few(column)
+    # Many people share a first or a last name.
+    is_part_of_name = column.kind == "name" and column.profile.mostly(r"[^\W_]+")
+    if is_part_of_name or column.profile.is_named_as_group:
+        evidence = Evidence.NAMES_THINGS
+    elif column.kind != "id" or column.fixes_traits:
+        evidence = Evidence.NAMES_PEOPLE
+    else:
+        evidence = Evidence.FIXES_COLUMNS
+    return evidence, Key(column.name, "it tells rows apart, and its values repeat")
+
+
+def _by_behaviour(column: _Column, names_things: bool) -> tuple[Evidence, Key] | None:
+    own, name = column.profile, column.name
+    is_plain_key = bool(_PLAIN_KEY_HEADER.fullmatch(own.header))
+    is_named = column.is_label and (is_plain_key or own.is_named_as_id) and not names_things
+    if not (is_named or column.repeats):
         return None
-    fixed = column.fixed_among(columns)
-    fixes_people = any(each.is_trait or each.kind in _CONTACTS for each in fixed)
-    is_a_things_key = any(each.names_things and each.count > 0.9 * column.count for each in fixed)
-    if is_a_things_key and not fixes_people:
-        return None
-    is_key = is_plain_key or column.looks_like_key
-    if fixed and (is_key or (fixes_people and len(fixed) > 1)):
-        names = ", ".join(str(each.name) for each in fixed[:4])
-        is_measure = (
-            not column.is_label
-            or column.is_trait
-            or pd.api.types.is_numeric_dtype(column.profile.counts.index)
+    if column.is_text:
+        is_label = not names_things and (
+            column.has_few_rows_each
+            or (
+                bool(column.details)
+                and (
+                    column.count >= _MANY_VALUES
+                    or column.mean_rows <= _FEW_ROWS
+                    or column.fixes_traits
+                )
+            )
         )
-        return Subject(
-            column.name, f"its values have few rows each, and fix {names}", is_key or not is_measure
-        )
-    return (
-        Subject(column.name, "its header names an ID, and its values repeat")
-        if is_plain_key
-        else None
-    )
+    else:
+        is_label = not names_things and column.numbers_subjects
+    fixed = ", ".join(str(each.name) for each in column.fixed[:4])
+    if is_label or (is_named and (column.count >= _MANY_VALUES or is_plain_key)):
+        if not column.details:
+            return Evidence.REPEATS, Key(name, "it has many values, which may name people")
+        evidence = Evidence.NAMES_PEOPLE if column.fixes_traits else Evidence.FIXES_COLUMNS
+        return evidence, Key(name, f"its values repeat, and fix {fixed}")
+    if not column.has_few_rows_each or len(column.details) < 2:
+        return None
+    # A postcode or a weight that comes with a birth date and a sex is one person's.
+    has_traits = any(each.is_trait or each.kind in _CONTACTS for each in column.details)
+    fixes_the_row = len(column.fixed) >= len(column.table) - 1 and not names_things
+    if has_traits or fixes_the_row:
+        reason = f"its values have few rows each, and fix {fixed}"
+        return Evidence.NAMES_PEOPLE, Key(name, reason, is_label=False)
+    return None

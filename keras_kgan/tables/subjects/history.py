@@ -167,6 +167,7 @@ class Builder:
             coded=past.summary(memory.LAST),
             marks=1,
             is_given=True,
+            other=None,
             dimension=own.dimension and "hidden",
         )
         self._summaries.append((len(self._variables), memory.LAST, column))
@@ -183,7 +184,7 @@ class Builder:
             )
             if len(summary.distinct) > 1:
                 self._binned_summaries.append(
-                    (Binning.fitted(summary, _SUMMARY_BINS, False), kind, column)
+                    (Binning.fitted(summary, _SUMMARY_BINS), kind, column)
                 )
 
     def _tie(self, column: int, last: int, is_order: bool) -> None:

@@ -13,6 +13,7 @@ from keras_kgan.tables.io import files
 from keras_kgan.tables.io.source import Source
 from keras_kgan.tables.kinds.base import Column, Parsed
 from keras_kgan.tables.schema import TableUnits
+from keras_kgan.tables.subjects.sharing import SEVERAL
 from keras_kgan.tables.table import Table, read_like, read_table
 
 # It stands before the name of a parent's column where the rows' table has one of that name too.
@@ -103,5 +104,6 @@ def _one_row_each(parents: Table) -> Table:
 def shared_key(table: Table, parents: Table) -> Column:
     """The subject's column, with fresh values that neither table has, and never missing."""
     key, keys = key_of(table.units), pd.concat([_keys(table), _keys(parents)]).dropna()
-    both = key.fitted(key.name, Parsed(key.kind, keys), keys, 1)
+    keys = keys.reset_index(drop=True)
+    both = key.fitted(key.name, Parsed(key.kind, keys), keys, SEVERAL)
     return dataclasses.replace(both, dtype=key.dtype, arrow=key.arrow, in_arrow=key.in_arrow)
