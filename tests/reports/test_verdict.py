@@ -63,10 +63,10 @@ def test_fresh_rows_are_good_and_as_useful_as_real_ones():
             "0.5 is a guess",
             "&lt;b&gt;",
             "shows real examples",
-            "secret",
             "viewport",
         )
     )
+    assert "secret" not in report
     assert "<b>" not in report and "&#39;=late" not in report and "iframe" in scores._repr_html_()
 
 
@@ -255,3 +255,34 @@ def test_a_few_whole_numbers_are_classes_and_every_score_has_its_meaning():
     assert table_scores._are_classes(pd.Series([0.0, 1, 2]))
     assert not table_scores._are_classes(pd.Series([0.5, 1, 2]))
     assert len(verdict.meanings(verdict._SCORES)) == len(verdict._SCORES)
+
+
+@pytest.mark.parametrize("held_out", [HELD_OUT, None], ids=["held out", "none"])
+def test_copying_leads_the_verdict_and_sets_its_colour(held_out):
+    scores = judged(pd.concat([TRAINING[:300], FRESH[300:]]), held_out)
+    assert scores["copies"] and scores["quality"] == "poor" and "verdict poor" in scores.html()
+    assert scores["verdict"].startswith("Warning, it copies: 20% of samples")
+    assert not judged(FRESH, held_out)["copies"]
+
+
+def test_copies_of_arrays_are_counted_too_and_blurs_are_none():
+    training, held_out = np.random.default_rng(0).normal(size=(2, 200, 60)).astype("float32")
+    sampler = kgan.Sampler(kgan.networks.mlp_generator((60,), width=2))
+    sampler.sample = lambda n, seed: training
+    scores = kgan.evaluate(sampler, training=training, n=200)
+    assert (scores["exact_copies"], scores["real_exact_copies"], scores["copies"]) == (1, 0, True)
+    sampler.sample = lambda n, seed: np.random.default_rng(1).normal(0, 0.05, (200, 60))
+    scores = kgan.evaluate(sampler, held_out, training=training, n=200)
+    assert scores["copying_ratio"] < 0.8 and scores["quality"] == "poor" and not scores["copies"]
+
+
+def test_a_shareable_report_shows_nothing_of_six_rows_that_repeat():
+    people = pd.DataFrame(
+        {"town": [f"Secret{each}" for each in "abcdef"], "pay": range(7001, 7997, 199)}
+    )
+    frame = pd.concat([people] * 50, ignore_index=True)
+    table = kgan.data.read_table(frame, {"town": "category"})
+    sampler = kgan.Sampler(kgan.networks.table_generator(table, width=2, depth=0), table.units)
+    sampler.sample = lambda n, seed: frame[frame["town"] != "Secreta"]
+    scores = kgan.evaluate(sampler, training=frame, n=250, shareable=True)
+    assert scores["copies"] and not any(each in scores.html() for each in ("Secret", "7200"))

@@ -15,7 +15,8 @@ RANDOM = np.random.default_rng(0)
 faker.Faker.seed(0)
 MEASUREMENTS = RANDOM.integers(400, size=300)
 COLOURS, GOODS = ["Plum", "Navy", "White", "Olive", "Ruby"], ["Vase", "Crate", "Lamp", "Kettle"]
-PRODUCTS = [" ".join(each) for each in itertools.product(COLOURS, GOODS)] * 3
+PRODUCTS = [" ".join(each) for each in itertools.product(COLOURS, GOODS)] * 6
+SHADES = ["Alice", "Ruby", "Olive", "Amber", "Rose", "Hazel", "Jade", "Scarlet"]
 SENTENCES = [f"ask again in week {each}" for each in range(60)]
 
 
@@ -34,16 +35,25 @@ SENTENCES = [f"ask again in week {each}" for each in range(60)]
         ("age", "integer", range(101)),
         ("product_name", "category", PRODUCTS),
         ("x", "category", PRODUCTS),
-        ("name", "category", en_US.Provider.countries[:150]),
-        ("Tm", "category", ["".join(each) for each in itertools.permutations("NYCLA", 3)]),
+        ("name", "category", en_US.Provider.countries[:150] * 6),
+        (
+            "team code",
+            "category",
+            ["".join(each) for each in itertools.permutations("NYCLA", 3)] * 6,
+        ),
         ("answer", "category", ["yes", "no"] * 100 + SENTENCES[:3]),
         ("section", "category", ["7.1", "7.2", "7.10", "8.1"] * 9),
         ("price", "number", ["2.5", "2.50", "3", "9.99"] * 9),
         ("platelet number", "integer", RANDOM.normal(250_000, 40_000, 300).astype(int)),
         ("price", "number", ["7.1", "7.10", "7.05", "8.1"] * 9),
+        ("mobile", "integer", RANDOM.lognormal(16, 1.2, 300).astype(int) // 1000 * 1000 + 10**6),
+        ("phone bill", "integer", (10 ** RANDOM.uniform(6, 9, 300)).astype(int)),
+        ("x", "category", [f"{a} {b}" for a in SHADES for b in ("Red", "Blue", "Green")] * 9),
+        ("date", "integer", [800102 + 100 * m + d for m in range(12) for d in range(25)]),
+        ("x", "category", [f"{y}{q}" for y in range(2010, 2020) for q in ("", "Q1", "Q2")] * 9),
         # These must not be stored.
-        ("comment", "text", ["yes", "no"] * 100 + SENTENCES),
-        ("notes", "text", ["yes", "no"] * 100 + SENTENCES[:3]),
+        ("comment", "text", SENTENCES),
+        ("subject", "id", [*map(str, range(100, 140)), "207a"] * 3),
         ("team", "name", [faker.Faker().name() for _ in range(100)]),
         ("chart_number", "id", np.repeat(RANDOM.integers(10**4, 10**7, 100), 3)),
         ("participantid", "id", np.repeat(range(100), 3)),
@@ -59,7 +69,7 @@ SENTENCES = [f"ask again in week {each}" for each in range(60)]
     ids=lambda each: each if isinstance(each, str) else "",
 )
 def test_a_header_counts_only_if_the_values_agree(name, kind, values):
-    pd.DataFrame({name: values, "other": "a"}).to_csv("in.csv", index=False)
+    pd.DataFrame({name: values, "other": RANDOM.random(len(values))}).to_csv("in.csv", index=False)
     table = read_table("in.csv")
     assert table.kinds[name] == kind
     assert kind != "category" or set(table.frame[name]) == set(values)

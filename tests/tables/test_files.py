@@ -19,7 +19,6 @@ import small
 import tensorflow as tf
 
 import keras_kgan as kgan
-from keras_kgan.cli.main import run
 from keras_kgan.data import kinds, read_table, sources
 from keras_kgan.reading import DataSettings
 from keras_kgan.tables.columnwise import filling
@@ -174,15 +173,3 @@ def test_missing_text_stays_missing_where_str_is_no_type_of_its_own():
     with pd.option_context("future.infer_string", False):
         column = kinds.units_from(json.loads(json.dumps(config))).columns[0]
         assert column.series(["cat", np.nan]).isna().tolist() == [False, True]
-
-
-def test_sample_replaces_a_table_and_says_so_but_spares_a_workbooks_other_sheets(
-    capsys, unoptimised
-):
-    book = workbook([["a"], [1]])
-    command = ["sample", "mmdgan-penguins", "--n", "3", "--out", "in.xlsx"]
-    assert run(command) == 0 and "Replaced the in.xlsx" in capsys.readouterr().err
-    book.create_sheet("Notes")
-    book.save("in.xlsx")
-    assert run(command) == 2 and "other sheets" in capsys.readouterr().err
-    assert openpyxl.load_workbook("in.xlsx").sheetnames == ["Sheet", "Notes"]

@@ -25,8 +25,8 @@ from keras_kgan.tables.kinds.cells import Reading
 pytestmark = pytest.mark.filterwarnings("ignore:Column .* looks like")
 
 
-def read(texts, name="x", **options):
-    pd.DataFrame({name: texts, "other": "a"}).to_csv("in.csv", index=False)
+def read(texts, name="x", other="a", **options):
+    pd.DataFrame({name: texts, "other": other}).to_csv("in.csv", index=False)
     return read_table("in.csv", **options)
 
 
@@ -146,7 +146,8 @@ def test_samples_match_the_files_pattern_and_read_back_as_its_kind(kind, make, p
     ],
 )
 def test_a_limited_set_gives_only_its_values_as_typed(name, values):
-    cells, _ = written(read(np.random.default_rng(0).choice(values, 250), name))
+    texts = np.random.default_rng(0).permutation(values * 8)
+    cells, _ = written(read(texts, name, other=np.sin(range(len(texts))), subject=False))
     assert set(cells) <= set(values) and cells.nunique() > len(values) / 2
 
 
@@ -230,7 +231,7 @@ def people(count, method):
             lambda r: people(200, lambda f: f"{f.first_name()} {f.last_name()}"),
             r"[A-Z]\w+ [A-Z]\w+",
         ),
-        ("note", "text", lambda r: people(200, lambda f: f.sentence(8)), ""),
+        ("note", "text", lambda r: people(200, lambda f: f.sentence(8)), r"\(other\)"),
     ],
 )
 def test_something_made_up_stands_in_for_what_names_a_row(name, kind, make, pattern):
@@ -350,9 +351,12 @@ def test_rare_categories_are_folded_away_and_extremes_pulled_in():
         {"job": ["cook"] * 296 + ["king"] * 4, "pay": random.lognormal(10, 0.5, 300).round()}
     )
     frame.loc[:2, "pay"] = [9_876_543, 765_432, 1234]
-    units, rows = small.untrained_rows(read_table(frame, min_count=5), 3000)
+    units, rows = small.untrained_rows(read_table(frame), 3000)
     assert not re.search("king|9876543|765432|1234\\b", json.dumps(units.config()))
-    assert set(rows["job"]) == {"cook"} and 1234 < rows["pay"].min() < rows["pay"].max() < 765_432
+    assert (
+        set(rows["job"]) == {"cook", "(other)"}
+        and 1234 < rows["pay"].min() < rows["pay"].max() < 765_432
+    )
 
 
 def test_a_row_of_units_is_left_out_and_one_of_missing_cells_is_not():
@@ -378,7 +382,7 @@ def test_a_first_row_of_short_codes_is_no_row_of_units(form):
 
 def test_a_new_kind_of_column_is_one_file(monkeypatch):
     heights = [f"{each // 12} ft {each % 12} in" for each in np.tile(range(55, 80), 4)]
-    assert read(heights).kinds["x"] == "category"
+    assert not read(heights).units.columns[0].dimension
     monkeypatch.setitem(base.KINDS, "height", None)  # So that it is removed after the test.
 
     def inches(texts):

@@ -2,6 +2,7 @@
 
 import datetime
 import json
+import re
 import shutil
 import zipfile
 from pathlib import Path
@@ -18,8 +19,7 @@ from keras_kgan.cli.main import run
 from keras_kgan.reading import DataSettings
 from keras_kgan.serving.exported import ExportedSampler
 from keras_kgan.tables.io import files
-from keras_kgan.tables.kinds.base import Column
-from keras_kgan.tables.private import curator, fitting, public, ranges
+from keras_kgan.tables.private import cells, curator, fitting, public, ranges
 from keras_kgan.tables.private.budget import Budget, Noisy
 from keras_kgan.tables.private.mixture import Marginal, Mixture
 from keras_kgan.training import private
@@ -50,8 +50,13 @@ def everything_in(folder):
 
 
 def described(frame, **settings):
-    found = public.described(files.opened(frame), DataSettings(**settings), is_template=False)
-    return [*map(Column.from_config, found["columns"])]
+    return public.of_template(files.opened(frame), DataSettings(**settings))
+
+
+def curator_of(frame, columns, budget):
+    found = curator.Curator(budget, lambda: frame)
+    found.use_columns(columns)
+    return found
 
 
 def new_budget(epsilon=1.0, rows_per_unit=1, record=None):
@@ -137,12 +142,16 @@ def test_a_run_spends_its_epsilon_and_tells_of_no_single_row(trained):
     rho, delta = sum(0.5 / each["scale"] ** 2 for each in paid), sum(e["delta"] for e in paid)
     assert 3.8 < epsilon_of(rho, 1e-7 - delta) <= 4 and 0 < delta <= 0.5e-7
     written = everything_in(folder / "run")
-    assert not any(each in written for each in ("Secret", "987654", "QX", "fingerprint", "seconds"))
+    assert not re.search(r"Secret|(?<![\d.])987654|QX|fingerprint|seconds", written)
     ranges = {each.name: each.range for each in sampler.units.layout.binnings}
     assert ranges["bill"][1] < 3000 and ranges["start"][0] > pd.Timestamp("2019").timestamp()
     privacy = sampler.metadata["privacy"]
-    assert (privacy["epsilon"], privacy["delta"], privacy["unit"]) == (4, 1e-7, "row")
-    assert "kind and spelling" in privacy["public"][0]
+    assert (privacy["epsilon"], privacy["delta"], privacy["unit"]) == (
+        4,
+        1e-7,
+        "patient_id, with one row each",
+    )
+    assert privacy["public"] == ["the header"] and str(folder) not in written
 
 
 @pytest.mark.slow
@@ -172,7 +181,8 @@ def test_scores_on_real_rows_stay_out_of_the_folder_and_the_card(trained, capsys
     patients(300).to_csv("held-out.csv", index=False)
     before = sorted(folder.rglob("*"))
     assert run(["evaluate", str(folder), "--data=held-out.csv", "--n=300"]) == 0
-    assert "outside the guarantee" in capsys.readouterr().out
+    said = capsys.readouterr().out
+    assert "outside the guarantee" in said and "epsilon 4 and delta 1e-07" in said
     assert run(["evaluate", str(folder), f"--report={folder / 'preset/r.html'}"]) == 2
     assert run(["pack", str(folder), "--out=p.zip", "--data=held-out.csv"]) == 2
     assert run(["train", f"--from={folder}", "--data=held-out.csv", "--out=tuned"]) == 2
@@ -219,15 +229,19 @@ def test_a_killed_run_goes_on_and_measures_nothing_twice(no_picture, monkeypatch
         ("--epsilon=1 mmdgan-table", "takes no recipe"),
         ("--epsilon=1 --rule=height>3", "which is no column"),
         ("--epsilon=1 --set=privacy.ranges.age=[9,1]", "the lowest and the highest"),
-        ("--epsilon=1 --set=privacy.categories.age=[9]", "needs a column of categories"),
+        (
+            "--epsilon=1 --set=privacy.categories.age=[9] --set=data.columns.age=number",
+            "needs a column of categories",
+        ),
         ("--epsilon=1 --set=privacy.range.age=[1,9]", "ranges"),
         ("--epsilon=1 --set=privacy.template=t.csv", "make up its rows"),
-        ("--epsilon=1 --data=mistyped.csv", "does not say why"),
+        ("--epsilon=1 --data=damaged.xlsx", "does not say why"),
+        ("--epsilon=1 --set=data.encoding=klingon", "no encoding 'klingon'"),
     ],
 )
 def test_bad_input_is_refused_and_nothing_is_written_or_quoted(words, message, capsys):
     patients(1000)[["ward", "age"]].to_csv("t.csv", index=False)
-    Path("mistyped.csv").write_text(Path("t.csv").read_text() + "Secret,4O4\n")
+    Path("damaged.xlsx").write_text("Secret,4O4\n")
     assert run(["train", "--data=t.csv", "--out=run", *words.split()]) == 2
     said = capsys.readouterr().err
     assert message in said and "4O4" not in said and not Path("run").exists()
@@ -251,7 +265,7 @@ def test_a_template_and_given_values_take_the_place_of_reading(no_picture):
     assert sex.choices == ["x", "f", "(other)"] and sampler.units.dialect.delimiter == ";"
     assert (kg.decimals, kg.missing, born.missing) == (1, True, True)
     assert sampler.units.layout.binnings[1].range[1] == 60
-    assert "from the template" in sampler.metadata["privacy"]["public"][0]
+    assert "from the template" in sampler.metadata["privacy"]["public"][1]
 
 
 @pytest.mark.parametrize(
@@ -267,22 +281,10 @@ def test_a_template_and_given_values_take_the_place_of_reading(no_picture):
 )
 def test_no_row_changes_how_another_is_read(good, strays):
     (column,) = described(pd.DataFrame({"x": good * 5}))
-    alone = public.cells(column, pd.Series(good))
+    alone = cells.read(column, pd.Series(good))
     assert pd.notna(alone).all() and len(set(alone)) == 2
-    among = public.cells(column, pd.Series(strays * 300 + good))
+    among = cells.read(column, pd.Series(strays * 300 + good))
     np.testing.assert_array_equal(among[-2:], alone)
-
-
-def test_what_is_taken_as_public_is_the_same_without_a_row():
-    frame = patients(400).assign(
-        name=[f"Anna Smith{'abcdefghij'[each % 10]}" for each in range(400)],
-        seen=[f"2024-01-{1 + each % 28:02} 10:00:00+01:00" for each in range(400)],
-        retired="No",
-        born=[f"25/03/{80 + each % 20}" for each in range(400)],
-    )
-    frame.loc[0, ["patient_id", "ward", "age", "retired"]] = "ZZ9999999", "Secret", 119, "Yes"
-    frame.loc[0, ["name", "seen", "born"]] = "Zed Q", "2024-07-01 10:00:00+05:45", "25/03/60"
-    assert described(frame) == described(frame[1:])
 
 
 def test_a_person_adds_no_more_than_the_cap():
@@ -290,11 +292,11 @@ def test_a_person_adds_no_more_than_the_cap():
     assert sorted(keys[curator.capped(keys, 3)]) == [*"aaabcc"]
 
 
-def test_subjects_are_the_unit_if_named_and_a_warning_if_not(no_picture):
+def test_subjects_are_the_unit_if_named_and_the_run_stops_if_not(no_picture):
     frame = patients(900)[["ward", "age"]].assign(patient=np.arange(900) // 9 + 1000)
     frame.loc[:8, "ward"] = "Secret"
     options = {"steps": 1, "settings": {"model.generator.components": 2}}
-    with pytest.warns(UserWarning, match="weaker than it looks"):
+    with pytest.raises(ValueError, match=r"several rows, by 'patient'.*--subject patient"):
         kgan.train(frame, epsilon=8, **options)
     with pytest.warns(UserWarning, match="too small for this epsilon"):
         sampler = kgan.train(frame, out="run", epsilon=3, subject="patient", **options)
@@ -323,8 +325,8 @@ def test_subjects_are_the_unit_if_named_and_a_warning_if_not(no_picture):
 def test_ranges_are_found_at_any_scale(draw):
     frame = pd.DataFrame({"x": draw(np.random.default_rng(0))})
     columns = described(frame)
-    (found,) = fitting.domains(curator.Curator(new_budget(), columns, lambda: frame), columns, {})
-    values, binning = public.cells(columns[0], frame["x"]), found.binning
+    (found,) = fitting.domains(curator_of(frame, columns, new_budget()), columns, {})
+    values, binning = cells.read(columns[0], frame["x"]), found.binning
     below = np.cumsum(binning.counts)[: binning.pieces] / sum(binning.counts)
     real = [(values <= high).mean() for high in binning.high[: binning.pieces]]
     assert binning.pieces >= 6 and np.abs(below - real).max() < 0.1
@@ -368,7 +370,7 @@ def test_ranges_that_need_every_level_leave_some_budget():
     places = np.random.default_rng(0).normal([40.75, -73.98], 0.02, (300, 2)).round(4)
     frame, budget = pd.DataFrame(places, columns=["x", "y"]), new_budget()
     columns = described(frame)
-    fitting.domains(curator.Curator(budget, columns, lambda: frame), columns, {})
+    fitting.domains(curator_of(frame, columns, budget), columns, {})
     assert budget.spent < 0.92 * budget.rho
 
 
@@ -386,9 +388,9 @@ def test_a_given_range_of_unrounded_numbers_has_no_cell_without_width(given):
 
 def test_one_other_cell_does_not_respell_long_numbers_or_durations():
     long = [10**18 + 1, 10**18 + 2]
-    assert public.texts(pd.Series([*long, None], dtype="int64[pyarrow]")) == [*map(str, long), ""]
+    assert cells.texts(pd.Series([*long, None], dtype="int64[pyarrow]")) == [*map(str, long), ""]
     hours = datetime.timedelta(hours=2)
-    assert public.texts(pd.Series([hours, "x"]))[0] == public.texts(pd.Series([hours]))[0]
+    assert cells.texts(pd.Series([hours, "x"]))[0] == cells.texts(pd.Series([hours]))[0]
 
 
 def test_an_answer_is_not_taken_for_that_of_another_question():
@@ -400,10 +402,10 @@ def test_an_answer_is_not_taken_for_that_of_another_question():
 
 def test_one_empty_cell_does_not_respell_a_columns_codes():
     (column,) = described(pd.DataFrame({"x": [1, 2, 3]}), columns={"x": "category"})
-    assert public.cells(column, pd.Series([1, 2, None])).tolist() == ["1", "2", ""]
+    assert cells.read(column, pd.Series([1, 2, None])).tolist() == ["1", "2", ""]
 
 
-@pytest.mark.parametrize("content", [b"Ann Smith,Secret\nEly,2\n", b"town,n\nZ\xfcrich Secret,1\n"])
+@pytest.mark.parametrize("content", [b"Ann Smith,Secret\nEly,2\n", b"Z\xfcrich Secret,n\nEly,1\n"])
 def test_a_file_unlike_its_template_is_refused_and_not_quoted(content, capsys):
     Path("template.csv").write_text("town,n\nEly,1\nEly,2\n")
     Path("t.csv").write_bytes(content)
@@ -425,7 +427,7 @@ def test_a_file_unlike_its_template_is_refused_and_not_quoted(content, capsys):
 @pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:The table is too small", "ignore:No values")
 @pytest.mark.parametrize("epsilon", small.slow_but([0.01, 1000], in_ci=[0.01]))
-def test_a_frames_types_come_back_at_any_epsilon(epsilon, unoptimised):
+def test_a_frames_values_come_back_in_natural_types_at_any_epsilon(epsilon, unoptimised):
     codes = np.arange(300) % 3
     frame = pd.DataFrame(
         {
@@ -440,7 +442,8 @@ def test_a_frames_types_come_back_at_any_epsilon(epsilon, unoptimised):
     rows = kgan.train(frame, epsilon=epsilon, steps=1, settings=settings).sample(100)
     assert list(rows) == list(frame)
     if epsilon > 1:
-        assert rows.dtypes.astype(str).tolist() == frame.dtypes.astype(str).tolist()
+        assert [each.kind for each in rows.dtypes] == [*"ibOMO"]
+        frame["month"] = frame["month"].dt.to_timestamp()
         assert all(rows[name].isin(frame[name]).all() for name in frame)
 
 

@@ -16,14 +16,14 @@ def rules_and_rows(frame, n=1000, **options):
 
 
 def test_a_lookup_gives_an_outlier_its_own_value():
-    plots = np.repeat(range(40), 4)
+    plots = np.repeat(range(40), 5)
     frame = pd.DataFrame(
         {"plot": [f"p{each}" for each in plots], "area": 10 + plots + 99 * (plots == 39)}
-    )
+    ).assign(crop=np.random.default_rng(0).random(200))
     found, rows = rules_and_rows(frame, 20, where={"plot": "p39"})
     assert found & {"plot -> area", "area -> plot"} and set(rows["area"]) == {148}
     rows = rules_and_rows(frame)[1]
-    assert len(rows.merge(frame.drop_duplicates())) == len(rows)
+    assert len(rows.merge(frame[["plot", "area"]].drop_duplicates())) == len(rows)
 
 
 def homework(rows=300):

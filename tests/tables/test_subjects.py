@@ -88,7 +88,7 @@ def panel(header, keys, **constants):
     random = np.random.default_rng(0)
     columns = {name: random.choice(values, len(keys)) for name, values in constants.items()}
     frame = pd.DataFrame({header: keys, **columns})
-    frame = frame.loc[frame.index.repeat(4)].reset_index(drop=True)
+    frame = frame.loc[frame.index.repeat(5)].reset_index(drop=True)
     return frame.assign(amount=random.normal(size=len(frame)).round(3))
 
 
@@ -103,7 +103,7 @@ CODES, YEARS = [f"K{each:03}" for each in range(0, 600, 10)], range(20, 70)
         (panel("Customer", range(60)), "Customer"),
         (panel("patientID", CODES[:12]), "patientID"),
         (panel("weight", np.arange(60) * 1.37, sex=["f", "m"], age=YEARS), "weight"),
-        (panel("x", CODES), None),
+        (panel("x", CODES), "x"),
         (panel("product_code", CODES, price=[1.5, 2.5, 4]), None),
         (panel("ward", CODES, floor=[1, 2, 3]), None),
         (panel("subject", ["maths", "art", "music"], room=[1, 2, 3]), None),
@@ -128,7 +128,7 @@ def test_the_user_has_the_last_word():
 def test_thresholds_and_the_held_back_rows_count_people():
     frame = visits()[["mrn", "sex", "height", "pulse"]].assign(job="clerk")
     frame.loc[:5, "job"] = "astronaut"
-    assert read_table(frame, min_count=2).units.columns[-1].choices == ["clerk"]
+    assert read_table(frame).units.columns[-1].choices == ["clerk", "(other)"]
     units = untrained(frame).units
     table = kgan.tables.table.read_like(frame, units)
     marked = kgan.tables.table.Table(
@@ -160,7 +160,9 @@ def test_fresh_identifiers_keep_their_pattern_and_type_while_there_is_room(value
 
 def test_the_spare_identifiers_do_not_tell_which_are_real():
     real = range(100, 1000, 3)
-    assert len(Pattern.fitted([*map(str, real)]).spares) <= (900 - len(real)) / 2
+    assert (
+        len(Pattern.fitted({str(each): each for each in real}, 5).spares) <= (900 - len(real)) / 2
+    )
 
 
 @pytest.fixture(scope="module")
@@ -207,7 +209,7 @@ def test_files_that_each_number_their_people_from_one_share_none(sides):
 def test_a_shareable_report_shows_only_what_ten_people_share(sides):
     training, held_out, fresh = (each.assign(job="clerk") for each in sides)
     regular = pd.concat([held_out[:6]] * 30).assign(job="astronaut", height=251.37)
-    training.loc[:5, "job"] = "astronaut"
+    training.loc[:29, "job"] = "astronaut"
     model, held_out = untrained(training), pd.concat([regular, held_out[6:]])
     texts = [
         judged(model, fresh, held_out, training, shareable=each).html() for each in (False, True)
@@ -237,7 +239,9 @@ def test_the_subject_is_found_beside_doctors_and_with_many_rows(key, each):
 
 @pytest.mark.parametrize("first", ["Northwind Traders", "Иван Петров"])
 def test_keys_that_are_words_are_not_their_own_pattern(first):
-    pattern = Pattern.fitted([first, "Acme", "Blue Sky Ltd", "Zed & Co."])
+    pattern = Pattern.fitted(
+        {each: each for each in (first, "Acme", "Blue Sky Ltd", "Zed & Co.")}, 5
+    )
     assert re.fullmatch(r"S\d+", "".join(each[0] for each in pattern.alphabets))
 
 

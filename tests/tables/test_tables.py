@@ -121,10 +121,11 @@ def test_the_user_decides_what_is_unclear():
 
 
 def test_samples_are_spelled_as_the_file_was():
-    assert written(read(CLEAN)) == CLEAN
-    assert written(read(GERMAN)) == GERMAN
+    assert written(read(CLEAN, columns={"town": "category"})) == CLEAN
+    assert written(read(GERMAN, columns={"town": "category"})) == GERMAN
     codes = "zip,country,=cell,ok\n" + "00501,NA,=1+1,TRUE\n10001,DE,<b>x</b>,false\n" * 2
-    assert written(read(codes)) == codes.replace("=", "'=")
+    kept = dict.fromkeys(["zip", "country", "=cell"], "category")
+    assert written(read(codes, columns=kept)) == codes.replace("=", "'=")
     assert read(codes.replace("=", "'=")).frame["=cell"][0] == "=1+1"
 
 
@@ -135,7 +136,7 @@ def test_ids_and_free_text_never_reach_the_model():
             "row": random.permutation(60),
             "customer_id": random.integers(10**8, size=60),
             "email": [f"secret{i}@example.com" if i % 3 else "none" for i in range(60)],
-            "note": [f"a secret about number {i}" if i < 5 else None for i in range(60)],
+            "note": [f"a secret about number {i}" if i < 15 else None for i in range(60)],
             "income": random.integers(10**6, size=60),
         }
     )
