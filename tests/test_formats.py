@@ -39,7 +39,7 @@ def test_each_format_gives_its_samples_and_the_run_goes_on(stored, monkeypatch, 
     (expected,) = Path().glob("samples.*")
     made = expected.with_stem("made")
     for name in ("run", "export", "stored", "from-keras-file"):
-        assert run(["sample", name, "--seeds", "0-3", "--out", str(made)]) == 0
+        assert run(["sample", name, "--seeds", "0-3", "--out", str(made), "--force"]) == 0
         if made.suffix == ".csv":
             assert made.read_text() == expected.read_text(), name
         else:

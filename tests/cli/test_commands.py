@@ -59,7 +59,7 @@ def test_from_images_to_sheets_in_a_given_time(capsys):
         "--set",
         "model.loss.features.stages=0",
     ]
-    command = ["train", "--data", "images.npz", "--out", "run", "--minutes", "0.02", *narrow]
+    command = ["train", "drift-images", "--data=images.npz", "--out=run", "--minutes=0.02", *narrow]
     assert run(command) == 0
     steps = json.loads(Path("run/recipe.json").read_text())["steps"]
     assert run(command) == 0

@@ -61,7 +61,9 @@ def test_the_default_recipe_learns_each_label_and_their_shares(folder):
 @pytest.mark.slow
 def test_the_drift_learns_each_label_and_their_shares(folder):
     settings = NARROW | {"model.loss.features.stages": 0}
-    assert_bars_are_learned(kgan.train(folder / "bars", steps=250, settings=settings), "Drifting")
+    assert_bars_are_learned(
+        kgan.train(folder / "bars", "drift-images", steps=250, settings=settings), "Drifting"
+    )
 
 
 def assert_bars_are_learned(sampler, method):
@@ -79,20 +81,6 @@ def assert_bars_are_learned(sampler, method):
     assert 0.4 < (sampler.sample(400)[:, 0, -1] > 100).mean() < 0.6
     with pytest.raises(ValueError, match="Did you mean 'left'"):
         sampler.sample(1, where={"label": "lefft"})
-
-
-@pytest.mark.parametrize(
-    ("setting", "recipe"),
-    [
-        ("model.loss.features.stages=0", "drift-images"),
-        ('model.penalties=[{"type": "FeasibleSet"}]', "mmdgan-staged"),
-    ],
-)
-def test_a_setting_of_an_earlier_default_gets_that_recipe(setting, recipe):
-    request = Request(
-        Path("run"), data="memory:ndarray", examples=bars()[0], settings=[setting], dry_run=True
-    )
-    assert runner.train(request, print, 0).name == recipe
 
 
 def test_colour_pictures_get_their_own_settings():
