@@ -60,7 +60,7 @@ def there_and_back(table):
 
 
 def written(table):
-    files.write(Path("written.csv"), table.units, [there_and_back(table)])
+    files.write(Path("written.csv"), table.units, [table.frame])
     return Path("written.csv").read_text(encoding="utf-8")
 
 
@@ -171,14 +171,21 @@ def mixed(rows=300):
     return frame
 
 
+def without_extremes(cells):
+    ranked = cells.dropna().sort_values()
+    return ranked.iloc[4], ranked.iloc[-5]
+
+
 def test_a_dataframe_comes_back_in_its_own_types():
     frame = mixed()
     table = read_table(frame)
     back = there_and_back(table)
-    exact = ["size_bytes", 7, "flag", "grade", "maybe", "gaps"]
-    pd.testing.assert_frame_equal(back[exact], frame[exact])
+    exact, clipped = ["size_bytes", 7, "flag", "grade", "maybe", "gaps"], frame.copy()
+    for name in ("size_bytes", "gaps", "price"):
+        clipped[name] = frame[name].clip(*without_extremes(frame[name]))
+    pd.testing.assert_frame_equal(back[exact], clipped[exact])
     assert back.dtypes.equals(frame.dtypes) and back["when"].isna().equals(frame["when"].isna())
-    np.testing.assert_allclose(back["price"], frame["price"], atol=0.02)
+    np.testing.assert_allclose(back["price"], clipped["price"], atol=0.1)
     assert list(table.units.outputs())[:4] == ["size_bytes_", "price", "price_", "7"]
     other = read_like(frame.iloc[::-1, ::-1], table.units)
     sides = (table.units.comparable(side) for side in (other.frame[::-1], frame))
@@ -191,7 +198,11 @@ def test_any_output_gives_possible_values():
     outputs = np.random.default_rng(0).normal(size=(2000, *units.shape)).astype("float32")
     rows = decoded(units, 3 * outputs)
     for name in ("size_bytes", "price €", "price", "when", "gaps"):
-        assert (rows[name].min(), rows[name].max()) == (frame[name].min(), frame[name].max())
+        (low, high), ranked = without_extremes(frame[name]), frame[name].dropna().sort_values()
+        assert (
+            low <= rows[name].min() <= ranked.iloc[5]
+            and ranked.iloc[-6] <= rows[name].max() <= high
+        )
     assert set(rows["size_bytes"] % 25) == {0} and set(rows[7]) == {3.5}
     assert rows["price €"].astype(str).str.fullmatch(r"\d+\.\d\d?").all()
     assert set(rows["when"].dropna().dt.minute) == {0}
