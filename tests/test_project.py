@@ -20,7 +20,12 @@ from keras_kgan.recipes import schema
 
 ROOT = Path(__file__).parents[1]
 ONEDNN = "TF_ENABLE_ONEDNN_OPTS"
-PAGES = [ROOT / "README.md", ROOT / "BUILD.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [
+    ROOT / "README.md",
+    ROOT / "BUILD.md",
+    ROOT / "CHANGELOG.md",
+    *sorted(ROOT.glob("docs/*.md")),
+]
 
 
 def blocks(page, language):

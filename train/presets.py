@@ -232,7 +232,7 @@ def publish(name: str, preset: Preset, runs: Path) -> None:
         halve(run)
     archive = runs / f"{name}.zip"
     card = [f"--{k}={getattr(preset, k)}" for k in ("description", "licence", "credit", "limits")]
-    common.kgan("pack", run, "--out", archive, "--data", held_out, *card)
+    common.kgan("pack", run, "--out", archive, "--data", held_out, "--force", *card)
     shutil.rmtree(MODELS / name, ignore_errors=True)
     with zipfile.ZipFile(archive) as files:
         files.extractall(MODELS / name)

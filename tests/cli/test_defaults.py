@@ -51,6 +51,7 @@ def test_force_replaces_it_and_a_runs_own_report_needs_none(unoptimised):
         ("--data=t.csv --set=data.size=32", "takes no `data.size`"),
         ("--data=p.npy --set=data.min_count=3", "takes no `data.min_count`"),
         ("--data=p.npy --set=model.generator.noise_size=16", "recipe is mmdgan-pretrained"),
+        ('--data=p.npy --set=model.penalties=[{"type":"FeasibleSet"}]', "is mmdgan-pretrained"),
         ("--data=p.npy --labels=many.npy", "number of labels"),
         ("mmdgan-images --data=p.npy --labels=many.npy", "learns no labels"),
     ],

@@ -259,6 +259,19 @@ def test_the_page_asks_for_a_label_of_points():
     np.testing.assert_allclose(found[:3], expected[:3], atol=1e-5)
 
 
+@pytest.mark.slow
+def test_the_page_of_a_private_model_states_its_guarantee(unoptimised):
+    program = shutil.which("chromium") or small.missing("Debian's chromium is not installed")
+    kgan.Sampler.from_preset(Path(__file__).parents[1] / "formats/4/private/folder").export(
+        "export"
+    )
+    with serving(Watch(Path("export"), print)) as root, sync_playwright() as driver:
+        page = driver.chromium.launch(executable_path=program, args=[ONLY_LOOPBACK]).new_page()
+        page.goto(root)
+        guarantee = "epsilon 8 and delta 1e-07, for adding or removing one patient_id"
+        expect(page.locator("#privacy")).to_contain_text(guarantee)
+
+
 def test_the_shipped_image_never_joins_clients_requests():
     command = (SERVING / "Dockerfile").read_text().rpartition("CMD")[2]
     assert json.loads(command) == ["--model_config_file=/config/models.config"]

@@ -209,3 +209,12 @@ def test_one_edited_cell_is_other_data(capsys, unoptimised):
     frame.loc[9, "salary"] += 3
     frame.to_csv("t.csv", index=False)
     assert run(command) == 2 and "other data" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("levels", [4, 40, 10_000])
+def test_a_one_shot_generator_stores_no_extreme_either(levels):
+    pay = np.random.default_rng(0).integers(levels, size=ROWS) * 1010 + 20_000
+    pay[0] = 98_765_432
+    column = read_table(orders(pay=pay)).units.columns[-1]
+    held = [*column.choices, *(column.quantiles.knots if column.quantiles else ())]
+    assert pay[1:].min() <= min(held) < np.median(pay) < max(held) <= pay[1:].max()

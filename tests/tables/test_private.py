@@ -447,8 +447,10 @@ def test_a_frames_values_come_back_in_natural_types_at_any_epsilon(epsilon, unop
         assert all(rows[name].isin(frame[name]).all() for name in frame)
 
 
-def test_a_stored_private_run_gives_its_samples_and_goes_on(no_picture, unoptimised):
-    shutil.copytree(Path(__file__).parents[1] / "formats/3/private", ".", dirs_exist_ok=True)
+@pytest.mark.parametrize("version", small.slow_but([3, 4], 3))
+def test_a_stored_private_run_gives_its_samples_and_goes_on(version, no_picture, unoptimised):
+    stored = Path(__file__).parents[1] / f"formats/{version}/private"
+    shutil.copytree(stored, ".", dirs_exist_ok=True)
     measured = Path("folder/measurements.json").read_text()
     assert run(["sample", "folder", "--seeds=0-3", "--out=made.csv"]) == 0
     assert Path("made.csv").read_text() == Path("samples.csv").read_text()

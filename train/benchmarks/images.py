@@ -72,7 +72,7 @@ def trained(
     folder = runs / ".".join([name, recipe, minutes, str(seed), *settings])
     data = "--data", runs / f"{name}.npy", "--labels", runs / f"{name}-labels.npy"
     if recipe == "dcgan":
-        recipe, settings = "paper/dcgan-mnist", dcgan_settings() + settings
+        recipe, settings, data = "paper/dcgan-mnist", dcgan_settings() + settings, data[:2]
     common.train(recipe, folder, *data, "--minutes", minutes, "--seed", seed, settings=settings)
     return kgan.Sampler.from_preset(folder), folder.name
 

@@ -1,8 +1,10 @@
-"""Audits `kgan train --epsilon 1`, from the file to the folder and what is printed.
+"""Audits `kgan train --epsilon 1`, over all that it prints and writes, and its exit status.
 
-Two tables differ in one row, which has a huge number, a category of its own and a combination that
-no other row has. An attacker who knows both guesses which one a run read. How often the guess is
-right gives a lower bound on epsilon, at 95% confidence. Two broken versions show that it can fail.
+Each case adds one unit to a table: an odd row, or a person with many rows. An attacker who knows
+both tables guesses which one a run read. Some guesses weigh all the noisy counts. The others go by
+any one feature of the outcome: its exit status, a word that is printed or written, or a column's
+kind or spelling. How often a guess is right gives a lower bound on epsilon, at 95% confidence.
+Three broken versions show that the audit can fail.
 
 Drawing samples.png, from the preset alone, is left out: it would take most of the time.
 """
@@ -11,7 +13,10 @@ import argparse
 import contextlib
 import io
 import json
+import re
 import tempfile
+import warnings
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 from unittest import mock
@@ -21,13 +26,31 @@ import pandas as pd
 import scipy.stats
 
 from keras_kgan.cli.main import run
+from keras_kgan.tables.io import files
 from keras_kgan.tables.private import budget, domain
 from keras_kgan.training import private
 
 EPSILON, DELTA, HUGE = 1.0, 1e-7, 10**9
 THRESHOLDS = (0, 3)
-OTHERS = pd.DataFrame({"group": ["a", "b"] * 500, "size": [5, 6] * 500, "town": "Ely"})
-WORST = pd.DataFrame({"group": ["a"], "size": [HUGE], "town": ["Secret"]})
+OTHERS = pd.DataFrame({"group": ["a", "b"] * 500, "size": [5, 6] * 500, "town": "Ely", "died": ""})
+WORST = pd.DataFrame({"group": ["a"], "size": [HUGE], "town": ["Secret"], "died": ""})
+HEADER, ROWS = OTHERS.to_csv(index=False).encode().split(b"\n", 1)
+TABLE = HEADER + b"\n" + ROWS
+SPACED = TABLE.replace(b"\n", b"\r\r\n")
+VISITS = b"patient_id,town\n" + b"".join(b"P%04d,Ely\n" % (each // 3) for each in range(3000))
+# The table without the unit, and with it.
+CASES = {
+    "worst row": (TABLE, TABLE + WORST.to_csv(index=False, header=False).encode()),
+    "a date in an empty column": (TABLE, TABLE + b"a,5,Ely,2024-03-17 04:12\n"),
+    "decimals and a unit": (TABLE, TABLE + b"a,5.125 kg,Ely,\n"),
+    "a leading zero": (TABLE, TABLE + b"a,05,Ely,\n"),
+    "another encoding": (TABLE, TABLE + b"a,5,Z\xfcrich,\n"),
+    "a mistyped number": (TABLE, TABLE + b"a,5l,Ely,\n"),
+    "an open quote": (TABLE, HEADER + b'\n"a,5,Ely,\n' + ROWS),
+    "a first row with a gap": (SPACED, SPACED.replace(b"\n", b"\na,NA,Secret,\r\r\n", 1)),
+    "no header": (ROWS, b"a,5,Secret,\n" + ROWS),
+    "a frequent patient": (VISITS, VISITS + b"P9999,Secret\n" * 150),
+}
 
 
 def _cell_counts(frame: pd.DataFrame, domains: list[domain.Domain], columns: list[int]) -> Any:
@@ -37,12 +60,10 @@ def _cell_counts(frame: pd.DataFrame, domains: list[domain.Domain], columns: lis
     return np.bincount(np.ravel_multi_index(bins, sizes), minlength=np.prod(sizes))
 
 
-def evidence(folder: Path, printed: str) -> float:
-    """The log of how much likelier the folder is with the worst row than without it."""
-    record = json.loads((folder / "measurements.json").read_text())
+def evidence(record: dict[str, Any]) -> float:
+    """The log of how much likelier the measurements are with the worst row than without it."""
     domains = [*map(domain.Domain.from_config, record["domains"]["answer"])]
-    written = "".join(path.read_text() for path in folder.rglob("*.json")) + printed
-    if "Secret" in written or domains[1].binning.range[1] > HUGE / 1000:
+    if domains[1].binning.range[1] > HUGE / 1000:
         return np.inf
     # Each count that the row adds 1 to, less what the other rows give it.
     octaves = record["column 2, level 1"]["answer"]
@@ -58,38 +79,55 @@ def evidence(folder: Path, printed: str) -> float:
     return sum((each - 0.5) / record[name]["scale"] ** 2 for name, each in excess.items())
 
 
-def lower_bound(without: np.ndarray, with_row: np.ndarray) -> float:
-    """Clopper–Pearson intervals, for an attacker who accuses when it is likelier, or when sure."""
-    ratios = [1.0]
-    for threshold in THRESHOLDS:
-        wrong, right = (
-            scipy.stats.binomtest(int(np.sum(each > threshold)), len(each)).proportion_ci(
-                1 - 0.05 / len(THRESHOLDS)
-            )
-            for each in (without, with_row)
+def features(content: bytes, weighs_counts: bool) -> set[str]:
+    """All that is true of one run's outcome, as texts."""
+    with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
+        Path("t.csv").write_bytes(content)
+        words = f"train --data t.csv --out run --epsilon {EPSILON} --steps 1".split()
+        with (
+            contextlib.redirect_stderr(printed := io.StringIO()),
+            contextlib.redirect_stdout(printed),
+            warnings.catch_warnings(action="always"),
+            mock.patch.object(private, "_draw_picture"),
+        ):
+            status = run([*words, "--set=model.generator.components=2"])
+        written = "".join(path.read_text() for path in Path("run").rglob("*.json"))
+        found = {f"exit {status}", *re.findall(r"[^\W\d_]{2,}", written + printed.getvalue())}
+        if status:
+            return found
+        record = json.loads(Path("run/measurements.json").read_text())
+    form = record["public"]["answer"]
+    for part in (form["dialect"], *form["columns"]):
+        found |= {f"{part.get('name')}, {key}: {value}" for key, value in part.items()}
+    if weighs_counts:
+        found |= {f"evidence above {each}" for each in THRESHOLDS if evidence(record) > each}
+    return found
+
+
+def lower_bound(without: Sequence[set[str]], beside: Sequence[set[str]]) -> float:
+    """Clopper–Pearson intervals, for each feature that some runs have and others lack."""
+    every = [*without, *beside]
+    patterns = {tuple(each in own for own in every) for each in set().union(*every)}
+    patterns, ratios = [each for each in patterns if not all(each)], [1.0]
+    for pattern in patterns:
+        one, other = (
+            scipy.stats.binomtest(sum(side), len(side)).proportion_ci(1 - 0.05 / len(patterns))
+            for side in (pattern[: len(without)], pattern[len(without) :])
         )
-        ratios += [(right.low - DELTA) / wrong.high, (1 - wrong.high - DELTA) / (1 - right.low)]
+        for rare, often in ((one, other), (other, one)):
+            ratios += [(often.low - DELTA) / rare.high, (1 - rare.high - DELTA) / (1 - often.low)]
     return float(np.log(max(ratios)))
 
 
-def audited(runs: int) -> float:
-    found = []
-    for table in (OTHERS, pd.concat([OTHERS, WORST])):
-        found.append([])
-        for _ in range(runs):
-            with tempfile.TemporaryDirectory() as scratch:
-                data, folder, printed = Path(scratch, "t.csv"), Path(scratch, "run"), io.StringIO()
-                table.to_csv(data, index=False)
-                words = f"train --data {data} --out {folder} --epsilon {EPSILON} --steps 1".split()
-                with (
-                    contextlib.redirect_stderr(printed),
-                    contextlib.redirect_stdout(printed),
-                    mock.patch.object(private, "_draw_picture"),
-                ):
-                    if run([*words, "--set=model.generator.components=2"]):
-                        raise RuntimeError(printed.getvalue())
-                found[-1].append(evidence(folder, printed.getvalue()))
-    return lower_bound(*map(np.array, found))
+def audited(cases: Sequence[str], runs: int) -> dict[str, float]:
+    outcomes: dict[tuple[bytes, bool], list[set[str]]] = {}
+    bounds = {}
+    for case in cases:
+        keys = [(content, case == "worst row") for content in CASES[case]]
+        for key in (each for each in keys if each not in outcomes):
+            outcomes[key] = [features(*key) for _ in range(runs)]
+        bounds[case] = lower_bound(*(outcomes[key] for key in keys))
+    return bounds
 
 
 def too_little_noise() -> Any:
@@ -116,16 +154,31 @@ def ranges_from_the_data() -> Any:
     return mock.patch.object(domain.Survey, "domain", stretched)
 
 
+def a_reader_that_guesses() -> Any:
+    """A version that opens the file as a run without privacy does."""
+    return mock.patch.object(files, "opened_plainly", files.opened)
+
+
+BROKEN: dict[Callable[[], Any], list[str]] = {
+    too_little_noise: ["worst row"],
+    ranges_from_the_data: ["worst row"],
+    a_reader_that_guesses: ["another encoding", "an open quote"],
+}
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=60, help="on each table")
     parser.add_argument("--broken-runs", type=int, default=20)
     arguments = parser.parse_args()
-    print(f"As it is, epsilon is at least {audited(arguments.runs):.2f}.", flush=True)
-    for broken in (too_little_noise, ranges_from_the_data):
+    for case, bound in audited(list(CASES), arguments.runs).items():
+        print(f"As it is, with {case}, epsilon is at least {bound:.2f}.", flush=True)
+    for broken, cases in BROKEN.items():
         with broken():
-            bound = audited(arguments.broken_runs)
-        print(f"With {broken.__name__.replace('_', ' ')}, it is at least {bound:.2f}.", flush=True)
+            bounds = audited(cases, arguments.broken_runs)
+        for case, bound in bounds.items():
+            name = broken.__name__.replace("_", " ")
+            print(f"With {name} and {case}, it is at least {bound:.2f}.", flush=True)
 
 
 if __name__ == "__main__":

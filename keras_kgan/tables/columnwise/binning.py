@@ -15,12 +15,11 @@ import scipy.special
 
 from keras_kgan.tables import coding
 from keras_kgan.tables.kinds.categories import MANY, RARE
+from keras_kgan.tables.kinds.quantities import clipped_count, is_scale
 from keras_kgan.tables.rules.variables import DatePart, Variable
 from keras_kgan.tables.subjects.sharing import SEVERAL
 
 _MOST_SINGLE_VALUES = 600
-# A limited set within so many steps is a scale, such as a rating, whose ends are no secret.
-_SCALE_STEPS = 30
 _LEAST_ROWS_IN_A_BIN = 8
 # This share of the bins is spaced by normal score and not by rank, which makes the tails finer.
 _TAIL_SHARE = 0.25
@@ -171,9 +170,9 @@ def _without_extremes(variable: Variable, needed: Sequence[float]) -> np.ndarray
         lowest, highest = by_subject.min().to_numpy(), by_subject.max().to_numpy()
     if len(values) < 3:
         return variable.coded
-    if variable.is_limited and np.ptp(values) <= _SCALE_STEPS * variable.step:
+    if variable.is_limited and is_scale(values, variable.step):
         return variable.coded
-    few, edges = min(max(len(lowest) // 40, 2), SEVERAL) if len(lowest) >= 8 else 1, []
+    few, edges = clipped_count(len(lowest)), []
     for extreme, inward in ((np.sort(lowest)[few - 1], 1), (np.sort(highest)[-few], -1)):
         place = int(np.searchsorted(values, extreme))
         # An edge that would itself be a rare real value moves halfway to the next.

@@ -133,10 +133,11 @@ def _alphabets(texts: list[str], wanted: int, are_few: bool) -> list[str]:
     varying = set().union(*(each for each in seen if len(each) > 1))
     # A few texts do not show all that a place may hold, so hexadecimal ones are taken as such.
     hexadecimal = [a for a in _ALPHABETS[1:3] if varying <= set(a) and not varying <= set(a[:10])]
+    usual = hexadecimal or (_ALPHABETS[0], *_ALPHABETS[3:])
     alphabets = [
         next(iter(each))
         if len(each) == 1
-        else next((a for a in hexadecimal or _ALPHABETS if each <= set(a)), "".join(sorted(each)))
+        else next((a for a in usual if each <= set(a)), "".join(sorted(each)))
         for each in seen
     ]
     digits = [place for place, each in enumerate(seen) if each <= set(string.digits)]

@@ -15,10 +15,12 @@ from keras_kgan.tables.kinds.base import OTHER, Column, Parsed
 from keras_kgan.tables.kinds.cells import Reading, TextCells
 from keras_kgan.tables.kinds.quantiles import Quantiles
 from keras_kgan.tables.kinds.spelling import Spelling
+from keras_kgan.tables.subjects.sharing import SEVERAL
 
 MOST_CHOICES = 10_000
 # A one-shot generator draws a set of up to this many values as categories.
 _FEW_CHOICES = 10
+_SCALE_STEPS = 30
 _PLAIN_NUMBER = r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d{1,2})?"
 
 
@@ -35,6 +37,29 @@ def _split(plain: pd.Series) -> tuple[np.ndarray, np.ndarray]:
         return plain.to_numpy(float, na_value=np.nan), np.zeros(len(plain), bool)
     is_text = np.fromiter((isinstance(each, str) for each in plain), bool, len(plain))
     return plain.mask(is_text | plain.isna(), np.nan).to_numpy(float), is_text
+
+
+def is_scale(distinct: np.ndarray, step: float) -> bool:
+    """Whether a limited set is like a rating, whose ends are no secret."""
+    return bool(np.ptp(distinct) <= _SCALE_STEPS * step)
+
+
+def clipped_count(subjects: int) -> int:
+    """The extremes are clipped to the value of the subject who is so far from each end."""
+    return min(max(subjects // 40, 2), SEVERAL) if subjects >= 8 else 1
+
+
+def _usual_range(
+    distinct: np.ndarray, counts: np.ndarray, decimals: int | None
+) -> tuple[float, float]:
+    """Without the lowest and highest few. `decimals` are those of a limited set, if it is one."""
+    if len(distinct) < 3 or (
+        decimals is not None
+        and is_scale(distinct, precision.step(distinct, decimals) / 10**decimals)
+    ):
+        return -np.inf, np.inf
+    values, few = distinct.repeat(counts), clipped_count(counts.sum())
+    return values[few - 1], values[-few]
 
 
 def _between(values: np.ndarray, decimals: int | None) -> np.ndarray:
@@ -101,14 +126,17 @@ class Quantity(Column):
         distinct, counts = np.unique(values[is_ordinary & is_counted], return_counts=True)
         choices = distinct.tolist() if cls._is_limited(distinct, counts) else []
         are_few = len(choices) == len(distinct) <= _FEW_CHOICES
+        low, high = _usual_range(distinct, counts, decimals if choices else None)
+        choices = [each for each in choices if low <= each <= high]
         words = parsed.counted[is_text if parsed.is_counted is None else is_text[parsed.is_counted]]
         specials = {
             word if count >= min_count or means_missing(word) else OTHER
             for word, count in words.value_counts().items()
         }
-        ranked = values[is_ordinary]
-        if parsed.subjects is not None and not choices and len(distinct) > 2:
-            ranked = _between(values[is_ordinary & is_counted], decimals)
+        ranked = values[is_ordinary].clip(low, high)
+        if not choices and len(distinct) > 2:
+            own = values[is_ordinary & (is_counted | (parsed.subjects is None))]
+            ranked = _between(own[(own >= low) & (own <= high)], decimals)
         column = cls(
             *(name, parsed.kind, bool(parsed.values.isna().any()), parsed.spelling, choices),
             quantiles=None if are_few else Quantiles.fitted(ranked, decimals),
