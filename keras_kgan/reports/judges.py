@@ -190,11 +190,12 @@ class _OfTables(Judge):
             found |= self._people.copied(generated, training)
             if (unseen := self.unseen(real, seen)) is not None:
                 found |= self._people.membership(generated, unseen.examples.frame, training)
+        faults = scores.of_stand_ins(self.units, found["replaced_shares"])
         if not isinstance(self.units, Histories):
-            return found, []
+            return found, faults
         other = None if seen is None else self._lines(training)
         own, findings = histories.judged(self._lines(held_out), self._lines(generated), other)
-        return found | own, findings
+        return found | own, faults + findings
 
     def _lines(self, frame: pd.DataFrame) -> pd.DataFrame:
         order = self.units.order and self.units.order.name

@@ -286,3 +286,13 @@ def test_a_shareable_report_shows_nothing_of_six_rows_that_repeat():
     sampler.sample = lambda n, seed: frame[frame["town"] != "Secreta"]
     scores = kgan.evaluate(sampler, training=frame, n=250, shareable=True)
     assert scores["copies"] and not any(each in scores.html() for each in ("Secret", "7200"))
+
+
+def test_a_table_that_is_all_stand_ins_is_poor():
+    frame = pd.DataFrame({"group": ["treated", "control"] * 60, "ill": [*"abc"] * 40})
+    table = kgan.data.read_table(frame)
+    sampler = kgan.Sampler(kgan.networks.table_generator(table, width=2, depth=0), table.units)
+    scores = kgan.evaluate(sampler, frame, n=120)
+    assert (
+        scores["quality"] == "poor" and "100% of real cells are too rare" in scores["findings"][0]
+    )

@@ -51,10 +51,13 @@ _THING_HEADER = re.compile(
     r"colou?r|job|title|occupation|type|genre|diagnosis|drug|currency|manufacturer|location|origin|"
     r"dest|destination|ward|room|bed|store|shop|branch|site|clinic|hospital|school|class|course|"
     r"category|article|part|sku|route|flight|plot|block|batch|group|order|invoice|"
+    r"neighbou?rhood|borough|village|genus|source|unit|publisher|"
     r"grade|level|status|carrier|note|comment|remark|description|reason)s?"
     r"( ?(id|no|num|number|code|name|abbr))?$"
 )
-_TIME_HEADER = re.compile(r"\b(date|time|period|year|quarter|month|week|day|season|wave|yr)s?$")
+_TIME_HEADER = re.compile(
+    r"\b(date|time|period|year|quarter|month|week|day|season|wave|yr)s?$|^date\b"
+)
 # A year, and perhaps its quarter, month, week or next year.
 _PERIOD = r"(?i)(fy ?)?(19|20)\d\d([-/ .]?[qmwh]\d\d?|[-/.](\d\d|(19|20)\d\d))?"
 # With more different values than this, and none shared, a column is no category.

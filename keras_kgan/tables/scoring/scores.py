@@ -166,6 +166,18 @@ def _of_shares(
     return findings
 
 
+def of_stand_ins(units: TableUnits, replaced: dict[str, float]) -> list[Finding]:
+    """Columns that are mostly `(other)`. Other scores see the same in real rows, and miss that."""
+    learned = [column for column in units.columns if column.is_learned]
+    shares = {str(c.name): replaced.get(str(c.name), 0) for c in learned if c.kind != "code"}
+    of_table = sum(shares.values()) / max(len(learned), 1)
+    return [
+        Finding(0.6 * share + of_table, f"{name}: {share:.0%} of real cells are too rare to keep")
+        for name, share in shares.items()
+        if share > 0.5
+    ]
+
+
 def _broken_rules(units: TableUnits, real: pd.DataFrame, samples: pd.DataFrame) -> dict[str, float]:
     """For each rule of the real rows that samples break, the share of those that do."""
     search = Search(

@@ -150,7 +150,9 @@ class _Column:
             return False
         filled = self.count / (np.ptp(own.numbers) + 1)
         runs = np.count_nonzero(np.diff(self.numbers[self.numbers >= 0])) + 1
-        is_panel = runs == self.count and (filled > _DO_NUMBER or bool(self.details))
+        # A table may be sorted by an age too, which starts neither at 1 nor at 100 or more.
+        are_in_turn = filled > _DO_NUMBER and not 1 < own.numbers[0] < 100
+        is_panel = runs == self.count and (are_in_turn or bool(self.details))
         if self.details and self.count >= _MANY_VALUES and filled > _MAY_NUMBER:
             return True
         return self.has_few_rows_each and (is_panel or own.are_long_codes)
@@ -193,7 +195,10 @@ def _judged(column: _Column, asked: Mapping[Any, str]) -> tuple[Evidence, Key] |
         return None
     # A subject in words is one that is taught.
     is_taught = own.header == "subject" and column.kind != "name" and own.are_words
-    if own.is_named_as_person and column.is_label and not is_taught:
+    # Under `doctor`, numbers that begin with many zeros count visits.
+    is_count = not column.is_text and own.counts.get(0, 0) > own.rows / 5
+    is_person = own.is_named_as_persons_key or (own.is_named_as_person and not is_count)
+    if is_person and column.is_label and not is_taught:
         if column.count >= _LEAST_PEOPLE or own.is_named_as_persons_key:
             evidence = Evidence.HEADER_AND_TRAITS if column.fixes_traits else Evidence.NAMES_PEOPLE
             return evidence, Key(name, "it names people, and its values repeat")
