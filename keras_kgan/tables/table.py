@@ -139,6 +139,7 @@ def read_table(
             asked[name] = "omit"
     omitted = {n: _omitted(found.frame[n]) for n in found.frame if asked.get(n) == "omit"}
     found = found._replace(frame=found.frame.drop(columns=list(omitted)))
+    omitted |= {name: _omitted(cells) for name, cells in files.index_columns(source).items()}
     if found.frame.columns.empty:
         raise ValueError("No column is left to learn from.")
     asked = {name: kind for name, kind in asked.items() if name not in omitted}

@@ -120,7 +120,8 @@ def test_a_key_is_found_in_any_spelling_and_under_any_header(keys, is_fixed):
     found, rows = held_and_drawn(frame)
     assert "Secret" not in found and not any(str(key) in found for key in keys)
     assert rows["note"].nunique() == 4
-    assert "Secret" not in held_and_drawn(frame, {"x": "omit"})[0]
+    for table in (read_table(frame, {"x": "omit"}), read_table(frame.set_index("x"))):
+        assert "Secret" not in table.units.columns[0].choices
 
 
 def test_every_repeated_key_is_counted():

@@ -1,6 +1,8 @@
 """A private run takes nothing from one row: no header, kind, spelling, encoding or exit status."""
 
 import collections
+import datetime
+import decimal
 import io
 import json
 from pathlib import Path
@@ -9,6 +11,8 @@ import hypothesis
 import hypothesis.strategies as st
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet
 import pytest
 
 import keras_kgan as kgan
@@ -83,19 +87,23 @@ def test_nor_does_the_type_that_it_gives_a_frames_column(row):
     assert without[1:] == beside[1:]
 
 
-LINES = st.text(alphabet='ab1," ;\t\0\ufffd', max_size=8)
+TEXTS = st.text(alphabet='a1," ;\t\n\0', max_size=6)
 
 
 @hypothesis.settings(derandomize=True, max_examples=200, deadline=None, database=None)
-@hypothesis.given(st.lists(LINES, max_size=6), st.binary(max_size=8) | LINES.map(str.encode))
-def test_a_line_adds_at_most_one_row_and_changes_no_other(lines, extra):
-    def rows(*some):
+@hypothesis.given(
+    st.lists(st.tuples(TEXTS, TEXTS), max_size=6), st.binary(max_size=8) | TEXTS.map(str.encode)
+)
+def test_any_line_adds_at_most_one_row_and_changes_no_other(rows, extra):
+    def read(*some):
         frame = delimited.read_plainly(b"\n".join([b"x,y", *some]), None).frame
         return collections.Counter(map(tuple, frame.to_numpy()))
 
-    lines, extra = [each.encode() for each in lines], extra.replace(b"\n", b"").replace(b"\r", b"")
-    without, beside = rows(*lines), rows(extra, *lines)
-    assert not without - beside and (beside - without).total() <= 1
+    rows = [(f"a{x}a", f"a{y}a") for x, y in rows]
+    valid = pd.DataFrame(rows).to_csv(index=False, header=False).encode()
+    beside = read(extra.replace(b"\n", b"").replace(b"\r", b""), valid)
+    assert read(valid) == collections.Counter(rows)
+    assert not read(valid) - beside and (beside - read(valid)).total() <= 1
 
 
 @hypothesis.settings(derandomize=True, max_examples=300, deadline=None, database=None)
@@ -106,10 +114,67 @@ def test_no_cell_is_an_error(text):
         assert isinstance(json.loads(forms.spellings_of(text, kind)), list)
 
 
-def test_a_line_break_in_a_cell_makes_no_second_row():
-    content = b'a,b,c\n1,"two\nlines",3\n"two\nlines",5,6\n7,8,9\n'
-    frame = delimited.read_plainly(content, None).frame
-    assert frame.to_numpy().tolist() == [["1", "two", ""], ["two", "", ""], ["7", "8", "9"]]
+def test_a_cell_of_many_lines_is_one_row():
+    note = "\n".join(f"day {each},Secret" for each in range(400))
+    frame = delimited.read_plainly(f'a,b\n1,"{note}"\n2,x\n'.encode(), None).frame
+    assert frame.to_numpy().tolist() == [["1", note], ["2", "x"]]
+
+
+ODD_CELLS = [
+    *(datetime.timedelta.max, datetime.datetime.max, decimal.Decimal("sNaN"), 10**5000),
+    *("5 ſec", np.timedelta64(3, "Y"), [1, None], float("inf")),
+]
+
+
+@pytest.mark.parametrize("usual", [1.5, "1h 20m", DAYS[0], "north"], ids=str)
+def test_cells_that_libraries_fail_on_change_no_other(usual):
+    frame = pd.DataFrame({"x": pd.Series([usual] * ROWS + ODD_CELLS, dtype=object), "y": "a"})
+    (column, _), alone = opened(frame).columns, opened(frame[:ROWS]).columns[0]
+    assert column == alone
+    assert (
+        cells.read(column, frame["x"])[:ROWS].tolist()
+        == cells.read(column, frame["x"][:ROWS]).tolist()
+    )
+
+
+def test_nor_do_those_of_a_parquet_folder():
+    def written(name, odd):
+        table = {
+            "at": pa.array(
+                [10**15] * ROWS + [253402300799 * 10**6] * odd, pa.timestamp("us", "Europe/Berlin")
+            ),
+            "day": pa.array([19_000] * ROWS + [2**31 - 1] * odd, pa.date32()),
+            "list": [[1, 2]] * ROWS + [[1, None]] * odd,
+            "site": ["01"] * ROWS + ["x1"] * odd,
+        }
+        pyarrow.parquet.write_to_dataset(pa.table(table), name, partition_cols=["site"])
+        table = opened(name)
+        return table.columns, [
+            collections.Counter(each).most_common(1) for each in table.curator._cells
+        ]
+
+    assert written("without", 0) == written("beside", 1)
+
+
+def test_a_file_in_another_encoding_and_mixed_units_are_named():
+    content = ("x,y\n" + "Köln,1 kg\nBonn,2 lb\n" * ROWS).encode("cp1252")
+    with pytest.raises(ValueError, match=r"data\.encoding=cp1252"):
+        opened(content)
+    with pytest.raises(ValueError, match="mixes the units kg and lb"):
+        opened(content, encoding="cp1252")
+
+
+def test_a_common_third_answer_is_kept_and_words_among_numbers_are_told():
+    frame = pd.DataFrame(
+        {"Case ID": "a", "Star Rating": [*"012", "many"], "x": ["Yes", "No", "No", "Unsure"]}
+    )
+    with pytest.warns(UserWarning, match="of the cells of 'Star Rating' are no number"):
+        assert opened(pd.concat([frame] * 300), subject=False).columns[2].kind == "category"
+
+
+def test_one_column_settles_the_decimal_mark_of_another():
+    content = ("x;y\n" + "68,9;3,142\n" * ROWS).encode()
+    assert [column.decimals for column in opened(content).columns] == [1, 3]
 
 
 @pytest.mark.parametrize(
@@ -159,6 +224,7 @@ def test_what_can_be_read_two_ways_names_its_setting():
         "Secret,north,flu,none",
         "Secret,Oban,HIV,1975",
         "Secret,,,",
+        "Secret,north,HIV,none",
     ],
 )
 def test_a_first_line_that_is_no_header_is_refused_and_not_shown(first, capsys):
@@ -199,6 +265,17 @@ def test_otherwise_the_run_stops_until_it_is_told_the_unit(key):
     assert opened(visits(key), subject=False).subject is None
     assert opened(visits(key), subject=key, columns={key: "omit"}).subject == key
     assert opened(visits(key).drop_duplicates(key)).subject is None
+
+
+def test_a_key_counts_in_an_index_beside_a_template_and_beside_another_key():
+    frame = visits("patient_id")
+    assert opened(frame.set_index("patient_id")).subject == "patient_id"
+    Path("template.csv").write_text("diagnosis\nflu\ncold\n")
+    privacy = PrivacySettings(epsilon=1, template="template.csv")
+    table = Opening(frame, DataSettings(), privacy, {}).opened()
+    assert table.subject == "patient_id" and len(table.columns) == 1
+    with pytest.raises(ValueError, match="by 'login' or 'doctor_id'"):
+        opened(visits("login").assign(doctor_id=range(1650)))
 
 
 def tail(noise, least):

@@ -46,49 +46,47 @@ def read(content: bytes, encoding: str | None, notes_too: bool) -> Source:
 
 
 def read_plainly(content: bytes, encoding: str | None) -> Source:
-    """The first line is the header, and no line changes how another is read.
+    """The first row is the header, and no row changes how another is read.
 
-    A cell that does not decode is missing, and a line that is no row is left out. If the header
-    ends in empty names, one empty column stands for them.
+    What does not decode becomes U+FFFD, and a row with another number of cells is left out. If the
+    header ends in empty names, one empty column stands for them.
     """
     is_wide = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     encoding = encoding or ("utf-16" if is_wide else "utf-8")
     text = content.decode(encoding, "replace")
-    first, *lines = re.split("[\r\n]+", text.lstrip("\ufeff\r\n"))
-    delimiter = max(",;\t|", key=lambda each: len(_cells(first, each)))
-    names = _cells(first, delimiter)
-    ends_blank = names[-1:] == [""]
-    while names[-1:] == [""]:
-        names.pop()
-    rows = filter(None, (_plain_row(line, delimiter, len(names)) for line in lines))
-    frame = pd.DataFrame(list(rows), columns=[*map(unguarded, names)], dtype=object)
-    if ends_blank:
-        frame.insert(len(names), "", "", allow_duplicates=True)
     is_marked = text.startswith("\ufeff") or codecs.lookup(encoding).name != "utf-8"
+    text = text.lstrip("\ufeff\r\n")
+    first_line = re.split("[\r\n]", text, maxsplit=1)[0]
+    delimiter = max(",;\t|", key=lambda each: len(_cells(first_line, each)))
+    records = (_cells(each, delimiter) for each in _records(text, delimiter))
+    names = next(records, [])
+    width = max((place + 1 for place, name in enumerate(names) if name), default=0)
+    rows = [
+        row[:width] for row in records if len(row) >= width and any(row) and not any(row[width:])
+    ]
+    frame = pd.DataFrame(rows, columns=[*map(unguarded, names[:width])], dtype=object)
+    if width < len(names):
+        frame.insert(width, "", "", allow_duplicates=True)
     return Source(frame, Dialect(delimiter, is_marked, encoding), is_text=True)
 
 
-def _cells(line: str, delimiter: str) -> list[str]:
-    cells = line.split(delimiter)
-    if '"' in line:
+def _records(text: str, delimiter: str) -> Iterator[str]:
+    """Each row's text. Only one that is valid CSV, with its quotes closed, may span lines."""
+    mark = re.escape(delimiter)
+    cell = rf' *+"(?:[^"]++|"")*+" *+|(?! *")[^{mark}\r\n]*+'
+    valid = rf"(?:{cell})(?:{mark}(?:{cell}))*+(?=[\r\n]|\Z)"
+    pattern = rf'[^"\r\n]++(?=[\r\n]|\Z)|(?=[^\r\n]){valid}|[^\r\n]+'
+    return (found[0] for found in re.finditer(pattern, text))
+
+
+def _cells(record: str, delimiter: str) -> list[str]:
+    cells = record.split(delimiter)
+    if '"' in record:
         try:
-            cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
+            cells = next(csv.reader([record], delimiter=delimiter, skipinitialspace=True))
         except csv.Error:
             return []
     return [*map(sys.intern, map(str.strip, cells))]
-
-
-def _plain_row(line: str, delimiter: str, width: int) -> list[str] | None:
-    """Of a row with a line break in a cell, the first line counts, without the cells after it."""
-    cells = _cells(line, delimiter)
-    if line.count('"') % 2 and cells:
-        opens_a_cell = f'{delimiter}"' in delimiter + line
-        if cells[0].endswith('"') or line.startswith(f'"{delimiter}'):
-            return None
-        cells += [""] * (width - len(cells)) * opens_a_cell
-    if len(cells) < width or any(cells[width:]) or not any(cells):
-        return None
-    return ["" if "\ufffd" in cell else cell for cell in cells[:width]]
 
 
 def _rows(lines: Iterable[str], delimiter: str, strict: bool = True) -> Iterator[Row]:

@@ -110,6 +110,7 @@ def opened(
             Path(source).expanduser(),
             lambda content: delimited.read(content, encoding, notes_too),
             lambda path: workbooks.read(path, sheet),
+            parquet.read,
         )
     frame = _with_plain_names(found.frame)
     frame = frame.rename_axis(frame.index.name or "row")
@@ -131,14 +132,27 @@ def opened_plainly(
 ) -> Source:
     """The cells under the first line, with nothing guessed from the others. Names may repeat."""
     if isinstance(source, pd.DataFrame):
-        found = Source(source.reset_index(drop=True))
+        found = Source(source.reset_index(drop=True).assign(**index_columns(source)))
     else:
         found = _read(
             Path(source).expanduser(),
             lambda content: delimited.read_plainly(content, encoding),
             lambda path: workbooks.read_plainly(path, sheet),
+            parquet.read_plainly,
         )
     return found._replace(frame=_with_plain_names(found.frame))
+
+
+def index_columns(source: Any) -> dict[str, pd.Series]:
+    """The named levels of a DataFrame's index. They are not learned, but one may be a key."""
+    if not isinstance(source, pd.DataFrame):
+        return {}
+    names = [name for name in source.index.names if isinstance(name, str) and name not in source]
+    return {
+        name: pd.Series(source.index.get_level_values(name))
+        for name in names
+        if names.count(name) == 1
+    }
 
 
 def _with_plain_names(frame: pd.DataFrame) -> pd.DataFrame:
@@ -155,7 +169,10 @@ def own_name(name: Any, frame: pd.DataFrame) -> Any:
 
 
 def _read(
-    path: Path, of_text: Callable[[bytes], Source], of_workbook: Callable[[Path], Source]
+    path: Path,
+    of_text: Callable[[bytes], Source],
+    of_workbook: Callable[[Path], Source],
+    of_parquet: Callable[[Path], Source],
 ) -> Source:
     suffix = format_of(path) or ".csv"
     _check_extra(path, suffix)
@@ -163,7 +180,7 @@ def _read(
     try:
         _check_size(size)
         if suffix == ".parquet" and (path.is_dir() or path.suffix.lower() == suffix):
-            return parquet.read(path)
+            return of_parquet(path)
         if path.is_dir():
             raise ValueError(f"it is a folder of {suffix} files. Name one of them, or join them.")
         if suffix in TEXTS:

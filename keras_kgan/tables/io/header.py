@@ -12,7 +12,7 @@ _YEAR = re.compile(r"(19|20)\d\d")
 _CELL = re.compile(
     r"[^@\s]+@[^@\s]+\.\w{2,}|\d+([-/.])\w+\1\d+.*|\d\d?:\d\d[:\d]*|[+(]?\d[\d ()-]{8,}\d"
 )
-_FULL_NAME = re.compile(r"([A-Z][a-z]+)(?: [A-Z]\.?)? ([A-Z][\w'-]+)")
+_FULL_NAME = re.compile(r"([A-Z][a-z]+)(?: [A-Z]\.?)? ([A-Z][\w'-]*[a-z])")
 _DIGITS_AS_ZEROS = str.maketrans("123456789", "0" * 9)
 _LEAST_IN_A_SERIES = 3
 
@@ -40,8 +40,8 @@ def is_full_name(text: str) -> bool:
     if not (found := _FULL_NAME.fullmatch(text)):
         return False
     first, last = (each.lower() for each in found.groups())
-    is_first_name = first in vocabulary.first_names(rare_ones_too=True) - {"max", "min"}
-    return is_first_name and last not in vocabulary.common_words()
+    are_words = not (vocabulary.common_words() | {"max", "min"}).isdisjoint([first, last])
+    return first in vocabulary.first_names(rare_ones_too=True) and not are_words
 
 
 def is_alike(name: str, cell: str) -> bool:
@@ -49,14 +49,6 @@ def is_alike(name: str, cell: str) -> bool:
     return len(name) == len(cell) > 0 and (
         name.translate(_DIGITS_AS_ZEROS) == cell.translate(_DIGITS_AS_ZEROS)
     )
-
-
-def are_too_alike(alike: Sequence[str], columns: int) -> bool:
-    """Whether a line is a row, if these names are like cells below them.
-
-    One or two words may be so by design: `dead` may have the values alive and dead.
-    """
-    return 3 * len(alike) >= max(columns, 1) or any(map(str.isdigit, "".join(alike)))
 
 
 def is_a_row(names: Sequence[str], below: Sequence[Sequence[str]]) -> bool:
@@ -70,4 +62,6 @@ def is_a_row(names: Sequence[str], below: Sequence[Sequence[str]]) -> bool:
         # A survey's column for one answer has only that answer, which is its name too.
         if name not in series and count > max(len(cells) / 50, 1) and set(cells) != {name}:
             alike.append(name)
-    return holds_data(names) or are_too_alike(alike, len(names))
+    # A word or two may be so by design: `dead` may have the values alive and dead.
+    have_digits = any(map(str.isdigit, "".join(alike)))
+    return holds_data(names) or have_digits or 3 * len(alike) >= len(names)

@@ -32,6 +32,23 @@ def read(path: Path) -> Source:
     )
 
 
+def read_plainly(path: Path) -> Source:
+    """Each column in its Arrow type, and the names of partitions as text: no cell is converted."""
+    import pyarrow.dataset
+    import pyarrow.parquet
+
+    part = next(path.rglob("*.parquet"), path) if path.is_dir() else path
+    keys = [name.partition("=")[0] for name in part.relative_to(path).parts[:-1] if "=" in name]
+    schema = pyarrow.schema([(key, pyarrow.string()) for key in keys])
+    table = pyarrow.parquet.read_table(
+        path, partitioning=pyarrow.dataset.partitioning(schema, flavor="hive")
+    )
+    names = [name for name in table.column_names if not name.startswith("__index_level_")]
+    return Source(
+        pd.DataFrame({name: pd.arrays.ArrowExtensionArray(table[name]) for name in names})
+    )
+
+
 def write(path: Path, parts: Iterable[Source]) -> None:
     import pyarrow as pa
     import pyarrow.parquet

@@ -13,9 +13,9 @@ _COLONS = re.compile(
     r"-?(?P<days>\d+ days?,? )?(?P<lead>\d+):[0-5]\d(?P<third>:[0-5]\d)?(?P<fraction>\.\d+)?"
 )
 _PART = re.compile(
-    r"(\d+)( ?(?:days?|d|hours?|hrs?|h|minutes?|mins?|m|seconds?|secs?|s)T?,? ?)", re.I
+    r"(\d+)( ?(?:days?|d|hours?|hrs?|h|minutes?|mins?|m|seconds?|secs?|s)T?,? ?)", re.I | re.A
 )
-_PARTS = re.compile(rf"(PT?)?({_PART.pattern})+", re.I)
+_PARTS = re.compile(rf"(PT?)?({_PART.pattern})+", re.I | re.A)
 # A unit's first letter, as its directive in a format, and each directive's seconds.
 _DIRECTIVES = {"d": "d", "h": "H", "m": "M", "s": "S"}
 _SECONDS = {"d": DAY, "H": HOUR, "M": 60, "S": 1}

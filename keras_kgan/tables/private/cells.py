@@ -1,6 +1,7 @@
 """Reads each cell alone. One that does not fit is missing, since an error would tell of it."""
 
 import datetime
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,8 +13,19 @@ from keras_kgan.tables.kinds.base import Column
 from keras_kgan.tables.kinds.quantities import Quantity
 
 LARGEST = 1e30
-# The kinds of NumPy type that hold each dimension's values as they are.
-_TYPED: dict[str | None, str] = {"number": "iuf", "date": "M", "clock": "m"}
+UNDECODED = "\ufffd"
+_EPOCH = datetime.datetime(1970, 1, 1)
+
+
+def unfailing(convert: Callable[[Any], list], cells: Any, blank: Any) -> list:
+    """`convert` of all the cells, with `blank` for each one on which it fails."""
+    try:
+        return convert(cells)
+    except Exception:  # An odd cell can raise almost anything, in one library or another.
+        if len(cells) < 2:
+            return [blank] * len(cells)
+    half = len(cells) // 2
+    return unfailing(convert, cells[:half], blank) + unfailing(convert, cells[half:], blank)
 
 
 def as_text(cell: Any) -> str:
@@ -27,45 +39,81 @@ def as_text(cell: Any) -> str:
 
 
 def _objects(series: pd.Series) -> list[Any]:
-    # Out of Arrow, whole numbers beside an empty cell would be floats, and lose digits.
-    own = series if series.dtype.kind in "iu" else pandas_types.without_arrow(series)
-    own = (pandas_types.floats(own) if own.dtype.kind == "f" else own).astype(object)
-    return own.where(own.notna(), "").tolist()
+    """The cells as Python's own values, with the empty text for a missing one."""
+    if series.dtype.kind == "f":
+        series = pandas_types.floats(pandas_types.without_arrow(series))
+    elif isinstance(series.dtype, pd.ArrowDtype):
+        return _of_arrow(series)
+    return series.astype(object).where(series.notna(), "").tolist()
+
+
+def _of_arrow(series: pd.Series) -> list[Any]:
+    import pyarrow as pa
+
+    array = pa.array(series)
+    own = (
+        array.to_pandas().tolist()
+        if isinstance(array.type, pa.ExtensionType)
+        else array.to_pylist()
+    )
+    return ["" if each is None or each is pd.NaT else each for each in own]
 
 
 def texts(series: pd.Series) -> list[str]:
     """Each cell as text, which is empty for a missing one."""
-    return [*map(as_text, _objects(series))]
+    objects = unfailing(_objects, series.reset_index(drop=True), "")
+    return unfailing(lambda some: [*map(as_text, some)], objects, "")
+
+
+def _typed(cells: Sequence[Any], dimension: str | None) -> list[float | str]:
+    """The value of each cell whose type gives one of this dimension, and any other's text."""
+
+    def one(cell: Any) -> float | str:
+        if dimension == "number" and isinstance(cell, int | float):
+            return float(max(min(cell, LARGEST), -LARGEST))
+        if dimension == "date" and isinstance(cell, datetime.datetime):
+            return (cell.replace(tzinfo=None) - _EPOCH).total_seconds()
+        if dimension == "date" and isinstance(cell, pd.Period):
+            return (cell.start_time - _EPOCH).total_seconds()
+        if dimension == "clock" and isinstance(cell, datetime.timedelta):
+            return cell.total_seconds()
+        return as_text(cell)
+
+    return [*map(one, cells)]
 
 
 def _values(column: Quantity, series: pd.Series) -> np.ndarray:
-    typed = pandas_types.without_arrow(series)
-    is_period = column.dimension == "date" and isinstance(typed.dtype, pd.PeriodDtype)
-    if is_period or typed.dtype.kind in _TYPED[column.dimension]:
-        return column.plain(typed).to_numpy(float, na_value=np.nan)
-    takes_numbers = column.dimension == "number"
-    own = [
-        max(min(each, LARGEST), -LARGEST)
-        if takes_numbers and isinstance(each, int | float | np.number)
-        else as_text(each)
-        for each in _objects(typed)
-    ]
-    found = column.parse_each([each for each in dict.fromkeys(own) if isinstance(each, str)])
-    return np.array(
-        [found.get(each, np.nan) if isinstance(each, str) else each for each in own], float
-    )
+    if (
+        column.dimension == "number"
+        and isinstance(series.dtype, np.dtype)
+        and series.dtype.kind in "iuf"
+    ):
+        return pandas_types.floats(series).to_numpy()
+    objects = unfailing(_objects, series.reset_index(drop=True), "")
+    own = unfailing(lambda some: _typed(some, column.dimension), objects, "")
+
+    def parsed(some: list[str]) -> list[float]:
+        found = column.parse_each(some)
+        return [found.get(each, np.nan) for each in some]
+
+    distinct = [each for each in dict.fromkeys(own) if isinstance(each, str)]
+    found = dict(zip(distinct, unfailing(parsed, distinct, np.nan), strict=True))
+    return np.array([found[each] if isinstance(each, str) else each for each in own], float)
 
 
 def read(column: Column, series: pd.Series) -> np.ndarray:
     """A quantity's cells as floats, and any other's as texts."""
     if isinstance(column, Quantity):
         values = _values(column, series)
-        return np.where(np.isfinite(values), values.clip(-LARGEST, LARGEST), np.nan)
+        return np.where(np.isnan(values), np.nan, values.clip(-LARGEST, LARGEST))
     own, words = texts(series), {word.lower(): word for word in column.choices}
-    if not column.is_learned:
-        found = {text: "" if means_missing(text) else "there" for text in set(own)}
-    else:
-        found = {
-            text: words.get(text.lower(), "") if words else unguarded(text) for text in set(own)
-        }
+
+    def one(text: str) -> str:
+        if not column.is_learned:
+            return "" if means_missing(text) else "there"
+        if words or UNDECODED in text:
+            return words.get(text.lower(), "")
+        return unguarded(text)
+
+    found = {text: one(text) for text in set(own)}
     return np.array([found[text] for text in own], object)

@@ -16,7 +16,6 @@ import pandas as pd
 from keras_kgan.tables.io.text import means_missing
 from keras_kgan.tables.kinds.base import Column
 from keras_kgan.tables.private import cells as reading
-from keras_kgan.tables.private import public
 from keras_kgan.tables.private.budget import Budget, Noisy
 
 # From a column's cells to each one's bin.
@@ -68,8 +67,10 @@ class Curator:
         series = self._frame.iloc[:, column]
         series = series[np.random.default_rng().random(len(series)) < chance]
         forms = collections.Counter[Any]()
-        for text, count in collections.Counter(reading.texts(series)).items():
-            forms[form_of(text)] += count
+        counts = collections.Counter(reading.texts(series))
+        found = reading.unfailing(lambda some: [*map(form_of, some)], list(counts), form_of(""))
+        for form, count in zip(found, counts.values(), strict=True):
+            forms[form] += count
         return forms
 
     def forms(
@@ -124,9 +125,7 @@ class Curator:
 
     @functools.cached_property
     def _cells(self) -> list[Any]:
-        frame = self._frame
-        with public.unquoted():
-            return [reading.read(column, frame[column.name]) for column in self._columns]
+        return [reading.read(column, self._frame[column.name]) for column in self._columns]
 
     def common_texts(self, name: str, rho: float, share_of_delta: float, column: int) -> Noisy:
         """The counts of a column's common texts. A missing cell is the empty one."""

@@ -5,6 +5,7 @@ import dataclasses
 import functools
 import json
 import re
+import warnings
 from collections.abc import Sequence
 from typing import Any
 
@@ -12,7 +13,7 @@ import numpy as np
 
 from keras_kgan.reading import DataSettings
 from keras_kgan.tables.io import header
-from keras_kgan.tables.io.source import Dialect, Source
+from keras_kgan.tables.io.source import Source
 from keras_kgan.tables.kinds import detection, people
 from keras_kgan.tables.kinds.base import KINDS, Column
 from keras_kgan.tables.kinds.categories import BOOLEANS
@@ -23,6 +24,8 @@ from keras_kgan.tables.private import forms, public
 from keras_kgan.tables.private.curator import Curator
 from keras_kgan.tables.private.forms import Form
 
+# For each common group of a column's cells: the spellings that they may have, and their count.
+Seen = list[tuple[list[dict], float]]
 # The names of these measurements begin so.
 PREFIX = "form of "
 # About so many random rows are looked at. More would only take time.
@@ -34,7 +37,7 @@ _REPEATS_SHARE, _NAMED_REPEATS_SHARE = 0.03, 0.06
 # In units of the noise: the counts that are taken as more than 0, and those that are acted on.
 _VISIBLE, EVIDENT = 3.0, 4.5
 # A column is of a kind if this share of its cells are.
-_MOST = 2 / 3
+_MOST, _FEW = 2 / 3, 0.05
 _MANY_VALUES, _ROWS_OF_A_SUBJECT = 20, 20
 _KINDS_FORMS = {
     "number": (Form.WHOLE, Form.LONG_WHOLE, Form.NUMBER),
@@ -114,14 +117,17 @@ class Description:
 
     @property
     def header_is_a_row(self) -> bool:
-        """Whether names are like many cells below them, and those are not their column's only."""
-        alike = [
-            str(each.name)
-            for each in self._columns
-            if each.has(Form.LIKE_HEADER)
+        """Whether a name is like many cells below it, and those are not its column's only ones."""
+        return any(
+            each.has(Form.LIKE_HEADER)
             and (each.share(Form.LIKE_HEADER) < 1 or re.search(r"\d", str(each.name)))
-        ]
-        return header.are_too_alike(alike, len(self._columns))
+            for each in self._columns
+            if each.asked is None
+        )
+
+    @property
+    def does_not_decode(self) -> bool:
+        return any(each.has(Form.UNDECODED) for each in self._columns)
 
     def repeated_keys(self, leaving_out: Any) -> list[Any]:
         """The columns that seem to name people who have several rows."""
@@ -159,14 +165,22 @@ class Description:
         spelled = [each.place for each, kind in pairs if _has_spelling(each, kind)]
         most = self._budget.rho * min(_SPELLINGS_SHARE / max(len(spelled), 1), _ONE_SPELLING_SHARE)
         rho = min(self._budget.cost(_SPELLING_NOISE * self._rows), most)
-        columns = []
+        seen = [self._spellings(e, kind, rho) if e.place in spelled else [] for e, kind in pairs]
+        # What one column settles holds for those that can be read two ways.
+        usual = {
+            "decimal": _agreed(
+                seen, lambda each: each.get("decimal") if each.get("places") else None
+            ),
+            "day_first": _agreed(seen, _day_first),
+        }
         for each, kind in pairs:
-            seen = self._spellings(each, kind, rho) if each.place in spelled else []
-            columns.append(_column(each, kind, seen, settings, table.dialect, table.is_text))
-        return columns
+            _warn_of_misfits(each, kind)
+        return [
+            _column(each, kind, own, settings, usual, table)
+            for (each, kind), own in zip(pairs, seen, strict=True)
+        ]
 
-    def _spellings(self, looks: _Looks, kind: str, rho: float) -> list[tuple[list[dict], float]]:
-        """For each common group of cells: the spellings that they may have, and their count."""
+    def _spellings(self, looks: _Looks, kind: str, rho: float) -> Seen:
         counts, _ = self._curator.common_forms(
             f"{PREFIX}column {looks.place + 1}, spelling",
             rho,
@@ -198,7 +212,7 @@ def _kind(looks: _Looks, is_ranged: bool) -> str:
             if own.header == "name" or own.is_named_as_person:
                 return "name"
         is_code = best == "number" and (own.is_named_as_code or looks.has(Form.PADDED_DIGITS))
-        if shares[best] < _MOST or is_code:
+        if shares[best] < (1 if best == "boolean" else _MOST) or is_code:
             return "category"
     if best == "time":
         is_duration = looks.has(Form.DURATION) or DURATION_HEADER.search(str(looks.name))
@@ -215,22 +229,24 @@ def _has_spelling(looks: _Looks, kind: str) -> bool:
 def _column(
     looks: _Looks,
     kind: str,
-    seen: list[tuple[list[dict], float]],
+    seen: Seen,
     settings: DataSettings,
-    dialect: Dialect,
-    is_text: bool,
+    usual: dict[str, Any],
+    table: Source,
 ) -> Column:
-    name = looks.name
+    name, is_text = looks.name, table.is_text
     if not KINDS[kind].is_learned:
         return public.stand_in(name, kind)
     if kind == "integer" and not seen:
         return Numbers(name, kind, True, Spelling(decimal=settings.decimal or "."), decimals=0)
     if kind in Numbers.names:
-        spelling, decimals = _of_numbers(name, seen, settings.decimal, dialect.delimiter)
+        spelling, decimals = _of_numbers(
+            name, seen, settings.decimal, usual["decimal"], table.dialect.delimiter
+        )
         kind = looks.asked or ("integer" if decimals == 0 else "number")
         return Numbers(name, kind, True, spelling, decimals=0 if kind == "integer" else decimals)
     if KINDS[kind].dimension:
-        spelling = _of_times(name, kind, seen, settings)
+        spelling = _of_times(name, kind, seen, settings, usual["day_first"])
         fraction = re.search(r"%(\d)f", spelling.date)
         own: dict[str, Any] = {"decimals": 0 if not fraction else 3 if fraction[1] <= "3" else 6}
         if not is_text and " days " in spelling.date:
@@ -248,7 +264,7 @@ def _column(
     return KINDS[kind](name, kind, True, Spelling(), **own)
 
 
-def _commonest(seen: list[tuple[list[dict], float]], key: str, default: Any) -> Any:
+def _commonest(seen: Seen, key: str, default: Any) -> Any:
     """The commonest value of an argument that is not empty, in each group's first spelling."""
     totals = collections.Counter[Any]()
     for spellings, count in seen:
@@ -256,9 +272,7 @@ def _commonest(seen: list[tuple[list[dict], float]], key: str, default: Any) -> 
     return next((value for value, _ in totals.most_common() if value), default)
 
 
-def _chosen(
-    seen: list[tuple[list[dict], float]], choice_of: Any, given: Any
-) -> tuple[Any, list[tuple[list[dict], float]]]:
+def _chosen(seen: Seen, choice_of: Any, given: Any) -> tuple[Any, Seen]:
     """The choice of a convention, if it is given or some cells allow only one, and their cells."""
     sure = collections.Counter[Any]()
     for spellings, count in seen:
@@ -270,20 +284,43 @@ def _chosen(
     return choice, [(spellings, count) for spellings, count in kept if spellings]
 
 
+def _agreed(seen: list[Seen], choice_of: Any) -> Any:
+    """The one choice of a convention that columns settle by themselves, or `None`."""
+    choices = {_chosen(each, choice_of, None)[0] for each in seen} - {None}
+    return choices.pop() if len(choices) == 1 else None
+
+
+def _warn_of_misfits(looks: _Looks, kind: str) -> None:
+    family = {"integer": "number", "duration": "time"}.get(kind, kind)
+    if family not in ("number", "date", "time") or looks.asked or not looks.counts.any():
+        return
+    if (share := 1 - looks.share(*_KINDS_FORMS[family])) > _FEW:
+        warnings.warn(
+            f"About {share:.0%} of the cells of {looks.name!r} are no {family}, and count as "
+            "missing. To keep them, give the column the kind category in a new run.",
+            stacklevel=2,
+        )
+
+
 def _unsettled(name: Any, setting: str) -> ValueError:
     return ValueError(f"Column {name!r} can be read two ways. Set data.{setting}.")
 
 
 def _of_numbers(
-    name: Any, seen: list[tuple[list[dict], float]], given: str | None, delimiter: str
+    name: Any, seen: Seen, given: str | None, usual: str | None, delimiter: str
 ) -> tuple[Spelling, int | None]:
     """The spelling and the decimals. If no spelling is common, numbers get two decimals."""
     mark, kept = _chosen(seen, lambda each: each["decimal"], given)
     if mark is None:
         is_unclear = any(one["places"] != other["places"] for (one, other), _ in seen)
-        if is_unclear and delimiter != ",":
+        if is_unclear and delimiter != "," and usual is None:
             raise _unsettled(name, 'decimal to "." or ","')
-        mark, kept = _chosen(seen, lambda each: each["decimal"], ".")
+        mark, kept = _chosen(seen, lambda each: each["decimal"], usual or ".")
+    units = {each[0][key].strip() for each, _ in kept for key in ("prefix", "suffix")} - {""}
+    if len(units) > 1:
+        raise ValueError(
+            f"Column {name!r} mixes the units {' and '.join(sorted(units))}. Convert them to one."
+        )
     places = {spellings[0]["places"] for spellings, _ in kept} or {0, 2}
     style = {key: _commonest(kept, key, "") for key in ("grouping", "prefix", "suffix")}
     if max(places) > forms.MOST_PLACES:
@@ -294,20 +331,21 @@ def _of_numbers(
 
 def _day_first(spelling: dict) -> bool | None:
     """Whether the day comes before the month, if they are numbers that begin the date."""
-    found = re.match(r"%-?([dm])\W?%-?[dm]", spelling["date"])
+    found = re.match(r"%-?([dm])\W?%-?[dm]", spelling.get("date", ""))
     return found[1] == "d" if found else None
 
 
 def _of_times(
-    name: Any, kind: str, seen: list[tuple[list[dict], float]], settings: DataSettings
+    name: Any, kind: str, seen: Seen, settings: DataSettings, usual: bool | None
 ) -> Spelling:
     if kind == "date":
         day_first, kept = _chosen(seen, _day_first, settings.day_first)
         if day_first is None and len(kept) < len(seen):
-            if not any("." in spellings[0]["date"][:4] for spellings, _ in seen):
+            if usual is None and not any("." in each[0]["date"][:4] for each, _ in seen):
                 raise _unsettled(name, "day_first to true or false")
-            _, kept = _chosen(seen, _day_first, True)
-        seen = kept
+            _, kept = _chosen(seen, _day_first, usual is not False)
+        # ISO 8601 is read beside any other format.
+        seen = [each for each in kept if not each[0][0]["date"].startswith("%Y-%m-%d")] or kept
     form = _commonest(seen, "date", "%Y-%m-%d" if kind == "date" else "%H:%M:%S")
     others = [spellings[0]["date"] for spellings, _ in seen]
     if kind == "duration":

@@ -12,6 +12,7 @@ from keras_kgan.tables.kinds.addresses import IP_ADDRESS
 from keras_kgan.tables.kinds.dates import DATE_HEADER
 from keras_kgan.tables.kinds.identifiers import PHONE_NUMBER
 from keras_kgan.tables.kinds.people import EMAIL_ADDRESS
+from keras_kgan.tables.private import cells
 
 # A number with more decimals counts as unrounded.
 MOST_PLACES = 6
@@ -23,6 +24,7 @@ class Form(enum.IntEnum):
     """`MISSING` comes last, and is not counted."""
 
     LIKE_HEADER = 0
+    UNDECODED = enum.auto()
     WHOLE = enum.auto()
     LONG_WHOLE = enum.auto()
     NUMBER = enum.auto()
@@ -54,6 +56,8 @@ def form_of(text: str, name: str, name_may_be_a_cell: bool = True) -> Form:
     """`name` is that of the cell's column."""
     if means_missing(text):
         return Form.MISSING
+    if cells.UNDECODED in text:
+        return Form.UNDECODED
     if name_may_be_a_cell and header.is_alike(name, text):
         return Form.LIKE_HEADER
     if len(text) <= _LONGEST_QUANTITY and (found := _form_of_short(text, name)):

@@ -85,29 +85,45 @@ class Opening:
             public.check_header(_names(table))
         return table
 
-    def _cells(self, names: list[Any]) -> pd.DataFrame:
-        frame = self._table.frame
-        frame = frame.loc[:, ~frame.columns.duplicated()]
-        own = {name: _checks.own_spelling(name, frame) for name in names}
-        if lacking := [name for name in names if own[name] not in frame]:
+    def _in_table(self, names: list[Any]) -> dict[Any, Any]:
+        """The table's own spelling of each name."""
+        first_line = list(self._table.frame)
+        own = {name: _checks.own_spelling(name, first_line) for name in names}
+        if lacking := [name for name in names if own[name] not in first_line]:
             raise ValueError(f"The table's first line has no column {lacking[0]!r}.")
-        return pd.DataFrame({name: frame[own[name]] for name in names})
+        return own
+
+    def _cells(self, names: list[Any]) -> pd.DataFrame:
+        frame = self._table.frame.loc[:, ~self._table.frame.columns.duplicated()]
+        return frame[list(self._in_table(names).values())].set_axis(names, axis="columns")
 
     def _own_name(self, name: Any) -> Any:
         """Unlike `files.own_name`, it shows none of the first line, which may yet be a row."""
-        frame = (self._template or self._table).frame
-        if (own := _checks.own_spelling(name, frame)) not in frame:
+        if (own := _checks.own_spelling(name, self._every)) not in self._every:
             raise ValueError(f"The table's first line has no column {name!r}.")
         return own
 
     @functools.cached_property
     def _asked(self) -> dict[Any, str]:
         given = dict.fromkeys(self._privacy.categories, "category") | self._data.columns
-        return {self._own_name(name): kind for name, kind in given.items()}
+        return {self._own_name(name): kind for name, kind in given.items()} | self._unlearned
+
+    @functools.cached_property
+    def _unlearned(self) -> dict[Any, str]:
+        """The columns that a template lacks, and a DataFrame's index. One may be a key."""
+        if self._template is None:
+            return dict.fromkeys(files.index_columns(self._source), "omit")
+        # The first line is known to be a header only once it has the template's names.
+        own = self._in_table(list(self._template.frame)).values()
+        return {name: "omit" for name in self._table.frame if name not in own and name != ""}
+
+    @property
+    def _every(self) -> list[Any]:
+        return [*dict.fromkeys([*_names(self._template or self._table), *self._unlearned])]
 
     def _header(self) -> dict[str, Any]:
         """The `names` of the columns, the `subject` among them, and the most `rows` of one."""
-        every = _names(self._template or self._table)
+        every = self._every
         names = [name for name in every if self._asked.get(name) != "omit"]
         if not names:
             raise ValueError("No column is left to learn from.")
@@ -162,12 +178,22 @@ class Opening:
         description = Description(curator, names, asked, count)
         if self._template is None and description.header_is_a_row:
             raise ValueError(public.NO_HEADER)
+        if description.does_not_decode:
+            raise ValueError(
+                "Many cells are not text in this encoding. Save the file as UTF-8, or name its "
+                "own, as in --set data.encoding=cp1252."
+            )
         keys = description.repeated_keys(leaving_out=subject)
-        if keys and subject is None and self._data.subject is None:
-            raise _unit_needed(keys)
+        if keys and self._data.subject is None:
+            raise _unit_needed([*keys, *[subject] * (subject is not None)])
         table = self._template or self._table
         if self._template is not None:
-            columns = public.of_template(self._template, self._data)
+            own = {n: k for n, k in self._asked.items() if n not in self._unlearned}
+            told = {
+                "columns": own,
+                "subject": False if subject in self._unlearned else self._data.subject,
+            }
+            columns = public.of_template(self._template, self._data.model_copy(update=told))
         else:
             ranged = {*map(self._own_name, self._privacy.ranges)}
             kept = [name for name in names if self._asked.get(name) != "omit"]

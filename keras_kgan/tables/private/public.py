@@ -27,7 +27,8 @@ from keras_kgan.tables.table import read_table
 MAX_COLUMNS = 200
 NO_HEADER = (
     "The first line looks like a row, and a private run takes it for the header. Put a line of "
-    "column names first, in words. If it is the header, give privacy.template the same one."
+    "column names first, in words. If it is the header, rename the column that looks like a cell, "
+    "or give privacy.template the same header."
 )
 # Unless the user sets it, two-digit years reach back so far. Real years would tell of their rows.
 _YEARS_BACK = 85
