@@ -128,9 +128,10 @@ def with_parents(data: Data, settings: DataSettings, given: Any = None) -> Data:
         source is not None or settings.names_subject or settings.order is not None
     ):
         raise ValueError("A subject, an order and a parent are for tables.")
-    return (
-        data if source is None else Data(rows.joined(data.examples, source, settings), data.units)
-    )
+    if source is None:
+        return data
+    table = rows.joined(data.examples, source, settings)
+    return Data(table, table.units)
 
 
 def load_to_tune(source: Any, settings: DataSettings, model_units: units.Units) -> Data:

@@ -22,7 +22,7 @@ from keras_kgan.tables.schema import TableUnits
 from keras_kgan.tables.scoring import histograms
 from keras_kgan.tables.subjects import parents
 from keras_kgan.tables.subjects.units import Histories
-from keras_kgan.tables.table import Table, in_units, read_like, read_table
+from keras_kgan.tables.table import Table, in_units, read_like, read_table, recounted
 
 _SAVING_SECONDS, _SECONDS_A_VARIABLE = 2.0, 0.035
 _SECONDS_A_POSITION, _LEAST_SUBJECTS = 0.02, 20
@@ -59,7 +59,14 @@ def joined(table: Table, source: Any, settings: DataSettings) -> Table:
         include={"decimal", "day_first", "encoding", "first_year", "min_count"}
     )
     with as_settings():
-        return parents.joined(table, source, _columns(settings)[1], conventions, like)
+        table = parents.joined(table, source, _columns(settings)[1], conventions, like)
+    if not (keys := parents.keys_of_rows(table)):
+        return table
+    kinds = {
+        files.own_name(n, table.frame): k for n, k in _columns(settings)[0].items() if k != "omit"
+    }
+    named = [name for name, kind in kinds.items() if kind == "category"]
+    return recounted(table, keys, named, settings.min_count)
 
 
 class Parents(Kind):

@@ -3,7 +3,7 @@
 import dataclasses
 import functools
 import warnings
-from collections.abc import Mapping
+from collections.abc import Container, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -218,7 +218,7 @@ def _fitted(
     keeps_type = (
         asked in (None, "category", "code") or not column.is_learned or given.dtype.kind in "iufmM"
     )
-    if keeps_type and not source.is_text:
+    if keeps_type and not source.is_text and not (kind == "text" and given.dtype.kind != "O"):
         in_arrow = isinstance(own.dtype, pd.ArrowDtype)
         arrow = (
             pandas_types.arrow_name(own.dtype.pyarrow_dtype)
@@ -240,7 +240,8 @@ def _is_scale(cells: pd.Series) -> bool:
 def _notice(column: Column, parsed: Parsed, found: Detected, asked: str | None, least: int) -> str:
     """What the user is told of a column whose values are not all kept, or are against advice."""
     (detected, reason), name = found, column.name
-    keep = f'give it the kind "category": in `columns`, or by --set data.columns.{name}=category'
+    own = parsed.kind if detected == "text" and KINDS[parsed.kind].dimension else "category"
+    keep = f'give it the kind "{own}": in `columns`, or by --set data.columns.{name}={own}'
     if not KINDS[detected].is_learned and asked in (None, "category"):
         outcome = "As a category, every value of it is stored, and comes back in samples."
         if not asked:
@@ -251,9 +252,33 @@ def _notice(column: Column, parsed: Parsed, found: Detected, asked: str | None, 
     cells = parsed.values.dropna()
     return (
         f"Column {name!r} has values that fewer than {least} subjects share, in "
-        f"{(~cells.isin(column.choices[:-1])).sum():,} of its {len(cells):,} cells. Equal rows "
-        f"count once. So {column.remarks()[0]}. To store them instead, {keep}."
+        f"{(~cells.isin(column.choices[:-1])).sum():,} of its {len(cells):,} cells. Rows that "
+        f"are equal, or have one key, count once. So {column.remarks()[0]}. To store them "
+        f"instead, {keep}."
     )
+
+
+def recounted(
+    table: Table, others: Sequence[np.ndarray], named: Container[Any], min_count: int
+) -> Table:
+    """The table without the texts that further keys leave too rare, but in the `named` columns."""
+    shared, columns = (table.sharing or Sharing()).with_others(*others), []
+    for column in table.units.columns:
+        has_texts = column.kind in ("category", "code") or column.has_special_text
+        if has_texts and column.name not in named:
+            cells = table.frame[column.name]
+            own = Parsed(
+                column.kind, column.plain(cells), column.spelling, subjects=shared.subjects
+            )
+            own = own._replace(is_counted=shared.is_counted(own.values))
+            fitted = column.fitted(column.name, own, cells, max(min_count, SEVERAL))
+            held = {*column.choices, *column.specials}
+            if any(isinstance(each, str) for each in held - {*fitted.choices, *fitted.specials}):
+                types = {key: getattr(column, key) for key in ("dtype", "arrow", "in_arrow")}
+                column = dataclasses.replace(fitted, **types)
+        columns.append(column)
+    units = Tabular(columns, table.frame, table.units.dialect, table.units.subject)
+    return dataclasses.replace(table, units=units, sharing=shared)
 
 
 def read_like(

@@ -13,6 +13,8 @@ import small
 import keras_kgan as kgan
 from keras_kgan.cli.main import run
 from keras_kgan.data import read_table
+from keras_kgan.reading import DataSettings
+from keras_kgan.tables import rows as tables
 from keras_kgan.tables.kinds.patterns import Pattern
 from keras_kgan.tables.subjects.sharing import Sharing
 
@@ -164,7 +166,7 @@ def test_fresh_numbers_do_not_start_beside_a_lone_real_one():
     assert abs(Pattern.fitted({"7700900123": 0}, 5).start - 7700900123) > 10**6
 
 
-@pytest.mark.parametrize("first", ["Zelda Quillfeather,north,HIV,47", "zquill,north,flu,none"])
+@pytest.mark.parametrize("first", ["Zelda Quillfeather,north,HIV,47", "zquill,north,HIV,none"])
 def test_a_first_row_is_not_taken_for_the_header(first):
     rows = "".join(f"{each},north,flu,30\n{each},south,cold,31\n" for each in words(9))
     Path("t.csv").write_text(f"{first}\n{rows}")
@@ -172,9 +174,9 @@ def test_a_first_row_is_not_taken_for_the_header(first):
         read_table("t.csv")
 
 
-@pytest.mark.parametrize("header", ["country,2000,2001,2002", "id,dead,b,c", "0,1,2,3"])
+@pytest.mark.parametrize("header", ["country,2000,2001,2002,2003", "id,dead,b,c,d", "0,1,2,3,4"])
 def test_years_and_a_name_that_is_a_value_too_make_a_header(header):
-    Path("t.csv").write_text(header + "\n" + "a,dead,1234,5678\nb,alive,2345,6789\n" * 9)
+    Path("t.csv").write_text(header + "\n" + "a,dead,1234,5678,1\nb,alive,2345,6789,2\n" * 9)
     assert ",".join(read_table("t.csv").kinds) == header
 
 
@@ -219,3 +221,74 @@ def test_a_one_shot_generator_stores_no_extreme_either(levels):
     column = read_table(orders(pay=pay)).units.columns[-1]
     held = [*column.choices, *(column.quantiles.knots if column.quantiles else ())]
     assert pay[1:].min() <= min(held) < np.median(pay) < max(held) <= pay[1:].max()
+
+
+def held(frame, **options):
+    return json.dumps(
+        small.untrained_rows(read_table(frame, **options), 1)[0].config(), ensure_ascii=False
+    )
+
+
+def with_a_secret(keys, name="x", **columns):
+    """Each key has as many rows, in no order, and the first one's have a note of their own."""
+    people = np.random.default_rng(0).permutation(ROWS * 10) % len(keys)
+    frame = pd.concat([orders()] * 10, ignore_index=True).assign(amount=np.sin(range(ROWS * 10)))
+    frame = frame.assign(**{k: np.asarray(v)[people] for k, v in {name: keys, **columns}.items()})
+    return frame.assign(note=frame["note"].mask((people == 0) & (frame.index % 4 > 0), "Secret"))
+
+
+SPARSE = np.random.default_rng(0).choice(np.arange(10_000, 99_999), 300, replace=False)
+
+
+@pytest.mark.parametrize(
+    "frame",
+    [
+        with_a_secret(
+            np.unique(SPARSE // 10)[:250], ort=np.random.default_rng(1).integers(9, size=250)
+        ),
+        with_a_secret(SPARSE),
+        with_a_secret(range(1001, 1301)),
+        with_a_secret(words(30)),
+        with_a_secret([f"P00{each}" for each in range(8)], "patient"),
+        with_a_secret([f"{each}@x.org" for each in words(3)]),
+        with_a_secret([None, *words(300)], "login"),
+        with_a_secret(words(300)).set_index("x").rename_axis(None),
+    ],
+    ids=["short", "sparse", "from 1001", "many rows", "eight", "three", "blank", "index"],
+)
+def test_keys_that_are_easily_missed_still_count(frame):
+    found = held(frame)
+    assert "Secret" not in found and "Gift wrap" in found
+
+
+def test_so_do_keys_that_are_typed_once_or_in_any_case():
+    frame = with_a_secret(words(300), "patient").sort_values("patient")
+    assert "Secret" not in held(
+        frame.assign(patient=frame["patient"].mask(frame["patient"].duplicated()))
+    )
+    capitals = np.random.default_rng(0).random((len(frame), 9)) < 0.5
+    typed = [
+        "".join(np.where(own[: len(k)], [*k.upper()], [*k]))
+        for k, own in zip(frame["patient"], capitals, strict=True)
+    ]
+    assert "Secret" not in held(frame.assign(patient=typed), subject="patient")
+
+
+def test_so_does_a_key_in_the_parents_table():
+    frame = orders(contract=np.arange(ROWS) // 3)
+    frame.loc[:17, "note"] = "Secret"
+    parents = pd.DataFrame(
+        {"contract": range(120), "customer_id": np.arange(120) // 6, "fee": np.sin(range(120))}
+    )
+    table = tables.joined(
+        read_table(frame, subject="contract"), parents, DataSettings(subject="contract")
+    )
+    assert table.units.columns[0].choices == ["Fragile", "Gift wrap", "Ring first", "(other)"]
+
+
+def test_a_few_numbers_or_dates_in_a_column_of_gaps_or_zeros_are_not_stored():
+    frame = orders(born=pd.NaT, pay=np.nan, bonus=0)
+    frame.loc[:1, ["born", "pay", "bonus"]] = pd.Timestamp("1984-03-17"), 87_123, 45_311
+    assert not re.search(
+        "1984|448329600|87123|45311", held_and_drawn(frame.assign(amount=range(ROWS)))[0]
+    )

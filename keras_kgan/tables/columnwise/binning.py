@@ -59,6 +59,8 @@ class Binning:
         if is_ordered and variable.part is None:
             clipped = dataclasses.replace(variable, coded=_without_extremes(variable, needed))
             (values, counts), sharers = clipped.value_counts, clipped.sharers
+            # The step between two values would tell the one that was clipped.
+            variable = clipped if len(variable.distinct) == 2 else variable
         starts = np.arange(len(values))
         if is_ordered and not (variable.is_limited and len(values) <= bins):
             starts = _bin_starts(values, sharers, bins)
@@ -168,7 +170,7 @@ def _without_extremes(variable: Variable, needed: Sequence[float]) -> np.ndarray
     if variable.subjects is not None:
         by_subject = pd.Series(variable.coded[is_value]).groupby(variable.subjects[is_value])
         lowest, highest = by_subject.min().to_numpy(), by_subject.max().to_numpy()
-    if len(values) < 3:
+    if len(values) < (2 if variable.is_limited else 3):
         return variable.coded
     if variable.is_limited and is_scale(values, variable.step):
         return variable.coded

@@ -144,10 +144,12 @@ def opened_plainly(
 
 
 def index_columns(source: Any) -> dict[str, pd.Series]:
-    """The named levels of a DataFrame's index. They are not learned, but one may be a key."""
+    """A DataFrame's index, if it has names or text. It is not learned, but may be a key."""
     if not isinstance(source, pd.DataFrame):
         return {}
     names = [name for name in source.index.names if isinstance(name, str) and name not in source]
+    if source.index.names == [None] and source.index.inferred_type == "string":
+        return index_columns(source.rename_axis("the index"))
     return {
         name: pd.Series(source.index.get_level_values(name))
         for name in names

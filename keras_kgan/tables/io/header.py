@@ -35,13 +35,17 @@ def holds_data(names: Sequence[str]) -> bool:
     )
 
 
-def is_full_name(text: str) -> bool:
+def _may_be_full_name(text: str) -> bool:
     """Whether it is like Ann Smith, and not like Grace Period or Max Temp."""
-    if not (found := _FULL_NAME.fullmatch(text)):
-        return False
-    first, last = (each.lower() for each in found.groups())
-    are_words = not (vocabulary.common_words() | {"max", "min"}).isdisjoint([first, last])
-    return first in vocabulary.first_names(rare_ones_too=True) and not are_words
+    words = vocabulary.common_words() | {"max", "min"}
+    found = _FULL_NAME.fullmatch(text)
+    return found is not None and words.isdisjoint(each.lower() for each in found.groups())
+
+
+def is_full_name(text: str) -> bool:
+    """The same, with a known first name."""
+    first_names = vocabulary.first_names
+    return _may_be_full_name(text) and text.split()[0].lower() in first_names(rare_ones_too=True)
 
 
 def is_alike(name: str, cell: str) -> bool:
@@ -56,7 +60,7 @@ def is_a_row(names: Sequence[str], below: Sequence[Sequence[str]]) -> bool:
     series, alike = series_among(names), []
     for place, name in enumerate(names):
         cells = [row[place] for row in below if place < len(row) and row[place]]
-        if is_full_name(name) and 4 * sum(map(is_full_name, cells)) > len(cells):
+        if _may_be_full_name(name) and 4 * sum(map(_may_be_full_name, cells)) > len(cells):
             return True
         count = sum(is_alike(name, cell) for cell in cells)
         # A survey's column for one answer has only that answer, which is its name too.
@@ -64,4 +68,4 @@ def is_a_row(names: Sequence[str], below: Sequence[Sequence[str]]) -> bool:
             alike.append(name)
     # A word or two may be so by design: `dead` may have the values alive and dead.
     have_digits = any(map(str.isdigit, "".join(alike)))
-    return holds_data(names) or have_digits or 3 * len(alike) >= len(names)
+    return holds_data(names) or have_digits or 4 * len(alike) >= len(names)

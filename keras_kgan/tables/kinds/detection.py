@@ -35,7 +35,7 @@ _PERSON = (
     "author|owner|applicant|candidate|resident|tenant|worker|driver|player|doctor|teacher"
 )
 _PERSON_KEY_HEADER = re.compile(rf"\b({_PERSON}) ?(id|code|{_NUMBER})$|\b(mrn|ssn)$")
-_PERSON_HEADER = re.compile(rf"({_PERSON})( ?name)?|(nick|screen) ?name|handle")
+_PERSON_HEADER = re.compile(rf"({_PERSON})( ?name)?|(nick|screen) ?name|handle|\w+ed by")
 # These name IDs as often as measurements, as in `platelet number`.
 _PERHAPS_ID_HEADER = re.compile(rf"\b({_NUMBER})$|^(index|idx|row|rownames|account|unnamed \d+|)$")
 # Words that only end like `townid`, such as `thyroid`.
@@ -51,7 +51,7 @@ _THING_HEADER = re.compile(
     r"colou?r|job|title|occupation|type|genre|diagnosis|drug|currency|manufacturer|location|origin|"
     r"dest|destination|ward|room|bed|store|shop|branch|site|clinic|hospital|school|class|course|"
     r"category|article|part|sku|route|flight|plot|block|batch|group|order|invoice|"
-    r"neighbou?rhood|borough|village|genus|source|unit|publisher|"
+    r"neighbou?rhood|borough|village|genus|unit|publisher|medication|vendor|supplier|produ[ck]to?|"
     r"grade|level|status|carrier|note|comment|remark|description|reason)s?"
     r"( ?(id|no|num|number|code|name|abbr))?$"
 )
@@ -79,6 +79,7 @@ class Rank(enum.IntEnum):
     """The order of the tests: the stronger the evidence, the earlier."""
 
     FORM = enum.auto()
+    SPARSE = enum.auto()
     HEADER_AND_VALUES = enum.auto()
     VALUES = enum.auto()
     UNSHARED_CODES = enum.auto()
@@ -103,7 +104,7 @@ class Profile:
             self.counts = counts[~counts.index.astype(str).str.lower().isin(MISSING_WORDS)]
         else:
             self.counts = counts[[not isinstance(value, str) for value in counts.index]]
-        self.rows = int(self.counts.sum())
+        self.rows, self.missing = int(self.counts.sum()), int(parsed.values.isna().sum())
         self.is_perhaps_named_as_id = bool(_PERHAPS_ID_HEADER.search(self.header))
         self.ends_in_id = self.header.endswith("id") and not _WORD_IN_ID.search(self.header)
         self.is_named_as_id = self.ends_in_id or bool(_ID_HEADER.search(self.header))
@@ -155,11 +156,16 @@ class Profile:
             return True
         return self.kind == "category" and self.mostly(_PERIOD) and not self.is_named_as_id
 
-    @functools.cached_property
-    def are_long_codes(self) -> bool:
-        """Whether whole numbers are long, of about one length and not round, unlike amounts."""
+    def have_digits_of_codes(self, least: int) -> bool:
+        """Whether whole numbers have so many digits, about one length, and no round ends."""
         short, long = (len(f"{each:.0f}") for each in np.quantile(self.numbers, [0.05, 0.95]))
-        return short >= 7 and long - short <= 1 and bool(np.mean(self.numbers % 100 == 0) < 0.3)
+        are_round = np.isin(self.numbers % 10, (0, 5, 9)).mean() > _MOST
+        return short >= least and long - short <= 1 and not are_round
+
+    @property
+    def are_long_codes(self) -> bool:
+        """Whether whole numbers are like phone or card numbers, and unlike amounts."""
+        return self.have_digits_of_codes(7)
 
     @property
     def is_named_key(self) -> bool:

@@ -41,7 +41,8 @@ def _split(plain: pd.Series) -> tuple[np.ndarray, np.ndarray]:
 
 def is_scale(distinct: np.ndarray, step: float) -> bool:
     """Whether a limited set is like a rating, whose ends are no secret."""
-    return bool(np.ptp(distinct) <= _SCALE_STEPS * step)
+    # Any two values are one step apart.
+    return bool(np.ptp(distinct) <= _SCALE_STEPS * (step if len(distinct) > 2 else min(step, 1)))
 
 
 def clipped_count(subjects: int) -> int:
@@ -53,7 +54,7 @@ def _usual_range(
     distinct: np.ndarray, counts: np.ndarray, decimals: int | None
 ) -> tuple[float, float]:
     """Without the lowest and highest few. `decimals` are those of a limited set, if it is one."""
-    if len(distinct) < 3 or (
+    if len(distinct) < (3 if decimals is None else 2) or (
         decimals is not None
         and is_scale(distinct, precision.step(distinct, decimals) / 10**decimals)
     ):

@@ -1,18 +1,20 @@
 """Each column's kind and the table's keys. Kinds show keys, and keys change what is counted."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from keras_kgan.tables.kinds import detection
 from keras_kgan.tables.kinds.base import KINDS, Parsed
+from keras_kgan.tables.kinds.detection import Profile
 from keras_kgan.tables.subjects import counting, finding, sharing
 from keras_kgan.tables.subjects.finding import Key
 from keras_kgan.tables.subjects.sharing import Sharing
 
 # A column's kind, and why it is not learned if it is not.
 Detected = tuple[str, str | None]
+_LEAST_TYPED_KEYS = 10
 
 
 class Classified(NamedTuple):
@@ -40,16 +42,19 @@ def classified(
         subject = Key(named, "it is the subject")
         keys = [subject, *(key for key in keys if key.name != named)]
     groups = {key: counting.numbered(every[key.name].values) for key in keys}
+    typed = _typed_keys(every, kinds, keys) if find_keys else []
     # A row number does not make a repeated record another person's.
     contents = [own.values for name, own in parsed.items() if kinds[name][0] != "id"]
     shared = Sharing(subject and groups[subject]).with_others(
         sharing.repeated_records(contents),
-        *(groups[key] for key in keys if key is not subject and key.scope is None),
+        *(groups[key] for key in keys if key is not subject and not key.is_small),
+        *(counting.loosely_numbered(every[name].values) for name in typed),
     )
     equal_rows = sharing.equal_rows(own.values for own in every.values())
     labels, counted = {key.name: key.reason for key in keys if key.is_label}, {}
     for name, own in parsed.items():
-        its = shared.with_others(*(groups[key] for key in keys if name in (key.scope or ())))
+        small = (groups[key] for key in keys if key.is_small)
+        its = shared.with_others(*(sharing.unless_all_share(each, own.values) for each in small))
         counted[name] = _counted(own, its, equal_rows)
         kind = KINDS[kinds[name][0]]
         is_key_and_quantity = kind.dimension and any(name == key.name for key in keys)
@@ -58,6 +63,19 @@ def classified(
         if name in labels and not _can_replace(kinds[name][0], is_named=name == named):
             kinds[name] = "id", labels[name]
     return Classified(counted, kinds, subject, shared)
+
+
+def _typed_keys(
+    columns: Mapping[Any, Parsed], kinds: Mapping[Any, Detected], keys: Sequence[Key]
+) -> list[Any]:
+    """The columns of keys, and those of people that may be filled only in each one's first row."""
+    labels = {key.name for key in keys if key.is_label}
+
+    def names_people(name: Any) -> bool:
+        return Profile.of_header(name).is_named_as_person and not KINDS[kinds[name][0]].is_learned
+
+    found = (name for name in columns if name in labels or names_people(name))
+    return [name for name in found if columns[name].values.nunique() >= _LEAST_TYPED_KEYS]
 
 
 def _can_replace(kind: str, is_named: bool) -> bool:

@@ -15,6 +15,7 @@ from keras_kgan.tables.io.text import means_missing
 # A column is still constant if it is blank at times for this share of the subjects, or changes for
 # one, and by chance would for this many times more. Rare changes of value may well be real.
 _SLIPS, _EVIDENCE = 0.01, 10
+_FEW_BLANKS = 0.2
 _NOBODY = re.compile(r"(?i)not.?(applicable|available|known)|unknown|guest|anonymous")
 
 
@@ -33,6 +34,21 @@ def numbered(keys: pd.Series) -> np.ndarray:
     """Each row's subject, from 0 and without gaps. A row with no key is a subject of its own."""
     numbers = key_numbers(keys)
     return pd.factorize(np.where(numbers < 0, -1 - np.arange(len(keys)), numbers))[0]
+
+
+def loosely_numbered(keys: pd.Series) -> np.ndarray | None:
+    """The same for keys as people type them, or `None` if that changes nothing.
+
+    Letter case does not matter. A few rows with no key may be one person's, and many are taken to
+    repeat the key above them.
+    """
+    exact, distinct = key_numbers(keys), pd.unique(keys.dropna())
+    folded = pd.factorize(np.array([str(each).casefold().strip() for each in distinct], object))[0]
+    if (exact >= 0).all() and len(folded) == folded.max(initial=-1) + 1:
+        return None
+    numbers = pd.Series(np.append(folded, -1)[exact]).where(exact >= 0)
+    numbers = numbers.ffill() if numbers.isna().mean() > _FEW_BLANKS else numbers
+    return numbers.fillna(-1).to_numpy(int) + 1
 
 
 def is_counted(subjects: np.ndarray | None, values: Any) -> np.ndarray:

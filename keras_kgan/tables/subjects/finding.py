@@ -30,6 +30,9 @@ _LEAST_PEOPLE, _MANY_VALUES, _FEW_ROWS, _LEAST_MEAN_ROWS = 10, 20, 50, 1.5
 _EVIDENCE, _SLIPS = 10, 0.03
 # Whole numbers that take up these shares of their range may number things, or surely do.
 _MAY_NUMBER, _DO_NUMBER = 0.3, 0.8
+_SPARSE, _REGULAR_ROWS = 0.05, 3
+# The fewest digits of a key that fixes other columns, and of one that does not.
+_SHORT_CODE, _CODE = 4, 5
 _AS_MANY = 0.8
 _TRIED_ROWS = 20_000
 
@@ -52,14 +55,14 @@ class Key(NamedTuple):
         reason: Why it is one, for the user.
         is_label: Whether its values only name, and so are replaced. A weight may be a key too.
         can_be_subject: Whether it has enough values, and those repeat enough.
-        scope: The only columns for which it counts, if it has too few values to count for all.
+        is_small: Whether it has too few values for five to share anything, as a few salespeople do.
     """
 
     name: Any
     reason: str
     is_label: bool = True
     can_be_subject: bool = True
-    scope: frozenset[Any] | None = None
+    is_small: bool = False
 
 
 class _Column:
@@ -131,6 +134,10 @@ class _Column:
         twins = (each for each in self.fixed if each.count > _AS_MANY * self.count)
         return self.profile.names_things or any(each.profile.names_things for each in twins)
 
+    def is_own_date(self, key: "_Column") -> bool:
+        """Whether about each value of the key has a date of its own, as a birth date is."""
+        return self.kind == "date" and self.count > _AS_MANY * key.count
+
     def _is_curve(self, other: "_Column") -> bool:
         """Whether neighbouring numbers have like values of it, as ages have of an age group."""
         own = pd.to_numeric(self._values, errors="coerce").to_numpy()
@@ -144,18 +151,25 @@ class _Column:
 
     @property
     def numbers_subjects(self) -> bool:
-        """Whether whole numbers were given out in turn, or are long codes."""
+        """Whether whole numbers were given out in turn, or are codes."""
         own = self.profile
         if not self.is_label or self.is_trait or self.count < _LEAST_PEOPLE:
             return False
-        filled = self.count / (np.ptp(own.numbers) + 1)
+        first, filled = own.numbers[0], self.count / (np.ptp(own.numbers) + 1)
+        may_number = filled > _MAY_NUMBER or own.have_digits_of_codes(_SHORT_CODE)
+        if self.details and self.count >= _MANY_VALUES and may_number:
+            return True
+        if not self.has_few_rows_each:
+            return False
         runs = np.count_nonzero(np.diff(self.numbers[self.numbers >= 0])) + 1
         # A table may be sorted by an age too, which starts neither at 1 nor at 100 or more.
-        are_in_turn = filled > _DO_NUMBER and not 1 < own.numbers[0] < 100
+        are_in_turn = filled > _DO_NUMBER and not 1 < first < 100
         is_panel = runs == self.count and (are_in_turn or bool(self.details))
-        if self.details and self.count >= _MANY_VALUES and filled > _MAY_NUMBER:
-            return True
-        return self.has_few_rows_each and (is_panel or own.are_long_codes)
+        start_round = are_in_turn and first >= 1000 and first % 100 <= 1
+        # Measurements that lie so far apart would not repeat.
+        are_sparse = filled < _SPARSE and self.mean_rows >= _REGULAR_ROWS
+        are_codes = own.have_digits_of_codes(_CODE) and are_sparse
+        return is_panel or start_round or are_codes or own.are_long_codes
 
 
 def keys(
@@ -179,7 +193,8 @@ def keys(
             evidence, key = judged
             can_be_subject = (
                 each.count >= _LEAST_PEOPLE
-                and evidence > Evidence.NAMES_THINGS
+                and evidence
+                > (Evidence.NAMES_THINGS if each.count >= _FEW_ROWS else Evidence.REPEATS)
                 and (evidence == Evidence.USER or (each.repeats and not are_people))
             )
             rank = key.is_label, evidence, each.count, each.profile.is_named_as_persons_key
@@ -212,9 +227,8 @@ def _judged(column: _Column, asked: Mapping[Any, str]) -> tuple[Evidence, Key] |
 
 
 def _of_a_few(column: _Column) -> tuple[Evidence, Key]:
-    """A few salespeople hide their own details, and not all that they have sold."""
-    scope = frozenset(each.name for each in column.fixed)
-    return Evidence.NAMES_THINGS, Key(column.name, "it names people", scope=scope)
+    key = Key(column.name, "it names people", is_small=column.count < SEVERAL)
+    return Evidence.NAMES_THINGS, key
 
 
 def _of_stand_ins(column: _Column) -> tuple[Evidence, Key]:
@@ -238,17 +252,8 @@ def _by_behaviour(column: _Column, names_things: bool) -> tuple[Evidence, Key] |
     if not (is_named or column.repeats):
         return None
     if column.is_text:
-        is_label = not names_things and (
-            column.has_few_rows_each
-            or (
-                bool(column.details)
-                and (
-                    column.count >= _MANY_VALUES
-                    or column.mean_rows <= _FEW_ROWS
-                    or column.fixes_traits
-                )
-            )
-        )
+        fixes = bool(column.details) and (column.mean_rows <= _FEW_ROWS or column.fixes_traits)
+        is_label = not names_things and (column.count >= _MANY_VALUES or fixes)
     else:
         is_label = not names_things and column.numbers_subjects
     fixed = ", ".join(str(each.name) for each in column.fixed[:4])
@@ -260,7 +265,10 @@ def _by_behaviour(column: _Column, names_things: bool) -> tuple[Evidence, Key] |
     if not column.has_few_rows_each or len(column.details) < 2:
         return None
     # A postcode or a weight that comes with a birth date and a sex is one person's.
-    has_traits = any(each.is_trait or each.kind in _CONTACTS for each in column.details)
+    has_traits = any(
+        each.is_trait or each.kind in _CONTACTS or each.is_own_date(column)
+        for each in column.details
+    )
     fixes_the_row = len(column.fixed) >= len(column.table) - 1 and not names_things
     if has_traits or fixes_the_row:
         reason = f"its values have few rows each, and fix {fixed}"

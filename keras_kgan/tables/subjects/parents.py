@@ -98,7 +98,16 @@ def _one_row_each(parents: Table) -> Table:
         warnings.warn(
             f"{count:,} rows of the parent table have no key, and are left out.", stacklevel=3
         )
-    return Table(parents[np.flatnonzero(keys.notna() & ~is_repeat)], parents.units)
+    kept = np.flatnonzero(keys.notna() & ~is_repeat)
+    return Table(parents[kept], parents.units, sharing=parents.sharing and parents.sharing[kept])
+
+
+def keys_of_rows(table: Table) -> list[np.ndarray]:
+    """The parents' further keys, such as a contract's customer, for each of the table's rows."""
+    if table.parents is None or table.parents.sharing is None:
+        return []
+    own = places(table, table.parents)
+    return [np.where(own < 0, each.max() + 1, each[own]) for each in table.parents.sharing.others]
 
 
 def shared_key(table: Table, parents: Table) -> Column:

@@ -51,6 +51,14 @@ class Sharing:
         return Sharing(subjects, [each[rows] for each in self.others])
 
 
+def unless_all_share(keys: np.ndarray, values: Any) -> np.ndarray:
+    """For a key of very few subjects: it counts only in the rows of a value that not all have."""
+    numbers = pd.factorize(values)[0] + 1
+    sharers = np.bincount(numbers, counting.is_counted(keys, numbers))
+    is_common = sharers >= np.count_nonzero(np.bincount(keys) > 1)
+    return np.where(is_common[numbers], keys.max() + 1 + np.arange(len(keys)), keys)
+
+
 def equal_rows(columns: Iterable[Any]) -> np.ndarray | None:
     """A number for each row, which equal rows have in common, or `None` if all rows differ."""
     rows = None
