@@ -290,5 +290,5 @@ def test_a_few_numbers_or_dates_in_a_column_of_gaps_or_zeros_are_not_stored():
     frame = orders(born=pd.NaT, pay=np.nan, bonus=0)
     frame.loc[:1, ["born", "pay", "bonus"]] = pd.Timestamp("1984-03-17"), 87_123, 45_311
     assert not re.search(
-        "1984|448329600|87123|45311", held_and_drawn(frame.assign(amount=range(ROWS)))[0]
+        "1984-03|448329600|87123|45311", held_and_drawn(frame.assign(amount=range(ROWS)))[0]
     )

@@ -75,6 +75,12 @@ class _Looks:
     def has(self, form: Form) -> bool:
         return bool(self.counts[form] > EVIDENT * self.noise)
 
+    def misfits(self, family: str) -> float:
+        """The share of cells that are evidently not of this kind."""
+        return self.share(
+            *(f for f in Form if f not in (*_KINDS_FORMS[family], Form.MISSING) and self.has(f))
+        )
+
     @property
     def is_named_as_key(self) -> bool:
         own = self.header
@@ -212,7 +218,7 @@ def _kind(looks: _Looks, is_ranged: bool) -> str:
             if own.header == "name" or own.is_named_as_person:
                 return "name"
         is_code = best == "number" and (own.is_named_as_code or looks.has(Form.PADDED_DIGITS))
-        if shares[best] < (1 if best == "boolean" else _MOST) or is_code:
+        if shares[best] < _MOST or is_code or (best == "boolean" and looks.misfits(best)):
             return "category"
     if best == "time":
         is_duration = looks.has(Form.DURATION) or DURATION_HEADER.search(str(looks.name))
@@ -294,7 +300,7 @@ def _warn_of_misfits(looks: _Looks, kind: str) -> None:
     family = {"integer": "number", "duration": "time"}.get(kind, kind)
     if family not in ("number", "date", "time") or looks.asked or not looks.counts.any():
         return
-    if (share := 1 - looks.share(*_KINDS_FORMS[family])) > _FEW:
+    if (share := looks.misfits(family)) > _FEW:
         warnings.warn(
             f"About {share:.0%} of the cells of {looks.name!r} are no {family}, and count as "
             "missing. To keep them, give the column the kind category in a new run.",
