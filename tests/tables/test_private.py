@@ -288,8 +288,9 @@ def test_no_row_changes_how_another_is_read(good, strays):
 
 
 def test_a_person_adds_no_more_than_the_cap():
-    keys = pd.Series(["a"] * 50 + ["b", "c", "c", "", None, "NA"])
-    assert sorted(keys[curator.capped(keys, 3)]) == [*"aaabcc"]
+    keys = pd.Series(["a"] * 50 + ["B", "c", "c", "", None, "NA"])
+    assert sorted(keys[curator.capped(keys, 3)]) == [*"Baaacc"]
+    assert len(curator.capped(pd.Series(["ab", "aB", "Ab", "AB"]), 3)) == 3
 
 
 def test_subjects_are_the_unit_if_named_and_the_run_stops_if_not(no_picture):

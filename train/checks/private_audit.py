@@ -138,6 +138,7 @@ def too_little_noise() -> Any:
         noise=lambda self, rho: noise(self, 3000 * rho),
         _charge=mock.Mock(),
         spent=0.0,
+        spent_on=lambda self, prefix: 0.0,
     )
 
 
@@ -169,13 +170,12 @@ BROKEN: dict[Callable[[], Any], list[str]] = {
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=60, help="on each table")
-    parser.add_argument("--broken-runs", type=int, default=20)
     arguments = parser.parse_args()
     for case, bound in audited(list(CASES), arguments.runs).items():
         print(f"As it is, with {case}, epsilon is at least {bound:.2f}.", flush=True)
     for broken, cases in BROKEN.items():
         with broken():
-            bounds = audited(cases, arguments.broken_runs)
+            bounds = audited(cases, arguments.runs)
         for case, bound in bounds.items():
             name = broken.__name__.replace("_", " ")
             print(f"With {name} and {case}, it is at least {bound:.2f}.", flush=True)

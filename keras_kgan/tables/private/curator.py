@@ -194,7 +194,7 @@ def capped(keys: pd.Series, most: int) -> np.ndarray:
     """
     texts, counts, places = reading.texts(keys), collections.Counter[str](), []
     for place in np.random.default_rng().permutation(len(texts)).tolist():
-        counts[key := texts[place]] += 1
+        counts[key := texts[place].casefold()] += 1
         if counts[key] <= most and not means_missing(key):
             places.append(place)
     return np.array(places, int)
