@@ -21,7 +21,7 @@ from keras_kgan.tables.subjects import sharing
 from keras_kgan.tables.subjects.units import Histories
 
 Judgement = tuple[dict[str, Any], list[Finding]]
-_MANY_HISTORIES = 300
+_MANY_HISTORIES, _FEW = 300, 0.1
 
 
 class Scoring(NamedTuple):
@@ -157,7 +157,8 @@ class _OfTables(Judge):
     def exact_copies(self, generated: Any, seen: Data, held_out: Data | None) -> dict[str, float]:
         training = self._measured(seen.examples.frame)
         records = sharing.repeated_records([training[name] for name in training])
-        if records is not None and held_out is None:
+        # Rows that are equal by chance leave many that stand alone. Those of a bad join do not.
+        if held_out is None and records is not None and np.mean(np.bincount(records) == 1) < _FEW:
             training = training[~pd.Series(records).duplicated().to_numpy()]
         other = None if held_out is None else hashes(self._measured(held_out.examples.frame))
         return copies.scores(hashes(self._measured(generated)), hashes(training), other)

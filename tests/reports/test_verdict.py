@@ -296,3 +296,16 @@ def test_a_table_that_is_all_stand_ins_is_poor():
     assert (
         scores["quality"] == "poor" and "100% of real cells are too rare" in scores["findings"][0]
     )
+
+
+def test_rows_that_are_equal_by_chance_are_no_copies_with_none_held_out():
+    def rows(seed):
+        x = np.random.default_rng(seed).integers(12, size=(1500, 3))
+        return pd.DataFrame({"a": x[:, 0], "b": x[:, 0] * 12 + x[:, 1], "c": x[:, 2]})
+
+    table = kgan.data.read_table(rows(0))
+    sampler = kgan.Sampler(kgan.networks.table_generator(table, width=2, depth=0), table.units)
+    sampler.sample = lambda n, seed: rows(1)
+    scores = kgan.evaluate(sampler, training=rows(0), n=1500)
+    assert scores["real_exact_copies"] == pytest.approx(scores["exact_copies"], abs=0.05)
+    assert scores["exact_copies"] > 0.5 and not scores["copies"]

@@ -131,7 +131,7 @@ def main() -> None:
         for epsilon, system in itertools.product(arguments.epsilons, arguments.systems):
             figures = []
             for repeat in range(arguments.repeats):
-                out = path.with_suffix(f".{system}-{epsilon:g}-{repeat}.csv")
+                out = path.with_suffix(f".private-{system}-{epsilon:g}-{repeat}.csv")
                 if not (timed := out.with_suffix(".seconds")).exists():
                     if system.startswith("ours"):
                         seconds = _ours(path, out, epsilon, bins if system == "ours" else None)
