@@ -150,9 +150,7 @@ class Description:
                 _ROWS_OF_A_SUBJECT,
             )
             each.distinct_share = distinct / max(distinct + early + late, noise)
-            values = max(
-                distinct - _VISIBLE * noise, (early - _VISIBLE * noise) / _ROWS_OF_A_SUBJECT
-            )
+            values = max(distinct - EVIDENT * noise, (early - EVIDENT * noise) / _ROWS_OF_A_SUBJECT)
             has_many = values >= _MANY_VALUES or each.is_named_as_key or each.asked
             if (
                 has_many
