@@ -274,6 +274,15 @@ def test_so_do_keys_that_are_typed_once_or_in_any_case():
     assert "Secret" not in held(frame.assign(patient=typed), subject="patient")
 
 
+def test_a_subject_keeps_one_fresh_code_throughout_its_history():
+    patients = np.arange(ROWS) // 3
+    postcodes = [f"LS{max(each, 60) + 1000}" for each in patients]
+    table = read_table(orders(patient=patients, postcode=postcodes), subject="patient")
+    rows = small.untrained_rows(table, 50)[1]
+    assert table.kinds["postcode"] == "code" and rows["postcode"].nunique() > 10
+    assert (rows.groupby("patient")["postcode"].nunique() == 1).all()
+
+
 def test_so_does_a_key_in_the_parents_table():
     frame = orders(contract=np.arange(ROWS) // 3)
     frame.loc[:17, "note"] = "Secret"

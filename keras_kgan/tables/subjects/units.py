@@ -199,7 +199,9 @@ class Histories(Binned):
         numbers = flags * tf.reshape(tf.cumsum(tf.reshape(flags, [-1])), tf.shape(flags))
         decoded = {self.count_output: tf.reduce_sum(tf.cast(flags, tf.int64), axis=1)}
         for index, (name, column) in enumerate(self.outputs().items()):
-            own = of_subject if index in self.same_throughout else of_row
+            # A constant column's fresh code is the subject's too.
+            is_constant = column.is_learned and index in self.history.constant
+            own = of_subject if is_constant or index in self.same_throughout else of_row
             for output, values in decoded_column(name, column, cells[:, index], own).items():
                 padded = tf.gather(tf.concat([tf.zeros([1], values.dtype), values], 0), numbers)
                 decoded[output] = tf.ensure_shape(padded, [None, self.history.most_rows])
