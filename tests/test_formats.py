@@ -24,7 +24,7 @@ STORED = sorted(path.parent for path in Path(__file__).parent.glob("formats/*/*/
 
 @pytest.mark.parametrize(
     "stored",
-    small.slow_but(STORED, *(path for path in STORED if "table" not in path.name)),
+    small.slow_but(STORED, *(path for path in STORED if path.name in ("points", "drift"))),
     ids=lambda path: f"{path.parent.name}-{path.name}",
 )
 def test_each_format_gives_its_samples_and_the_run_goes_on(stored, monkeypatch, unoptimised):

@@ -20,6 +20,7 @@ def answer(capsys, *arguments):
     return json.loads(capsys.readouterr().out)
 
 
+@pytest.mark.slow
 def test_from_points_to_an_export(capsys, unoptimised):
     far = small.blobs(200).astype(float) * [1, 100] + [1e9, 0]
     np.save("train.npy", far[:150])

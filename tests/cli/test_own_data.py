@@ -45,6 +45,7 @@ def test_penguins_are_learned_and_not_copied(capsys, unoptimised):
     assert "Copying was not checked" in capsys.readouterr().out
 
 
+@pytest.mark.slow
 def test_fit_takes_a_table_and_a_file_keeps_its_units(unoptimised):
     frame = pd.DataFrame({"kg": np.linspace(1, 9, 64).round(1), "pet": ["cat", "dog"] * 32})
     table = kgan.data.read_table(frame)

@@ -66,6 +66,7 @@ def test_batches_depend_on_the_seed_and_their_number_alone():
     np.testing.assert_array_equal(taken(stream.shuffled_batches(dataset, 4, 1, 5), 4), whole[20:])
 
 
+@pytest.mark.slow
 def test_the_score_without_an_extractor_sees_blur_noise_and_missing_kinds():
     folder = small.fashion_folder()
     images = read_array(folder / "t10k-images-idx3-ubyte.gz")

@@ -91,6 +91,7 @@ def test_scaled_mmd():
     )
 
 
+@pytest.mark.slow
 def test_as_the_loss_of_any_model():
     encoder, model = small.encoder(), small.own_network(4, 2)
     frozen, data = encoder.get_weights(), small.blobs(129)

@@ -92,6 +92,7 @@ def test_what_cannot_work_is_refused_before_the_first_step():
         gan.fit(PIXELS)
 
 
+@pytest.mark.slow
 def test_units_are_fixed_by_the_first_fit_and_saved_with_the_weights(unoptimised):
     gan = small.image_gan(value_range=(0, 1000))
     gan.fit(PIXELS.astype("uint16") * 3, verbose=0)

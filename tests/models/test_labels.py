@@ -101,6 +101,7 @@ def trained():
     return gan
 
 
+@pytest.mark.slow
 def test_labels_survive_files_presets_pickles_and_exports(trained):
     assert_learned(trained, names="abc")
     expected = trained.sample(8, where={"label": "c"})

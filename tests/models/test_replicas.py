@@ -81,6 +81,7 @@ def test_images_with_augmentation_and_a_penalty_through_batch_norm(unoptimised):
     small.assert_same_variables(two[0], keras.models.load_model("two.keras"))
 
 
+@pytest.mark.slow
 def test_without_the_gather_they_do_not(monkeypatch, unoptimised):
     def build():
         return small.SYSTEMS["gmmn-d"](small.generator())
@@ -92,6 +93,7 @@ def test_without_the_gather_they_do_not(monkeypatch, unoptimised):
         assert_equal_runs(one, two)
 
 
+@pytest.mark.slow
 def test_the_gram_computation_stays_compiled():
     with strategy(2).scope():
         gan = small.SYSTEMS["gmmn-d"](small.generator())
@@ -100,6 +102,7 @@ def test_the_gram_computation_stays_compiled():
     assert "_XlaMustCompile" in str(step.get_concrete_function().graph.as_graph_def())
 
 
+@pytest.mark.slow
 def test_mmd_loss_gathers_in_any_model():
     def fitted(count):
         keras.utils.set_random_seed(0)

@@ -189,6 +189,7 @@ def staged():
     return gan
 
 
+@pytest.mark.slow
 def test_thin_lines_on_a_plain_ground_do_not_end_in_blank_samples():
     images = np.full((240, 16, 16, 1), 255, np.uint8)
     images[np.arange(240), np.arange(240) % 3 * 4 + 3, 3:13] = 0
@@ -201,6 +202,7 @@ def test_thin_lines_on_a_plain_ground_do_not_end_in_blank_samples():
     assert 5 < np.median((gan.sample(100) < 128).sum((1, 2, 3))) < 15
 
 
+@pytest.mark.slow
 def test_a_loaded_model_goes_on_through_the_stages_as_if_never_saved(unoptimised):
     gan, (images, labels, _) = staged(), bars()
     with pytest.raises(ValueError, match="has labels, and the data none"):
@@ -274,6 +276,7 @@ def test_a_code_is_paired_with_its_likeliest_gaussian():
     np.testing.assert_allclose(found, expected, atol=1e-4)
 
 
+@pytest.mark.slow
 def test_without_a_download_the_run_takes_and_records_another_recipe(monkeypatch, capsys):
     def refuse(*arguments, **options):
         raise ConnectionError

@@ -94,6 +94,7 @@ def test_the_routes_are_tf_servings_and_the_samples_are_the_samplers(served):
         assert connection.getresponse().status == 413
 
 
+@pytest.mark.slow
 def test_the_page_in_a_browser(served):
     kind, sampler, folder, root = served
     program = shutil.which("chromium") or small.missing("Debian's chromium is not installed")

@@ -173,6 +173,7 @@ def test_the_commands_and_an_export_give_the_same(folder, sampler, unoptimised):
     )
 
 
+@pytest.mark.slow
 def test_rules_are_found_and_can_be_stated():
     def texts(frame, **options):
         units, rows = small.untrained_rows(kgan.data.read_table(frame), **options)
@@ -221,6 +222,7 @@ def test_a_wrong_rule_is_named(rule, named, capsys):
     assert named in capsys.readouterr().err and not Path("run").exists()
 
 
+@pytest.mark.slow
 def test_dead_ends_do_not_favour_rows_with_missing_cells():
     random = np.random.default_rng(0)
     planned, delay = random.integers(360, 480, 3000), random.integers(0, 60, 3000)

@@ -202,6 +202,7 @@ def test_nothing_that_a_run_writes_has_a_rare_text(unoptimised):
     assert kgan.Sampler.from_preset("out/run").units.format_version == 2
 
 
+@pytest.mark.slow
 def test_one_edited_cell_is_other_data(capsys, unoptimised):
     frame = orders(salary=np.random.default_rng(0).integers(20_000, 90_000, ROWS))
     command = ["train", "--data=t.csv", "--out=run", *TINY]

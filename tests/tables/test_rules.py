@@ -33,6 +33,7 @@ def homework(rows=300):
     return pd.DataFrame({"sent": due + pd.Timedelta(days=1) - early, "due": due})
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("stated", [[], ["sent <= due"]])
 def test_beside_a_timestamp_a_date_is_its_whole_day(stated):
     found, rows = rules_and_rows(homework(), rules=stated, find_rules=not stated)

@@ -182,6 +182,7 @@ def test_a_signal_saves_first(number):
     assert int(newest().stem) == log("run")[-1]["batches"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("seconds_left", "steps"), [(-1, 15), (1e6, 30)])
 def test_the_clock_ends_a_timed_run_near_its_plan(seconds_left, steps, monkeypatch, unoptimised):
     monkeypatch.setattr(timing, "steps_in", lambda *_: (20, time.monotonic() + seconds_left))
