@@ -186,6 +186,8 @@ def test_a_dataframe_comes_back_in_its_own_types():
     pd.testing.assert_frame_equal(back[exact], clipped[exact])
     assert back.dtypes.equals(frame.dtypes) and back["when"].isna().equals(frame["when"].isna())
     np.testing.assert_allclose(back["price"], clipped["price"], atol=0.1)
+    inner = frame["price"].between(*without_extremes(frame["price"]), inclusive="neither")
+    np.testing.assert_allclose(back["price"][inner], frame["price"][inner], atol=0.02)
     assert list(table.units.outputs())[:4] == ["size_bytes_", "price", "price_", "7"]
     other = read_like(frame.iloc[::-1, ::-1], table.units)
     sides = (table.units.comparable(side) for side in (other.frame[::-1], frame))
