@@ -12,7 +12,8 @@ ONE_PARENT = (
     "One parent table is taken, which is joined on the subject's column. For deeper or wider "
     "schemas, first join the other tables to one of these two."
 )
-_Side = Annotated[int, pydantic.Field(ge=4, le=256)]
+MIN_SIDE, MAX_SIDE = 4, 256
+_Side = Annotated[int, pydantic.Field(ge=MIN_SIDE, le=MAX_SIDE)]
 
 _Categories = Annotated[
     list[str | bool | int | float], pydantic.Field(min_length=1, max_length=10_000)
@@ -67,7 +68,8 @@ class PrivacySettings(Strict):
 def sides(size: Any) -> tuple[int, int]:
     """A size as a height and a width."""
     height, width = size if isinstance(size, list | tuple) and len(size) == 2 else (size, size)
-    return _checks.whole("size", height, 4, 256), _checks.whole("size", width, 4, 256)
+    limits = MIN_SIDE, MAX_SIDE
+    return _checks.whole("size", height, *limits), _checks.whole("size", width, *limits)
 
 
 def is_named(source: str | None) -> bool:

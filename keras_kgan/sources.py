@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from keras_kgan import _checks, modalities, reading
+from keras_kgan import _checks, label_files, modalities, reading
 from keras_kgan.core.feeding import intake, labelling
 from keras_kgan.core.sampling.codecs import Codec
 from keras_kgan.modality import arrays
@@ -41,7 +41,8 @@ def _load(settings: DataSettings, examples: Any) -> Data:
 
 def _labelled(data: Data, settings: DataSettings) -> Data:
     if isinstance(settings.labels, str):
-        data.labels = arrays.read_labels(reading.located(settings.labels)[0], data.count)
+        path, names = reading.located(settings.labels)[0], getattr(data.examples, "names", ())
+        data.labels = label_files.read(path, data.count, names, settings.encoding)
     elif settings.labels is False:
         data.labels = None
     return data

@@ -64,7 +64,9 @@ def _in_bytes(image: Image.Image, is_tiff: bool, value_range: Any) -> Image.Imag
 
 def _in_srgb(image: Image.Image) -> Image.Image:
     profile = image.info.get("icc_profile")
-    if profile and image.mode in ("RGB", "RGBA", "CMYK") and b"sRGB" not in profile[:1024]:
+    if profile and image.mode in ("P", "RGB", "RGBA", "CMYK") and b"sRGB" not in profile[:1024]:
+        if image.mode == "P":
+            image = image.convert("RGBA" if image.has_transparency_data else "RGB")
         # Viewers ignore a profile that is broken.
         with contextlib.suppress(ImageCms.PyCMSError):
             mode, srgb = image.mode.replace("CMYK", "RGB"), ImageCms.createProfile("sRGB")

@@ -3,6 +3,7 @@
 import collections
 import concurrent.futures
 import contextlib
+import copy
 import functools
 import io
 import itertools
@@ -13,12 +14,14 @@ import statistics
 import tempfile
 import threading
 import warnings
+import weakref
 import zipfile
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path, PurePosixPath
 from typing import IO, Any
 
+import natsort
 import numpy as np
 from PIL import Image
 
@@ -44,13 +47,18 @@ class Images(LazyArray):
     Attributes:
         shape: (count, height, width, channels).
         labels: Each picture's label, or `None` if they have none.
+        names: Each picture's file, in the order in which a person counts: 1, 2, 10.
+        aspect: The files' median width over their height, if they are files.
     """
 
     def __init__(self, file: IO[bytes], shape: tuple[int, ...], dtype: Any = np.uint8) -> None:
         self.dtype = np.dtype(dtype)
         self._file, self.shape, self._lock = file, shape, threading.Lock()
-        # The labels that earlier releases found, with which their runs go on.
-        self.folders: np.ndarray | None = None
+        self.names: list[str] = []
+        self.aspect: float | None = None
+        self._places: Sequence[int] = range(shape[0])
+        # Copies share the lock, so the file is closed after the last of them.
+        weakref.finalize(self._lock, file.close)
 
     def __len__(self) -> int:
         return self.shape[0]
@@ -62,15 +70,19 @@ class Images(LazyArray):
         # A memory map would be simpler, but every page that it touched would stay resident.
         with self._lock:
             for image, row in zip(images, rows.flat, strict=True):
-                self._file.seek(every[row] * image.nbytes)
+                self._file.seek(self._places[every[row]] * image.nbytes)
                 self._file.readinto(image)  # type: ignore[attr-defined]
         return images.reshape(*rows.shape, *self.shape[1:])
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
         return np.asarray(self[:], dtype)
 
-    def __del__(self) -> None:
-        self._file.close()
+    def reordered(self, rows: np.ndarray) -> "Images":
+        """The same pictures and names in this order, without labels."""
+        twin = copy.copy(self)
+        twin.names, twin.labels = [self.names[row] for row in rows], None
+        twin._places = rows.tolist()  # noqa: SLF001
+        return twin
 
 
 def read_images(
@@ -79,6 +91,7 @@ def read_images(
     alpha: str = "white",
     fit: str = "crop",
     value_range: Sequence[float] | None = None,
+    labels: bool = True,
 ) -> Images:
     """Decodes each picture once, upright and in sRGB. Damaged files are skipped with a warning.
 
@@ -86,12 +99,13 @@ def read_images(
 
     Args:
         path: A folder, with any sub-folders, or a zip file.
-        size: A side, or a height and a width, up to 256. By default pictures of one size up to
-            64×64 stay as they are, and others get the median shorter side, or 64 if that is less.
+        size: A side, or a height and a width, up to 256. By default they get the files' median
+            size and shape, shrunk if need be to as many pixels as 64×64.
         alpha: `"white"` puts transparent pictures on white, and `"keep"` gives four channels.
         fit: `"crop"` keeps the middle of a picture of another shape, and `"pad"` all of it.
         value_range: Black and white in pictures of more than 8 bits. By default each is judged
             alone.
+        labels: Whether to take labels from sub-folders or StyleGAN's dataset.json.
 
     Example:
     >>> import os, PIL.Image
@@ -105,7 +119,7 @@ def read_images(
     _checks.one_of("fit", fit, ["crop", "pad"])
     sides = None if size is None else reading.sides(size)
     path = Path(path).expanduser()
-    return _read(path, lambda headers: _shape(headers, sides, alpha), fit, value_range)
+    return _read(path, lambda headers: _shape(headers, sides, alpha), fit, value_range, labels)
 
 
 def is_folder(path: Path) -> bool:
@@ -113,12 +127,16 @@ def is_folder(path: Path) -> bool:
     return path.is_dir() or path.suffix.lower() == ".zip"
 
 
-def read_images_like(path: Path, shape: tuple[int, ...], fit: str, value_range: Any) -> Images:
+def read_images_like(
+    path: Path, shape: tuple[int, ...], fit: str, value_range: Any, labels: bool
+) -> Images:
     """Pictures brought to a model's (height, width, channels)."""
-    return _read(path, lambda headers: shape, fit, value_range)
+    return _read(path, lambda headers: shape, fit, value_range, labels)
 
 
-def _read(path: Path, choose: Callable[..., tuple[int, ...]], fit: str, value_range: Any) -> Images:
+def _read(
+    path: Path, choose: Callable[..., tuple[int, ...]], fit: str, value_range: Any, labels: bool
+) -> Images:
     """`choose` gives the pictures' shape from their headers."""
     # Pillow warns of an attack at half the size that it refuses, and scans are that large.
     large = warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning)
@@ -126,12 +144,15 @@ def _read(path: Path, choose: Callable[..., tuple[int, ...]], fit: str, value_ra
         if not 0 < len(names) <= MAX_FILES:
             raise ValueError(f"{path} has {len(names):,} pictures, and needs 2 to {MAX_FILES:,}.")
         skipped: dict[str, str] = {}
-        shape = choose(_each(decoding.header, names, opener, {}))
+        headers = collections.Counter(_each(decoding.header, names, opener, {}))
+        headers = headers or collections.Counter([decoding.Header(4, 4, True)])
+        shape = choose(headers)
         decode = functools.partial(decoding.pixels, shape=shape, fit=fit, value_range=value_range)
         images = on_disk(_each(decode, names, opener, skipped), (len(names), *shape))
         kept = [name for name in names if name not in skipped]
-        images.folders = folder_labels.first_folders(kept)
-        images.labels = folder_labels.of(kept, images.folders, opener)
+        images.labels = folder_labels.of(kept, opener) if labels else None
+    images.names = kept
+    images.aspect = statistics.median_low(each.width / each.height for each in headers.elements())
     images.shape = (len(kept), *shape)
     listed = ", ".join(list(skipped.values())[:20]) + ", ..." * (len(skipped) > 20)
     if len(images) < 2:
@@ -177,11 +198,17 @@ def _walk(root: Path) -> Iterator[str]:
         yield from (f"{above}/{name}".removeprefix("./") for name in names)
 
 
+def _in_order(names: Iterable[str]) -> list[str]:
+    """The pictures among these, as a file manager lists them: 1, 2, 10, and a, B, c."""
+    how = natsort.ns.PATH | natsort.ns.IGNORECASE
+    return natsort.natsorted(sorted(filter(_is_picture, names)), alg=how)
+
+
 @contextlib.contextmanager
 def _listed(path: Path) -> Iterator[tuple[list[str], Opener]]:
     """The pictures' names in a fixed order, and the way to open one."""
     if path.is_dir():
-        yield sorted(filter(_is_picture, _walk(path))), lambda name: (path / name).open("rb")
+        yield _in_order(_walk(path)), lambda name: (path / name).open("rb")
         return
     try:
         archive = zipfile.ZipFile(path)
@@ -194,7 +221,7 @@ def _listed(path: Path) -> Iterator[tuple[list[str], Opener]]:
         return io.BytesIO(archive.read(name))
 
     with archive:
-        yield sorted(filter(_is_picture, archive.namelist())), opener
+        yield _in_order(archive.namelist()), opener
 
 
 def _each(
@@ -226,12 +253,18 @@ def _each(
 
 
 def _shape(
-    headers: Iterator[decoding.Header], size: tuple[int, int] | None, alpha: str
+    headers: collections.Counter[decoding.Header], size: tuple[int, int] | None, alpha: str
 ) -> tuple[int, ...]:
-    counts = collections.Counter(headers) or {decoding.Header(4, 4, True): 1}
-    channels = 4 if alpha == "keep" else 1 if all(header.grey for header in counts) else 3
-    (height, width), *others = {header[:2] for header in counts}
-    if size is None and not others and 4 <= min(height, width) <= max(height, width) <= _USUAL_SIZE:
-        return height, width, channels
-    shorter = (min(h[:2]) for h, count in counts.items() for _ in range(count))
-    return *(size or [min(max(statistics.median_low(shorter), 4), _USUAL_SIZE)] * 2), channels
+    channels = 4 if alpha == "keep" else 1 if all(header.grey for header in headers) else 3
+    if size is not None:
+        return *size, channels
+    aspect = statistics.median_low(each.width / each.height for each in headers.elements())
+    area = statistics.median_low(each.width * each.height for each in headers.elements())
+    return *sides_for(min(area, _USUAL_SIZE**2), aspect), channels
+
+
+def sides_for(area: float, aspect: float) -> tuple[int, int]:
+    """The height and the width of a picture with about so many pixels, within the limits."""
+    sides = np.sqrt([area / aspect, area * aspect])
+    height, width = (sides * min(1, reading.MAX_SIDE / sides.max())).round().clip(reading.MIN_SIDE)
+    return int(height), int(width)

@@ -11,7 +11,6 @@ import numpy as np
 
 from keras_kgan import _checks
 from keras_kgan._files import PathLike
-from keras_kgan.core.feeding import labelling
 from keras_kgan.core.sampling import codecs
 from keras_kgan.reading import DataSettings
 
@@ -58,21 +57,12 @@ def range_codec(array: np.ndarray, settings: DataSettings, modality: str) -> cod
     return found
 
 
-def read_labels(path: Path, count: int) -> np.ndarray:
-    """Labels from an IDX or .npy file, or from a text file with one a line and perhaps a header."""
-    labels: Any
+def read_label_array(path: Path) -> Any:
+    """The labels in an IDX or .npy file."""
     try:
-        if path.suffix.lower() in (".txt", ".csv", ".tsv"):
-            lines = [*filter(None, map(str.strip, path.read_text("utf-8-sig").splitlines()))]
-            labels = lines[1:] if len(lines) == count + 1 and lines[0] not in lines[1:] else lines
-        else:
-            labels = _load(path) if path.suffix.lower() == ".npy" else _read_idx(path, True)
+        return _load(path) if path.suffix.lower() == ".npy" else _read_idx(path, True)
     except (EOFError, gzip.BadGzipFile, zlib.error) as error:
         raise ValueError(f"{path} is damaged or cut short: {error}.") from None
-    try:
-        return labelling.as_texts(labels, count)
-    except ValueError as error:
-        raise ValueError(f"{path}: {error}") from None
 
 
 def _load(path: Path) -> np.ndarray | np.lib.npyio.NpzFile:

@@ -30,14 +30,15 @@ def data_and_recipes(
     if units is not None and modalities.of(units).keeps_units:
         data = sources.load_like(source, settings, units)
         return modalities.of(units).with_parents(data, settings, request.given_parent), ()
-    learned = None if units is None else set(getattr(units, "labels", ()))
+    # A run goes on in the shape that it began with, whatever the default has become.
+    settings = (units and modalities.of(units).fine_tuning(settings)) or settings
     sampler = None if start is None else Sampler.from_preset(start)
     if sampler and "privacy" in sampler.metadata:
         raise ValueError("A private generator cannot be trained further on real rows with --from.")
     units = sampler.units if sampler else None
     like = units and modalities.of(units).fine_tuning(settings)
     if sampler and units and like:
-        data = sources.load_to_tune(source, like, units)
+        data = sources.load_to_tune(source, like, modalities.of(units).tuned_units(like))
         recipes = modalities.of(units).tuning_recipes(sampler.generator)
     else:
         data = sources.load(settings, request.examples)
@@ -45,9 +46,6 @@ def data_and_recipes(
     modality = modalities.of(data.units)
     if same is None:
         _check_settings(request, modality)
-    # A run that took `train` and `val` for labels goes on with them.
-    if (folders := getattr(data.examples, "folders", None)) is not None and settings.labels is None:
-        data.labels = folders if learned == set(labelling.names(folders)) else data.labels
     if request.given_labels is not None:
         data.labels = labelling.as_texts(request.given_labels, data.count)
     if data.labels is not None and "labels" not in modality.settings:

@@ -5,13 +5,14 @@ from pathlib import Path
 import numpy as np
 import pytest
 import small
-from PIL import Image
+from PIL import Image, ImageCms
 
+from keras_kgan import modalities, sources
 from keras_kgan.core.sampling import labelled
-from keras_kgan.core.sampling.codecs import RangeCodec
 from keras_kgan.data import read_images
-from keras_kgan.runs.request import Request
-from keras_kgan.training import choosing
+from keras_kgan.modality.examples import Data
+from keras_kgan.reading import DataSettings
+from keras_kgan.training import earlier_readings
 
 ORANGE = (250, 130, 10)
 
@@ -118,7 +119,31 @@ def test_labels_are_no_splits_and_may_be_listed(folders, listed, labels):
 def test_a_run_that_took_splits_for_labels_goes_on_with_them():
     for name in ("train/elm/a.png", "train/oak/b.png", "val/elm/c.png"):
         save(Image.new("RGB", (8, 8)), name)
-    request = Request(out=Path("run"), data="pictures")
-    earlier = labelled.for_prior(RangeCodec((8, 8, 3), 0, 255, "uint8"), ["train", "val"])
-    for units, labels in ((None, ["elm", "oak", "elm"]), (earlier, ["train", "train", "val"])):
-        assert choosing.data_and_recipes(request, units, None)[0].labels.tolist() == labels
+    settings = DataSettings(source="pictures")
+    data = sources.load(settings)
+    assert data.labels.tolist() == ["elm", "oak", "elm"]
+    units = labelled.for_prior(data.units, ["train", "val"])
+    then = Data(data.examples, units, np.array(["train", "train", "val"]))
+    found = earlier_readings.matching(data, settings, units, then.fingerprint())
+    assert found.labels.tolist() == ["train", "train", "val"]
+
+
+def test_photos_keep_their_shape_or_the_notice_says_how_to():
+    for number in range(3):
+        save(Image.new("RGB", (200, 50 + number)), f"{number}.png")
+    assert read_images("pictures").shape == (3, 32, 127, 3)
+    settings = DataSettings(source="pictures", size=32)
+    data = sources.load(settings)
+    notice = " ".join(modalities.of(data.units).remarks(data, settings))
+    assert "loses 74% to the crop. --set data.size=[16,63]" in notice
+
+
+def test_a_palette_picture_follows_its_colour_profile():
+    profile = bytearray(ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes())
+    red, blue = profile.find(b"rXYZ"), profile.find(b"bXYZ")
+    profile[red : red + 4], profile[blue : blue + 4] = b"bXYZ", b"rXYZ"
+    picture = Image.new("P", (8, 8))
+    picture.putpalette([200, 30, 30])
+    save(picture, "palette.png", icc_profile=bytes(profile))
+    save(picture.convert("RGB"), "rgb.png", icc_profile=bytes(profile))
+    np.testing.assert_allclose(read_images("pictures")[:][:, 0, 0], [[30, 30, 200]] * 2, atol=2)

@@ -290,10 +290,13 @@ def gathered(x: Any, shape: tuple[int, ...] | None, most: int | None = None) -> 
 
 
 def some_of_each(
-    x: Any, y: Any, known: Sequence[str], shape: tuple[int, ...], most: int = _MOST_EXAMPLES
+    x: Any, y: Any, known: Sequence[str], shape: tuple[int, ...], most: int | None = None
 ) -> tuple[np.ndarray, Any, Any]:
-    """Examples to fit a prior to, their labels' numbers, and the labels' shares in all the data."""
-    most = min(most, _MOST_VALUES // int(np.prod(shape)))
+    """Up to `most` examples, their labels' numbers, and the labels' shares in all the data.
+
+    By default they are as many as it takes to fit a prior.
+    """
+    most = most or min(_MOST_EXAMPLES, _MOST_VALUES // int(np.prod(shape)))
     examples, labels = gathered(x, shape, 2 * most)
     order = np.random.default_rng(0).permutation(len(examples))
     if not known:

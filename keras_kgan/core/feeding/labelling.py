@@ -14,9 +14,20 @@ class Offered(list):
     """The data's labels, which a recipe hands to each of its parts. A part need not use them."""
 
 
+def _are_one_hot(rows: np.ndarray) -> bool:
+    """Smoothed rows count too, if each has one value above a half and adds up to 1."""
+    is_numeric = rows.dtype.kind in "biuf"
+    return is_numeric and np.allclose(rows.sum(1), 1, atol=0.01) and bool((rows.max(1) > 0.5).all())
+
+
 def as_texts(labels: Any, count: int) -> np.ndarray:
     """A text for each of `count` examples. One-hot rows stand for their numbers."""
     labels = np.asarray(labels)
+    if labels.ndim == 2 and labels.shape[1] > 1 and not _are_one_hot(labels):
+        raise ValueError(
+            f"The labels are vectors of {labels.shape[1]} values, and are not one-hot. An example "
+            "has one label: give a name or a whole number for each."
+        )
     if labels.ndim == 2:
         labels = labels.argmax(1) if labels.shape[1] > 1 else labels[:, 0]
     if labels.shape != (count,):

@@ -35,14 +35,19 @@ def _encoding(content: bytes, encoding: str | None) -> tuple[str, bool]:
     return found.encoding, content != text.encode()
 
 
-def read(content: bytes, encoding: str | None, notes_too: bool) -> Source:
-    """The cells as text, with each row's line number as the index."""
+def rows(content: bytes, encoding: str | None) -> tuple[list[Row], Dialect]:
+    """Every row that holds anything, titles and headers too, and how the file was saved."""
     encoding, marked = _encoding(content, encoding)
     file = io.TextIOWrapper(io.BytesIO(content), "utf-8-sig" if encoding == "utf_8" else encoding)
     delimiter = _delimiter(file.read(2**17))
     file.seek(0)
-    cells, _ = locate_table.located(list(_rows(file, delimiter)), notes_too)
-    return Source(cells, Dialect(delimiter, marked, encoding.replace("_", "-")), is_text=True)
+    return list(_rows(file, delimiter)), Dialect(delimiter, marked, encoding.replace("_", "-"))
+
+
+def read(content: bytes, encoding: str | None, notes_too: bool) -> Source:
+    """The cells as text, with each row's line number as the index."""
+    found, dialect = rows(content, encoding)
+    return Source(locate_table.located(found, notes_too)[0], dialect, is_text=True)
 
 
 def read_plainly(content: bytes, encoding: str | None) -> Source:
@@ -61,8 +66,8 @@ def read_plainly(content: bytes, encoding: str | None) -> Source:
     records = (_cells(each, delimiter) for each in _records(text, delimiter))
     names = next(records, [])
     width = max((place + 1 for place, name in enumerate(names) if name), default=0)
-    rows = [r[:width] for r in records if len(r) >= width and any(r) and not any(r[width:])]
-    frame = pd.DataFrame(rows, columns=[*map(unguarded, names[:width])], dtype=object)
+    body = [r[:width] for r in records if len(r) >= width and any(r) and not any(r[width:])]
+    frame = pd.DataFrame(body, columns=[*map(unguarded, names[:width])], dtype=object)
     if width < len(names):
         frame.insert(width, "", "", allow_duplicates=True)
     return Source(frame, Dialect(delimiter, is_marked, encoding), is_text=True)
@@ -103,8 +108,8 @@ def _rows(lines: Iterable[str], delimiter: str, strict: bool = True) -> Iterator
 
 def _delimiter(text: str) -> str:
     def support(delimiter: str) -> int:
-        rows = _rows(io.StringIO(text), delimiter, strict=False)
-        head = list(itertools.islice(rows, locate_table.HEAD_ROWS))
+        found = _rows(io.StringIO(text), delimiter, strict=False)
+        head = list(itertools.islice(found, locate_table.HEAD_ROWS))
         width, count = locate_table.usual_width(head)
         # One column of decimal commas splits evenly too, but its header does not.
         splits_below_header = width == 2 and count == len(head) - 1 and len(head[0][1]) == 1

@@ -10,16 +10,18 @@ import zipfile
 import zlib
 from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import pandas as pd
 
 from keras_kgan import _checks, _files
 from keras_kgan.tables.io import delimited, pandas_types, parquet, workbooks
+from keras_kgan.tables.io.locate_table import Row
 from keras_kgan.tables.io.source import Dialect, Source
 from keras_kgan.tables.io.text import guarded
 from keras_kgan.tables.kinds.base import Column
 
+Content = TypeVar("Content")
 MAX_BYTES, MAX_COLUMNS = 2**29, 1000
 TEXTS = (".csv", ".tsv", ".tab", ".txt")
 _EXTRAS = {
@@ -142,6 +144,22 @@ def opened_plainly(
     return found._replace(frame=_with_plain_names(found.frame))
 
 
+def rows(path: Path, encoding: str | None) -> list[Row]:
+    """A file's rows as text, with any header among them, for a table that may have none."""
+
+    def of_frame(source: Source) -> list[Row]:
+        cells = source.frame.apply(pandas_types.as_text).itertuples(index=False, name=None)
+        every = enumerate([tuple(map(str, source.frame.columns)), *cells], 1)
+        return [(line, each) for line, each in every if any(each)]
+
+    return _read(
+        path,
+        lambda content: delimited.rows(content, encoding)[0],
+        lambda path: of_frame(workbooks.read_plainly(path, None)),
+        lambda path: of_frame(parquet.read(path)),
+    )
+
+
 def index_columns(source: Any) -> dict[str, pd.Series]:
     """A DataFrame's index, if it has names or text. It is not learned, but may be a key."""
     if not isinstance(source, pd.DataFrame):
@@ -168,10 +186,10 @@ def own_name(name: Any, frame: pd.DataFrame) -> Any:
 
 def _read(
     path: Path,
-    of_text: Callable[[bytes], Source],
-    of_workbook: Callable[[Path], Source],
-    of_parquet: Callable[[Path], Source],
-) -> Source:
+    of_text: Callable[[bytes], Content],
+    of_workbook: Callable[[Path], Content],
+    of_parquet: Callable[[Path], Content],
+) -> Content:
     suffix = format_of(path) or ".csv"
     _check_extra(path, suffix)
     size = sum(each.stat().st_size for each in (path.rglob("*") if path.is_dir() else [path]))
