@@ -9,6 +9,7 @@ from pathlib import Path as _Path
 __version__ = _metadata.version("keras-kgan")
 __all__ = [
     "Sampler",
+    "callbacks",
     "data",
     "evaluate",
     "kernels",
@@ -40,7 +41,7 @@ if (
 # Importing the package must register its classes for `keras.models.load_model`, and that
 # imports TensorFlow. The command line waits until a command needs it, so that --help is instant.
 if not _is_command_line():
-    from keras_kgan import data, kernels, layers, losses, metrics, models, networks
+    from keras_kgan import callbacks, data, kernels, layers, losses, metrics, models, networks
     from keras_kgan.reports.evaluation import evaluate
     from keras_kgan.sampler import Sampler
     from keras_kgan.training.api import train

@@ -1,5 +1,6 @@
 """How pictures are scored, and shown in a report."""
 
+from collections.abc import Callable
 from typing import Any, ClassVar
 
 import numpy as np
@@ -7,10 +8,11 @@ import numpy as np
 from keras_kgan.images import sheets
 from keras_kgan.images.scoring import extractor_scores, judging
 from keras_kgan.modality.exhibits import Exhibit
-from keras_kgan.modality.judge import Judge, Judgement, Score
+from keras_kgan.modality.judge import Judge, Judgement, Score, Scored
 
 _SHOWN = 64
 _DINO = "How far samples lie from real pictures, to a network that sees objects."
+_COLOUR = "How far the mix of colours in each sample lies from that in real pictures."
 _FRECHET = (
     "How far the mean and the spread of the samples' features lie from those of real pictures."
 )
@@ -18,6 +20,10 @@ _KERNEL = "How far the samples' features lie from those of real pictures, as an 
 _CLASSIFIER = "How surely a classifier names each sample, and how varied those names are."
 _PRECISION = "The share of samples that look like some real picture"
 _RECALL = "The share of real pictures that some sample looks like"
+_RELATIVE = (
+    "The generator learned from DINO, a relative of the DINOv2 that scores it. That flatters "
+    "DINO's scores, so go by the pictures, the colour distance and --inception too."
+)
 
 
 class PicturesJudge(Judge):
@@ -26,6 +32,7 @@ class PicturesJudge(Judge):
         "dino_distance": Score("DINO distance", _DINO),
         "dino_precision": Score("DINO precision", f"{_PRECISION}, to that network.", "higher"),
         "dino_recall": Score("DINO recall", f"{_RECALL}, to that network.", "higher"),
+        "colour_distance": Score("Colour distance", _COLOUR),
         "fid": Score("FID", _FRECHET),
         "kid": Score("KID", _KERNEL),
         "inception_score": Score("Inception score", _CLASSIFIER, "higher"),
@@ -48,6 +55,15 @@ class PicturesJudge(Judge):
         other = None if training is None else self._pixels(training)
         networks = self.options.extractor, self.options.dino
         return judging.of_pictures(self._pixels(real), self._pixels(generated), other, *networks)
+
+    def further_scores(self, scored: Scored) -> dict[str, Any]:
+        model = scored.sampler.metadata.get("recipe", {}).get("model", {})
+        encoder = (model.get("loss") or model).get("encoder") or {}
+        return {"trained_on_dino": bool(encoder.get("transformer_stages"))}
+
+    def scorer(self, real: Any) -> Callable[[Any], dict[str, float]]:
+        score = judging.scorer(self._pixels(real), self.options.dino)
+        return lambda generated: score(self._pixels(generated))
 
     def compared(self, x: Any, y: Any) -> dict[str, Any]:
         if (extractor := self.options.extractor) is None:
@@ -72,6 +88,8 @@ class PicturesJudge(Judge):
         if "dino_counts" in scores:
             real, generated = scores["dino_counts"]
             lines.append(f"DINO's scores are on {real:,} real and {generated:,} generated images.")
+        if scores.get("trained_on_dino") and "dino_counts" in scores:
+            lines.append(_RELATIVE)
         if "extractor" in scores:
             caveat = " They are not FID, and compare only with their like." * ("fid" not in scores)
             lines.append(

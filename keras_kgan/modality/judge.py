@@ -1,5 +1,6 @@
 """How samples are scored, and shown in a report."""
 
+from collections.abc import Callable
 from typing import Any, ClassVar, NamedTuple
 
 import pandas as pd
@@ -98,6 +99,11 @@ class Judge:
         """The scores that only this kind has, and the samples' faults. `training` may be `None`."""
         other = None if training is None else self._cells(training)
         return detection.scores(self._cells(real), self._cells(generated), other)
+
+    def scorer(self, real: Any) -> Callable[[Any], dict[str, float]]:
+        """The function from samples to the few scores that are worth following during training."""
+        name = "detection_auc"
+        return lambda generated: {name: self.judged(real, generated, None)[0][name]}
 
     def further_scores(self, scored: Scored) -> dict[str, Any]:
         """Scores that need more than the two sides' examples."""

@@ -24,7 +24,7 @@ from keras_kgan.reports import page, verdict
 from keras_kgan.runs.folder import RunFolder
 from keras_kgan.sampler import Sampler
 from keras_kgan.scoring import inputs, nearness, neighbours
-from keras_kgan.training import records
+from keras_kgan.training import earlier_readings, records
 
 _TEST_ROWS, _SHOWN_PAIRS = 2000, 12
 _COMPARED_ROWS = 10_000
@@ -59,6 +59,7 @@ def _training_data(record: Any, settings: DataSettings, units: Codec) -> Data | 
             return seen
         with warnings.catch_warnings(action="ignore"):  # Training has told of rows with no parent.
             seen = modalities.of(units).with_parents(seen, settings)
+        seen = earlier_readings.matching(seen, settings, units, record["run"]["data_fingerprint"])
         # A run that began from a preset read its data in the preset's units, and any other afresh.
         if _trained_on(record, seen) or _trained_on(record, sources.load(settings).in_units(units)):
             return seen

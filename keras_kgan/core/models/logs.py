@@ -40,8 +40,16 @@ class _StopOnNaN(keras.callbacks.Callback):
                 )
 
 
+class AddsLogs(keras.callbacks.Callback):
+    """A callback that writes to the logs, and so must run before those that read them."""
+
+
 class Exactly(list):
     """Callbacks that already have the method's own among them."""
+
+
+def _only_reads_logs(callback: keras.callbacks.Callback) -> bool:
+    return not isinstance(callback, AddsLogs)
 
 
 def with_nan_check(callbacks: Any, of_method: Callable[[], list]) -> Any:
@@ -52,7 +60,7 @@ def with_nan_check(callbacks: Any, of_method: Callable[[], list]) -> Any:
     listed = (
         list(callbacks)
         if isinstance(callbacks, Exactly)
-        else of_method() + keras.tree.flatten(callbacks or [])
+        else of_method() + sorted(keras.tree.flatten(callbacks or []), key=_only_reads_logs)
     )
     own = any(isinstance(each, keras.callbacks.TerminateOnNaN) for each in listed)
     return listed if own else [_StopOnNaN(), *listed]

@@ -1,13 +1,15 @@
 """The scores of pictures, beside those of real ones, and what they say is wrong."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from keras_kgan._hub import Unavailable
 from keras_kgan.images.networks.pretrained_weights import DINO
-from keras_kgan.images.scoring import dino, extractor_scores
+from keras_kgan.images.scoring import colour, dino, extractor_scores
 from keras_kgan.images.scoring.extractors import Extractor, RandomFeatures
+from keras_kgan.scoring import features
 from keras_kgan.scoring.findings import Finding
 
 
@@ -40,11 +42,13 @@ def of_pictures(
 ) -> tuple[dict[str, Any], list[Finding]]:
     """`other` are further real pictures, or `None`. Without DINO, the other features decide."""
     scores = _beside_real(real, generated, other, extractor or RandomFeatures())
-    findings: list[Finding] = []
+    real, other = _shuffled(real), _shuffled(other)
+    of_colours, findings = colour.colour_scores(real, generated, other)
+    scores |= of_colours
     prefix, network = "dino_", network or DINO
     try:
-        own, findings = dino.dino_scores(_shuffled(real), generated, _shuffled(other), network)
-        scores |= own
+        own, scarce = dino.dino_scores(real, generated, other, network)
+        scores, findings = scores | own, findings + scarce
         found, floor = scores["dino_distance"], scores["real_dino_distance"]
         if (excess := found - max(floor, 0)) > 10:
             text = f"the DINO distance is {found:.0f}, where real pictures get {floor:.1f}"
@@ -63,3 +67,20 @@ def of_pictures(
             text = f"{found:.0%} {meaning}, against {floor:.0%} among real ones"
             findings.append(Finding(size, text))
     return scores, findings
+
+
+def scorer(real: np.ndarray, network: str | None) -> Callable[[np.ndarray], dict[str, float]]:
+    """The function from samples to DINO's scores and the colour distance. It sees `real` once."""
+    tokens, colours = dino.dino_features(real, network or DINO), colour.colour_features(real)
+
+    def score(generated: np.ndarray) -> dict[str, float]:
+        made = dino.dino_features(generated, network or DINO)
+        precision, recall = features.precision_recall(tokens, made)
+        return {
+            "dino_distance": dino.distance(tokens, made),
+            "dino_precision": precision,
+            "dino_recall": recall,
+            "colour_distance": dino.distance(colours, colour.colour_features(generated)),
+        }
+
+    return score
