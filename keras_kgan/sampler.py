@@ -4,13 +4,16 @@ from pathlib import Path
 from typing import Any
 
 import keras
+import numpy as np
 
 # `layers` and `networks` register what presets hold, which the command line has not yet done.
-from keras_kgan import _checks, layers, modalities, networks, noise  # noqa: F401
+from keras_kgan import _checks, layers, modalities, networks, noise, sources  # noqa: F401
 from keras_kgan._files import PathLike
 from keras_kgan.core.models.base import GenerativeModel
+from keras_kgan.core.sampling import projection
 from keras_kgan.core.sampling.codecs import Codec
 from keras_kgan.core.sampling.seeded import GeneratorSource
+from keras_kgan.reading import DataSettings
 from keras_kgan.serving import export, portable
 from keras_kgan.serving.versions import PORTABLE_FILES
 from keras_kgan.zoo import locate, preset
@@ -51,6 +54,31 @@ class Sampler(GeneratorSource):
         Nothing else changes: the other cells, the index, and columns that the model does not know.
         """
         return modalities.of(self.units).fill(self, frame, _checks.seed(seed))
+
+    def project(self, pictures: Any, steps: int = 200) -> np.ndarray:
+        """For each picture, the noise from which `from_latents` draws the most like one.
+
+        Args:
+            pictures: An array of pictures like the samples, or a folder of any.
+            steps: Of gradient descent on the pixels' squared error.
+        """
+        if not self.units.has_smooth_latents:
+            raise ValueError(f"`project` is for pictures, and not for {self.units.modality}.")
+        if isinstance(pictures, str | Path):
+            examples = sources.load_like(
+                str(pictures), DataSettings(labels=False), self.units
+            ).examples
+        else:
+            examples = np.asarray(pictures)
+            _checks.array(examples, "`pictures`")
+            if examples.shape[1:] not in (self.units.shape, self.units.network_shape):
+                raise ValueError(
+                    f"`pictures` must be a batch of shape (n, {str(self.units.shape)[1:]}, but has "
+                    f"the shape {examples.shape}. For one picture, give [picture]."
+                )
+            self.units.check(examples)
+        steps = _checks.whole("steps", steps, high=100_000)
+        return projection.projected(self.generator, self.units, examples, steps)
 
     def parents(self, n: int, seed: int = 0, where: Any = None) -> Any:
         """The parents' table for the subjects that `sample` gives with these same arguments."""

@@ -29,6 +29,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--n", type=int, help="how many images, points, rows or subjects (default: 64 to 2,500)")
     about = 'what samples must have, also as "price>5000"'
     console.add_repeatable(parser, "--where", about, metavar="COLUMN=VALUE")
+    about = "for pictures: below 1, samples are more usual and less varied (default: 1)"
+    add("--truncation", type=float, default=1.0, metavar="T", help=about)
     console.add_force(parser)
     seeds = parser.add_mutually_exclusive_group()
     seeds.add_argument("--seed", type=int, default=0, help="one seed for all the samples")
@@ -41,7 +43,7 @@ def run(args: argparse.Namespace) -> None:
     if args.parent_out and args.parent_out.resolve() == args.out.resolve():
         raise ValueError("--parent-out would replace --out. Choose another name.")
     console.spare(args, args.out, args.parent_out)
-    source = console.open_model(args.model)
+    source = console.open_model(args.model).truncated(args.truncation)
     from keras_kgan import modalities
     from keras_kgan.modality import sample_files
 

@@ -2,4 +2,4 @@
 
 import { gallery } from "./elements.js";
 
-export default () => gallery(60, (where) => (where ? "png_where" : "png"));
+export default () => gallery(60, (where, isTruncated) => (isTruncated ? "png_truncated" : where ? "png_where" : "png"));

@@ -14,6 +14,7 @@ import tensorflow as tf
 from keras_kgan import _files, modalities, noise
 from keras_kgan.core.sampling import generation
 from keras_kgan.core.sampling.codecs import Codec
+from keras_kgan.core.sampling.seeded import MAX_TRUNCATION
 from keras_kgan.serving import limits, warmup
 from keras_kgan.serving.versions import versions
 
@@ -63,15 +64,31 @@ def _signatures(generator: keras.Model, units: Codec, module: tf.Module) -> dict
         def conditional(key: str) -> Callable:
             return lambda seeds, where: from_seeds(seeds, units.conditions_in_graph(where, key))
 
-        return {
-            name or "serving_default": traced(lambda seeds: from_seeds(seeds), seeds),
-            f"{prefix}from_latents": traced(lambda latents: from_latents(latents), latents),
-        } | {prefix + key: traced(conditional(key), seeds, texts) for key in units.signatures}
+        def truncated(seeds: tf.Tensor, psi: tf.Tensor, where: tf.Tensor | None = None) -> Any:
+            given = None if where is None else units.conditions_in_graph(where, "where")
+            psi = tf.clip_by_value(psi, 0, MAX_TRUNCATION)
+            noises = generation.truncated(generator, units, noise.normal(seeds, size), psi)
+            return from_latents(noises, given)
+
+        inputs = [seeds, tf.TensorSpec([None], name="truncation"), texts][
+            : 2 + bool(units.signatures)
+        ]
+        own = {f"{prefix}truncated": traced(truncated, *inputs)} if units.has_smooth_latents else {}
+        return (
+            own
+            | {
+                name or "serving_default": traced(lambda seeds: from_seeds(seeds), seeds),
+                f"{prefix}from_latents": traced(lambda latents: from_latents(latents), latents),
+            }
+            | {prefix + key: traced(conditional(key), seeds, texts) for key in units.signatures}
+        )
 
     signatures = {"latents": traced(lambda seeds: {"latents": noise.normal(seeds, size)}, seeds)}
     for name, finish in {"": units.decode, **modalities.of(units).export_outputs()}.items():
         signatures |= signatures_of(finish, name)
     module.between = generation.between(generator, units, generate)
+    if units.has_smooth_latents:
+        module.truncated_between = generation.between(generator, units, generate, truncates=True)
     if units.signatures:
         given = tf.TensorSpec([None, units.condition_size], tf.float64)
         module.given = tf.function(pair(units.decode)[1], [seeds, given], autograph=False)

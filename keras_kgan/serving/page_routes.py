@@ -14,9 +14,9 @@ from starlette.responses import FileResponse, JSONResponse, Response
 from starlette.routing import Route
 
 from keras_kgan import _checks, modalities
+from keras_kgan.core.sampling.seeded import SeededSource
 from keras_kgan.modality import guarantee, sample_files
 from keras_kgan.serving import limits
-from keras_kgan.serving.exported import ExportedSampler
 from keras_kgan.serving.watch import Watch
 
 _MOST_SAVED = 1_000_000
@@ -73,6 +73,7 @@ class PageRoutes:
             "most_rows": limits.rows_in_a_request(model.units),
             "outputs": model.description.get("outputs", []),
             "controls": modality.controls(),
+            "can_truncate": model.can_truncate,
             "privacy": privacy and guarantee.in_words(privacy),
             "suffix": modality.download_suffix,
         }
@@ -83,36 +84,40 @@ class PageRoutes:
         headers = {"Cache-Control": "no-cache"}
         return FileResponse(view, media_type="text/javascript", headers=headers)
 
-    def _answering(self, work: Callable[[Request, ExportedSampler, list[Any]], Response]) -> Any:
+    def _answering(self, work: Callable[[Request, SeededSource, list[Any]], Response]) -> Any:
         async def answer(request: Request) -> Response:
             version, model = self._watch.current
             if request.query_params.get("version") != str(version):
                 raise HTTPException(409, f"The server has moved on to version {version}.")
             try:
+                has_truncation = "truncation" in request.query_params
+                source = model.truncated(
+                    _number(request, "truncation", float) if has_truncation else 1
+                )
                 async with self._turn:
-                    return await asyncio.to_thread(work, request, model, _where(request))
+                    return await asyncio.to_thread(work, request, source, _where(request))
             except ValueError as error:
                 raise HTTPException(400, str(error)) from None
 
         return answer
 
-    def _samples(self, request: Request, model: ExportedSampler, where: list[Any]) -> Response:
+    def _samples(self, request: Request, model: SeededSource, where: list[Any]) -> Response:
         samples = model.from_seeds(_seeds(request, limits.rows_in_a_request(model.units)), where)
         return JSONResponse(modalities.of(model.units).shown(samples))
 
-    def _where_text(self, request: Request, model: ExportedSampler, where: list[Any]) -> Response:
+    def _where_text(self, request: Request, model: SeededSource, where: list[Any]) -> Response:
         """The page takes the file's own spellings, and an export only standard ones."""
         if not where:
             return JSONResponse("")
         model.units.conditions(where)
         return JSONResponse(model.units.conditions_as_text(where))
 
-    def _between(self, request: Request, model: ExportedSampler, where: list[Any]) -> Response:
+    def _between(self, request: Request, model: SeededSource, where: list[Any]) -> Response:
         share = _checks.number("at", _number(request, "at", float), 0, 1)
         sample = model.between([_number(request, "from")], [_number(request, "to")], [share], where)
         return JSONResponse(modalities.of(model.units).shown(sample))
 
-    def _download(self, request: Request, model: ExportedSampler, where: list[Any]) -> Response:
+    def _download(self, request: Request, model: SeededSource, where: list[Any]) -> Response:
         modality, folder = modalities.of(model.units), tempfile.TemporaryDirectory()
         path = Path(folder.name, f"samples{modality.download_suffix}")
         sample_files.write(model, modality, path, None, 0, _seeds(request, _MOST_SAVED), where)

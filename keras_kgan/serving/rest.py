@@ -95,9 +95,18 @@ def _unmet(row: Any, spec: tf.TensorSpec) -> str | None:
         return None if isinstance(row, str) else "a string"
     if spec.dtype.is_integer:
         return None if type(row) is int and -(2**63) <= row < 2**63 else "of type int64"
+    if spec.shape.rank == 1:
+        return None if _is_finite(row) else "a finite number"
     is_whole = isinstance(row, list) and len(row) == spec.shape[1]
-    is_finite = is_whole and all(type(each) in (int, float) and abs(each) < 1e30 for each in row)
-    return None if is_finite else f"a list of {spec.shape[1]} finite numbers"
+    return (
+        None
+        if is_whole and all(map(_is_finite, row))
+        else f"a list of {spec.shape[1]} finite numbers"
+    )
+
+
+def _is_finite(value: Any) -> bool:
+    return type(value) in (int, float) and abs(value) < 1e30
 
 
 def _listed(name: str, values: np.ndarray) -> list[Any]:

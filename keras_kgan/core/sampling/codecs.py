@@ -24,6 +24,8 @@ class Codec:
         condition_size: How many of the generator's inputs, after the noise, say what is asked for.
         signatures: The export's signatures that take conditions.
         rows_at_once: How many samples to draw in one pass, if their size does not say.
+        has_smooth_latents: Whether noise nearer to 0 gives more usual samples, and a gradient
+            leads from a sample to its noise. Truncation and projection need that.
     """
 
     kind: ClassVar[str]
@@ -33,6 +35,7 @@ class Codec:
     condition_size = 0
     signatures: tuple[str, ...] = ()
     rows_at_once: int | None = None
+    has_smooth_latents = False
 
     def __init_subclass__(cls) -> None:
         if "kind" in vars(cls):
@@ -132,7 +135,7 @@ class Codec:
 class RangeCodec(Codec):
     """Values from `low` to `high`, such as pixels, which networks see from −1 to 1."""
 
-    kind = "ranged"
+    kind, has_smooth_latents = "ranged", True
 
     def __init__(
         self, shape: Sequence[int], low: float, high: float, dtype: str, modality: str | None = None

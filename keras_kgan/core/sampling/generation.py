@@ -122,12 +122,31 @@ class Recalibration:
                 statistic.assign(tf.add_n(values) / self._PASSES)
 
 
-def between(generator: keras.Model, units: Codec, generate: Callable | None = None) -> Callable:
-    """The function from two seeds, a share of the way and conditions to what an export returns."""
+def continuous_latents(generator: keras.Model, units: Codec) -> np.ndarray:
+    """1 for each value of the noise that a sample moves with, and 0 for one that picks its kind."""
+    found, size = prior.parts(generator), latent_size(generator, units)
+    count = found[0].size if found else min(size, inspection.noise_size(generator))
+    return (np.arange(size) < count).astype(np.float32)
+
+
+def truncated(generator: keras.Model, units: Codec, latents: Any, truncation: Any) -> tf.Tensor:
+    """The noise, with each row's deviation multiplied by its `truncation`."""
+    return latents * (1 + (truncation[:, None] - 1) * continuous_latents(generator, units))
+
+
+def between(
+    generator: keras.Model, units: Codec, generate: Callable | None = None, truncates: bool = False
+) -> Callable:
+    """The function from two seeds, a share of the way and conditions to what an export returns.
+
+    If it `truncates`, its last argument is each row's truncation.
+    """
     size = latent_size(generator, units)
 
-    def made(first: tf.Tensor, second: tf.Tensor, share: tf.Tensor, given: tf.Tensor) -> Any:
+    def made(first: tf.Tensor, second: tf.Tensor, share: tf.Tensor, given: Any, *psi: Any) -> Any:
         one, other, share = noise.normal(first, size), noise.normal(second, size), share[:, None]
+        if psi:
+            one, other = (truncated(generator, units, each, *psi) for each in (one, other))
         if found := prior.parts(generator):
             # Noise that moves would jump from one Gaussian to another, so the codes move.
             one, other = (found[0](units.inputs(each, given)) for each in (one, other))
@@ -136,11 +155,9 @@ def between(generator: keras.Model, units: Codec, generate: Callable | None = No
         run = generate or functools.partial(outputs, generator)
         return units.decode(run(units.inputs(latents, given)), latents)
 
-    seeds, given = (
-        tf.TensorSpec([None], tf.int64),
-        tf.TensorSpec([None, units.condition_size], tf.float64),
-    )
-    return devices.traced(made, [seeds, seeds, tf.TensorSpec([None]), given])
+    seeds, number = tf.TensorSpec([None], tf.int64), tf.TensorSpec([None])
+    given = tf.TensorSpec([None, units.condition_size], tf.float64)
+    return devices.traced(made, [seeds, seeds, number, given] + [number] * truncates)
 
 
 def on_the_arc(one: tf.Tensor, other: tf.Tensor, share: tf.Tensor) -> tf.Tensor:

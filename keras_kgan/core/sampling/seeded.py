@@ -1,6 +1,7 @@
 """From seeds to samples, a few at a time."""
 
 import collections
+import functools
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
@@ -17,6 +18,7 @@ from keras_kgan.core.sampling.codecs import Codec, ScaleCodec
 from keras_kgan.core.sampling.labelled import Conditional
 
 _MAX_VALUES = 2**32
+MAX_TRUNCATION = 2.0
 # A GPU needs so many times more rows in a pass to be kept busy.
 _GPU_FACTOR = 16
 # Such as `Codec.collect`.
@@ -30,8 +32,9 @@ class SeededSource:
     _generate: Callable[[np.ndarray], dict[str, tf.Tensor]]
     _generate_given: Callable[[np.ndarray, np.ndarray], dict[str, tf.Tensor]]
     _between: Callable[..., dict[str, tf.Tensor]]
+    _truncated_between: Callable[..., dict[str, tf.Tensor]] | None = None
 
-    def sample(self, n: int, seed: int = 0, where: Any = None) -> Any:
+    def sample(self, n: int, seed: int = 0, where: Any = None, truncation: float = 1.0) -> Any:
         """`n` samples in the data's own units. A smaller `n` gives the first of the same ones.
 
         Args:
@@ -39,15 +42,32 @@ class SeededSource:
             seed: Any int64.
             where: What the samples must have: `{"status": "late", "age": (30, 40)}`, in which a
                 pair is a range with its ends, or texts such as `["price>5000"]`.
+            truncation: For pictures, a factor on the noise, from 0 to 2. Below 1, samples are more
+                usual and less varied. At 0 each is the centre of one of the prior's Gaussians.
         """
         self._check_count(_checks.whole("n", n, low=0))
-        return self.from_seeds(noise.split(_checks.seed(seed), n).numpy(), where)
+        return self.from_seeds(noise.split(_checks.seed(seed), n).numpy(), where, truncation)
 
-    def from_seeds(self, seeds: Iterable[int], where: Any = None) -> Any:
+    def from_seeds(self, seeds: Iterable[int], where: Any = None, truncation: float = 1.0) -> Any:
         """One sample for each int64 seed, the same as an export gives for it."""
-        return next(self.in_parts([seeds], where))
+        return next(self.truncated(truncation).in_parts([seeds], where))
 
-    def interpolate(self, seeds: Iterable[int], steps: int = 30, where: Any = None) -> Any:
+    @property
+    def can_truncate(self) -> bool:
+        return self._truncated_between is not None
+
+    def truncated(self, truncation: float) -> "SeededSource":
+        """A source of the same generator whose every sample has this `truncation`."""
+        if _checks.number("truncation", truncation, 0, MAX_TRUNCATION) == 1:
+            return self
+        if self._truncated_between is None:
+            advice = "Export the generator again." if self.units.has_smooth_latents else ""
+            raise ValueError(f"`truncation` is for pictures, and no older export has it. {advice}")
+        return _Truncated(self, self._truncated_between, truncation)
+
+    def interpolate(
+        self, seeds: Iterable[int], steps: int = 30, where: Any = None, truncation: float = 1.0
+    ) -> Any:
         """`steps` samples on the way from each seed to the next, with both ends.
 
         The ends are the samples of `from_seeds`, and one that two legs share comes once.
@@ -59,7 +79,7 @@ class SeededSource:
         self._check_count(count)
         places = np.linspace(0, len(ends) - 1, count)
         legs = np.minimum(places.astype(int), len(ends) - 2)
-        return self.between(ends[legs], ends[legs + 1], places - legs, where)
+        return self.truncated(truncation).between(ends[legs], ends[legs + 1], places - legs, where)
 
     def between(self, first: Any, second: Any, shares: Any, where: Any = None) -> Any:
         """For each pair of seeds, the sample that lies this share of the way."""
@@ -125,6 +145,21 @@ class SeededSource:
             raise ValueError(f"{count:,} samples are too many for one call: the limit is {most:,}.")
 
 
+class _Truncated(SeededSource):
+    """Draws each sample as the start of the way from its seed, where truncation can be given."""
+
+    def __init__(self, source: SeededSource, between: Callable, truncation: float) -> None:
+        def with_truncation(first: np.ndarray, *others: np.ndarray) -> dict[str, tf.Tensor]:
+            return between(first, *others, np.full(len(first), truncation, np.float32))
+
+        def generate(seeds: np.ndarray, given: np.ndarray | None = None) -> dict[str, tf.Tensor]:
+            given = np.tile(self.units.unasked(), (len(seeds), 1)) if given is None else given
+            return with_truncation(seeds, seeds, np.zeros(len(seeds), np.float32), given)
+
+        self.units, self._between = source.units, with_truncation
+        self._generate = self._generate_given = generate
+
+
 class GeneratorSource(SeededSource):
     """Samples from a Keras generator. `kgan.Sampler` describes the arguments."""
 
@@ -153,6 +188,24 @@ class GeneratorSource(SeededSource):
         self._generate = devices.traced(lambda s: generate(s), [seeds])
         self._generate_given = devices.traced(generate, [seeds, given])
         self._between = generation.between(generator, self.units)
+        if self.units.has_smooth_latents:
+            self._truncated_between = generation.between(generator, self.units, truncates=True)
+        latents = tf.TensorSpec([None, self.noise_size])
+        from_latents = functools.partial(generation.samples, generator, self.units)
+        self._from_latents = devices.traced(from_latents, [latents, given])
+
+    def from_latents(self, latents: Any, where: Any = None) -> Any:
+        """One sample for each row of noise, such as `project` or an export's `latents` gives."""
+        latents = np.asarray(latents, np.float32)
+        if latents.shape[1:] != (self.noise_size,) or not len(latents):
+            raise ValueError(
+                f"`latents` must have the shape (n, {self.noise_size}), but has {latents.shape}."
+            )
+        _checks.array(latents, "`latents`")
+        self._check_count(len(latents))
+        given = self.units.conditions(where) if where else self.units.unasked()
+        rows = np.tile(given, (len(latents), 1))
+        return self.units.collect(self._in_chunks(self._from_latents, latents, rows))
 
 
 def _checked(seeds: Iterable[int]) -> np.ndarray:

@@ -3,7 +3,7 @@
 import { element } from "./elements.js";
 
 const part = (id) => document.getElementById(id);
-const FIELDS = ["first", "from", "to", "slider", "count"];
+const FIELDS = ["first", "from", "to", "slider", "count", "truncation"];
 const EMPTY = "(empty)";
 const faults = new Map();
 let model, followed, view, samples, nextEnd = "from", unanswered = 0;
@@ -82,14 +82,21 @@ function action(work) {
 
 const given = () => JSON.stringify(Object.fromEntries(conditions()));
 
+const truncation = () => (model.can_truncate ? Number(part("truncation").value) : 1);
+
+// What every request for samples says.
+const common = () => ({ version: model.version, given: given(), truncation: truncation() });
+
 function shown() {
   const first = seedIn("first"), length = Math.min(view.count, model.most_rows);
   return Array.from({ length }, (_, i) => BigInt.asIntN(64, first + BigInt(i)));
 }
 
 function curlLine(seeds, where) {
-  const signature = view.signature(where);
-  const rows = seeds.map((seed) => (where ? `{"seeds": ${seed}, "where": ${JSON.stringify(where)}}` : seed));
+  const isTruncated = truncation() !== 1, signature = view.signature(where, isTruncated);
+  const others = isTruncated ? [`"truncation": ${truncation()}`] : [];
+  if (where || (isTruncated && model.controls.length)) others.push(`"where": ${JSON.stringify(where)}`);
+  const rows = seeds.map((seed) => (others.length ? `{"seeds": ${seed}, ${others.join(", ")}}` : seed));
   const body = `{${signature ? `"signature_name": "${signature}", ` : ""}"instances": [${rows.join(", ")}]}`;
   const url = new URL(`v1/models/${encodeURIComponent(model.name)}/versions/${model.version}:predict`, location.href);
   const quoted = (text) => `'${text.replaceAll("'", "'\\''")}'`;
@@ -110,13 +117,14 @@ const showBetween = action(async () => {
     button.ariaPressed = ["from", "to"].some((id) => part(id).value.trim() === button.value);
   }
   const { version } = model;
-  const query = { version, given: given(), from: seedIn("from"), to: seedIn("to"), at: part("slider").value };
+  const query = { ...common(), from: seedIn("from"), to: seedIn("to"), at: part("slider").value };
   const sample = await (await ask("between.json", query)).json();
   if (version === model.version && samples) part("between").replaceChildren(view.drawOne(sample, samples));
 });
 
 const showSamples = action(async () => {
-  const { name, version } = model, seeds = shown(), query = { version, given: given() };
+  const { name, version } = model, seeds = shown(), query = common();
+  part("truncation-value").value = truncation();
   const answer = await (await ask("samples.json", { ...query, first: seeds[0], count: seeds.length })).json();
   const line = curlLine(seeds, await (await ask("where.json", query)).json());
   if (version !== model.version) return;
@@ -152,14 +160,15 @@ const follow = action(async () => {
   Object.assign(part("privacy"), { textContent: model.privacy ?? "", hidden: !model.privacy });
   part("count").value ||= view.count;
   part("where").replaceChildren(...model.controls.map((each) => control(each, state)));
+  part("truncating").hidden = !model.can_truncate;
   part("asking").hidden = !model.controls.length;
   part("asking").open ||= model.controls.length < 4 || conditions().length > 0;
   showSamples();
 });
 
 async function save() {
-  const { name, version, suffix } = model, first = seedIn("first");
-  const response = await ask("download", { version, given: given(), first, count: part("count").value.trim() });
+  const { name, suffix } = model, first = seedIn("first");
+  const response = await ask("download", { ...common(), first, count: part("count").value.trim() });
   const href = URL.createObjectURL(await response.blob());
   element("a", { href, download: `${name}-${first}${suffix}` }).click();
   setTimeout(() => URL.revokeObjectURL(href), 60_000);
@@ -176,7 +185,7 @@ window.onhashchange = recall;
 document.onchange = remember;
 // A failed download is not tried again by itself, so its message goes with the user's next step.
 for (const event of ["input", "click"]) document.addEventListener(event, () => faults.delete(save) && showFaults());
-part("first").onchange = part("where").onchange = showSamples;
+part("first").onchange = part("truncation").oninput = part("where").onchange = showSamples;
 part("new").onclick = () => {
   part("first").value = Math.floor(Math.random() * 1e9);
   remember();
