@@ -19,6 +19,7 @@ from keras_kgan.modality.examples import Data
 from keras_kgan.reading import DataSettings
 
 _SHEET_PIXELS, _RESIZED_AT_ONCE = 2**26, 1024
+_LEAST_KEPT, _FEW_PICTURES = 0.9, 2000
 
 
 def _folder(source: Any) -> Path | None:
@@ -42,7 +43,7 @@ def _resized(array: np.ndarray, size: tuple[int, int], fit: str) -> np.ndarray:
 
 class Pictures(Modality):
     name, recipes, judge = "images", ("mmdgan-pretrained", "mmdgan-staged"), PicturesJudge
-    settings = ("split", "labels", "value_range", "size", "fit", "alpha")
+    settings = ("split", "labels", "value_range", "size", "fit", "alpha", "encoding")
     usual_count, suffixes, download_suffix = 64, (".png", ".npy", ".gif", ""), ".png"
     view = Path(__file__).with_name("view.js")
 
@@ -52,7 +53,7 @@ class Pictures(Modality):
             return tfds.load(source.removeprefix("tfds:"), settings)
         if path := _folder(source):
             how = settings.size, settings.alpha, settings.fit, settings.value_range
-            source = folders.read_images(path, *how)
+            source = folders.read_images(path, *how, labels=settings.labels is None)
         return _of_bytes(source) if isinstance(source, folders.Images) else None
 
     @classmethod
@@ -72,14 +73,40 @@ class Pictures(Modality):
     def read_like(self, source: Any, settings: DataSettings) -> Data | None:
         if (path := _folder(source)) is None:
             return None
-        shape = self.units.network_shape
-        return _of_bytes(folders.read_images_like(path, shape, settings.fit, settings.value_range))
+        how = settings.fit, settings.value_range, settings.labels is None
+        return _of_bytes(folders.read_images_like(path, self.units.network_shape, *how))
 
     def fine_tuning(self, settings: DataSettings) -> DataSettings:
         return settings.model_copy(update={"size": settings.size or list(self.units.shape[:2])})
 
+    def tuned_units(self, settings: DataSettings) -> Any:
+        shape = [*reading.sides(settings.size), *self.units.shape[2:]]
+        return codecs.Codec.from_config(self.units.config() | {"shape": shape})
+
     def tuning_recipes(self, generator: Any) -> Sequence[str]:
         return self.recipes if prior.parts(generator) else ("mmdgan-images",)
+
+    def remarks(self, data: Data, settings: DataSettings) -> list[str]:
+        lines, (height, width) = [], data.shape[:2]
+        names, aspect = (getattr(data.examples, each, None) for each in ("names", "aspect"))
+        if names and data.labels is not None:
+            rows = sorted({0, 1, min(2, data.count - 1), data.count - 1})
+            pairs = ", ".join(f"{names[row]} is {data.labels[row]}" for row in rows)
+            lines.append(f"  The first pictures and the last: {pairs}.")
+        kept = min(aspect * height / width, width / height / aspect) if aspect else 1
+        if aspect and kept < _LEAST_KEPT and settings.fit == "crop":
+            sides = ",".join(map(str, folders.sides_for(height * width, aspect)))
+            lines.append(
+                f"  A usual picture loses {1 - kept:.0%} to the crop. --set data.size=[{sides}] "
+                "keeps its shape."
+            )
+        if data.count < _FEW_PICTURES:
+            lines.append(
+                f"  From {data.count:,} pictures, expect their colours, textures and layout, with "
+                "distorted details. Only pictures of one kind, framed alike, give things that can "
+                "be named."
+            )
+        return lines
 
     def picture(self, samples: np.ndarray, real: Any = None) -> Any:
         return sheets.sheet(sheets.as_pixels(samples, self.units))

@@ -90,6 +90,10 @@ class Modality:
         """How to read data like this model's to train it further, or `None` for afresh."""
         return settings
 
+    def tuned_units(self, settings: DataSettings) -> Any:
+        """The units in which this model is trained further, on data that is read in this way."""
+        return self.units
+
     def tuning_recipes(self, generator: Any) -> Sequence[str]:
         """The `recipes` that can train this model further."""
         return self.recipes
@@ -99,6 +103,10 @@ class Modality:
 
     def notice(self) -> list[str]:
         """What else was found in the data."""
+        return []
+
+    def remarks(self, data: Data, settings: DataSettings) -> list[str]:
+        """What the user should know of these examples, before training on them."""
         return []
 
     def cells_digest(self, examples: Any) -> str | None:

@@ -34,6 +34,7 @@ class RunFolder:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.preset, self.report = path / "preset", path / "report.html"
+        self.sheets = path / "samples"
         self._recipe = path / "recipe.json"
         self._stats = path / "stats.jsonl"
         self._measurements = path / "measurements.json"
@@ -85,7 +86,7 @@ class RunFolder:
                 self._lock.acquire()
         except filelock.Timeout:
             raise ValueError(f"Another process is training in {self.path}.") from None
-        for folder in (self.path, self.preset, self._checkpoints):
+        for folder in (self.path, self.preset, self.sheets, self._checkpoints):
             for partial in folder.glob(f"{_files.PARTIAL}*"):
                 if partial.is_file():
                     partial.unlink()

@@ -2,12 +2,17 @@
 
 import math
 
+import psutil
+
 from keras_kgan import devices
 from keras_kgan.core.feeding import labelling
 from keras_kgan.recipes import schema
 from keras_kgan.training.cluster import Cluster
 from keras_kgan.training.plan import Plan
+from keras_kgan.training.timing import Pace
 
+# What fitting a prior and saving add to the memory that steps take.
+_LATER_BYTES = 2**28
 _EXACT = "  Runs repeat exactly."
 _FAST = "  Speed comes first, so a resumed run differs in its last digits. --exact changes that."
 
@@ -20,6 +25,7 @@ def announcement(plan: Plan, cluster: Cluster) -> list[str]:
         f"Found {plan.summary} in {plan.recipe.data.source}.",
         *plan.modality.notice(),
         *_about_labels(plan),
+        *plan.modality.remarks(plan.data, plan.recipe.data),
         *plan.remarks,
         f"Recipe: {plan.name}{few}, on {devices.description(replicas)}.",
         *_about_size(plan),
@@ -31,6 +37,18 @@ def announcement(plan: Plan, cluster: Cluster) -> list[str]:
     if warning := devices.unseen_gpu_warning():
         lines.append(f"Warning: {warning}")
     return lines
+
+
+def outlook(plan: Plan, pace: Pace) -> str:
+    """What a run will do, and its time and memory, once each of its stages has been tried."""
+    gan, steps, first = plan.gan, plan.recipe.steps, min(plan.first_stage_steps, plan.recipe.steps)
+    work = f"{first:,} steps of an autoencoder, then {steps - first:,} of the GAN"
+    seconds = pace.seconds(plan, gan.schedule.batches(steps)) - pace.seconds(plan, gan.batches_done)
+    memory = psutil.Process().memory_info().rss + _LATER_BYTES
+    return (
+        f"Plan: {work if first else f'{steps:,} steps'}. About {seconds / 60:.1f} minutes are "
+        f"left, in about {memory / 2**30:.1f} GiB of memory."
+    )
 
 
 def _about_size(plan: Plan) -> list[str]:

@@ -1,5 +1,7 @@
 """The callback that logs, saves and shows a run."""
 
+import functools
+import shutil
 import signal
 import sys
 import threading
@@ -12,13 +14,14 @@ import numpy as np
 import tensorflow as tf
 import tqdm
 
+from keras_kgan import _files
 from keras_kgan.core.kernels import discrepancy
 from keras_kgan.modality import plots
 from keras_kgan.runs.folder import RunFolder
 from keras_kgan.training import curves, records
 from keras_kgan.training.cluster import Cluster
 from keras_kgan.training.plan import Plan
-from keras_kgan.training.timing import Clock
+from keras_kgan.training.timing import Clock, Pace
 
 _SIGNALS = signal.SIGINT, signal.SIGTERM
 _VALIDATIONS = 20
@@ -36,10 +39,18 @@ class Monitor(keras.callbacks.Callback):
     """
 
     def __init__(
-        self, folder: RunFolder, cluster: Cluster, plan: Plan, clock: Clock, save_seconds: float
+        self,
+        folder: RunFolder,
+        cluster: Cluster,
+        plan: Plan,
+        clock: Clock,
+        save_seconds: float,
+        pace: Pace,
     ) -> None:
         super().__init__()
         self._folder, self._cluster, self._plan, self._clock = folder, cluster, plan, clock
+        # The bar counts expected seconds, since a step of one stage may cost ten of another.
+        self._expected = functools.partial(pace.seconds, plan)
         self._checkpoint_seconds, self.stopped_by = save_seconds, 0
         self._modality, self._real = plan.modality, plan.data.some(plan.modality.usual_count)
         self._held_out = plan.validation.some(_VALIDATION_ROWS) if plan.validation else None
@@ -61,8 +72,9 @@ class Monitor(keras.callbacks.Callback):
             # It only reads weights, so the run stays exact. A fault shows again at the first save.
             self._background.submit(self.model.live_sampler().sample, 1)
         self._bar = tqdm.tqdm(
-            total=self._total,
-            initial=self._batches,
+            total=self._expected(self._total),
+            initial=self._expected(self._batches),
+            smoothing=0.05,
             disable=not self._cluster.is_chief,
             mininterval=0.5 if sys.stderr.isatty() else 20,
             maxinterval=60,
@@ -111,9 +123,11 @@ class Monitor(keras.callbacks.Callback):
         self._folder.log(place | {"seconds": round(self._seconds, 2)} | losses)
         steps = self._clock.steps
         status = f"step {place['step']:,} of {steps:,}, loss {losses['loss']:.4g}"
-        self._bar.total = max(self.model.schedule.batches(steps), self._batches)
+        if first := self._plan.first_stage_steps:
+            status = f"{'autoencoder' if place['step'] <= first else 'GAN'}, {status}"
+        self._bar.total = self._expected(max(self.model.schedule.batches(steps), self._batches))
         self._bar.set_postfix_str(status, refresh=False)
-        self._bar.update(self._batches - before)
+        self._bar.update(self._expected(self._batches) - self._bar.n)
 
     def _validation_loss(self, held_out: np.ndarray) -> float:
         sampler = self.model.live_sampler()
@@ -145,6 +159,9 @@ class Monitor(keras.callbacks.Callback):
         sampler = self._sampler(rows[-1]["seconds"] if rows else 0.0)
         sampler.save_to_preset(self._folder.preset)
         samples = sampler.from_seeds(range(self._modality.usual_count))
-        plots.save(self._modality.picture(samples, self._real), self._folder.path / "samples.png")
+        latest = self._folder.path / "samples.png"
+        plots.save(self._modality.picture(samples, self._real), latest)
+        with _files.replacing(self._folder.sheets / f"step-{self.model.step:08d}.png") as partial:
+            shutil.copyfile(latest, partial)
         if rows:
             curves.save(rows, self._folder.path / "losses.png")

@@ -1,6 +1,7 @@
 """What a run will do. A plan does not change: one of another length is a new plan."""
 
 import dataclasses
+import math
 from collections.abc import Sequence
 from typing import Any, Self
 
@@ -58,6 +59,12 @@ class Plan:
     @property
     def summary(self) -> str:
         return self.modality.summary(self.data.count)
+
+    @property
+    def first_stage_steps(self) -> int:
+        """Where a first stage ends, which is between two calls of the training function."""
+        calls = self.gan.first_stage_share * self.schedule_steps / self.recipe.batches_per_call
+        return math.ceil(calls) * self.recipe.batches_per_call
 
     def ending_at(self, steps: int) -> Self:
         """This plan with another length, and the same schedules."""

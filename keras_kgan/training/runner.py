@@ -44,23 +44,35 @@ def train(request: Request, say: Say, started: float) -> Plan:
             say(line)
         if request.dry_run:
             return plan
-        deadline = None
+        deadline, pace = None, None
         if stored is None:
             if request.minutes is not None:
-                steps, deadline = timing.steps_in(request, started, plan, cluster)
+                steps, deadline, pace = timing.steps_in(request, started, plan, cluster)
                 plan = timing.scheduled(plan, steps)
             cluster.on_chief(folder.claim)
             claim.callback(folder.release)
             cluster.on_chief(folder.check_still_free)
         elif request.minutes is not None:
             plan = timing.extended(plan, request.minutes, cluster.on_chief(folder.stats))
+        if pace is None and timing.is_worth_timing(plan):
+            pace = timing.pace(plan, cluster)
         resuming.restore(plan, folder, cluster, say)
-        _fit(plan, folder, cluster, request.checkpoint_seconds, say, deadline)
+        if pace is not None:
+            say(announcing.outlook(plan, pace))
+        _fit(
+            plan, folder, cluster, request.checkpoint_seconds, say, deadline, pace or timing.Pace()
+        )
     return plan
 
 
 def _fit(
-    plan: Plan, folder: RunFolder, cluster: Cluster, every: float, say: Say, deadline: float | None
+    plan: Plan,
+    folder: RunFolder,
+    cluster: Cluster,
+    every: float,
+    say: Say,
+    deadline: float | None,
+    pace: timing.Pace,
 ) -> None:
     """Trains to the plan's end or the deadline, and saves `every` so many seconds."""
 
@@ -69,7 +81,7 @@ def _fit(
             folder.write_recipe(records.record(plan.ending_at(steps)))
 
     gan, clock = plan.gan, timing.Clock(deadline, plan, cluster, record)
-    monitor = Monitor(folder, cluster, plan, clock, every)
+    monitor = Monitor(folder, cluster, plan, clock, every, pace)
     most = plan.recipe.steps if deadline is None else int(timing.MOST * plan.recipe.steps)
     done = gan.batches_done
     left = gan.schedule.batches(most) - done

@@ -5,7 +5,7 @@ import dataclasses
 import time
 import warnings
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import keras
 import numpy as np
@@ -19,21 +19,38 @@ from keras_kgan.training.plan import Plan
 # What the log, a method's own checks and leaving the process take of the time.
 _TRAINING_SHARE, _LEAVING_SECONDS, _PRIOR_SECONDS = 0.94, 1.0, 3.0
 _WRITING_SECONDS = 0.3
+_TIMED_SHARE, _MOST_TIMED_SECONDS, _LEAST_TIMED_STEPS = 0.01, 10.0, 200
 # A machine's speed changes, so the clock ends a run: after this share of its last stage at the
 # earliest, and at this multiple of its planned steps at the latest.
 _LEAST, MOST = 0.75, 1.5
 
 
-def steps_in(request: Request, started: float, plan: Plan, cluster: Cluster) -> tuple[int, float]:
-    """The steps that fit, and the moment at which they should be done.
+class Pace(NamedTuple):
+    """The seconds that a batch takes in a model's first stage and in its last."""
 
-    It times some calls and one set of samples, and puts the model back as it was. All that is
-    compiled on the way serves the run.
+    first: float = 1.0
+    last: float = 1.0
+
+    def seconds(self, plan: Plan, batches: int) -> float:
+        """How long a run takes to get so far."""
+        in_first = min(batches, plan.first_stage_steps)
+        return self.first * in_first + self.last * (batches - in_first)
+
+
+def is_worth_timing(plan: Plan) -> bool:
+    """Whether the stages differ in cost, in a run so long that its user wants to know."""
+    return bool(plan.gan.first_stage_share) and plan.recipe.steps >= _LEAST_TIMED_STEPS
+
+
+def pace(plan: Plan, cluster: Cluster, seconds: float = 0.0) -> Pace:
+    """Times some calls of each stage, for about so long, and puts the model back as it was.
+
+    All that is compiled on the way serves the run, and a run that is too large fails here.
     """
-    gan, first_share = plan.gan, plan.gan.first_stage_share
-    seconds = 60 * (request.minutes or 0)
+    gan = plan.gan
+    gan.prepare(plan.data.examples, plan.data.labels)
     variables = gan.state_variables()
-    first = [each.numpy() for each in variables]
+    before = [each.numpy() for each in variables]
     # Far from the start, and past any warm-up, steps cost what most of them will.
     gan.seek(1001)
 
@@ -42,20 +59,29 @@ def steps_in(request: Request, started: float, plan: Plan, cluster: Cluster) -> 
 
         def tick() -> None:
             times.append(time.monotonic())
-            enough = len(times) > 2 and times[-1] - times[0] > min(seconds / 40, 10)
-            gan.stop_training = cluster.anyone(enough)
+            gan.stop_training = cluster.anyone(len(times) > 2 and times[-1] - times[0] > seconds)
 
         batches = plan.batches(0)
         gan.fit(batches, steps_per_epoch=10**9, callbacks=Exactly([AfterEachCall(tick)]), verbose=0)
         return float(np.median(np.diff(times))) / plan.recipe.batches_per_call
 
-    rate = 1 / batch_seconds()
-    if first_share:
+    first = last = batch_seconds()
+    if gan.first_stage_share:
         gan.skip_first_stage()
-        rate = 1 / (first_share / rate + (1 - first_share) * batch_seconds())
-    saving = plan.modality.saving_seconds or _saving_seconds(plan)
-    for variable, value in zip(variables, first, strict=True):
+        last = batch_seconds()
+    for variable, value in zip(variables, before, strict=True):
         variable.assign(value)
+    return Pace(first, last)
+
+
+def steps_in(
+    request: Request, started: float, plan: Plan, cluster: Cluster
+) -> tuple[int, float, Pace]:
+    """The steps that fit, the moment at which they should be done, and their pace."""
+    gan, first_share, seconds = plan.gan, plan.gan.first_stage_share, 60 * (request.minutes or 0)
+    timed = pace(plan, cluster, min(seconds * _TIMED_SHARE, _MOST_TIMED_SECONDS))
+    rate = 1 / (first_share * timed.first + (1 - first_share) * timed.last)
+    saving = plan.modality.saving_seconds or _saving_seconds(plan)
 
     now = time.monotonic()
     deadline = max(started + seconds - saving - _LEAVING_SECONDS, now + seconds / 4)
@@ -70,7 +96,7 @@ def steps_in(request: Request, started: float, plan: Plan, cluster: Cluster) -> 
             f"The first step alone, of {gan.schedule.batches(1):,} batches, needs more than "
             "--minutes gives. Give more time, or shorten the recipe's pretraining or warm-up."
         )
-    return steps, deadline
+    return steps, deadline, timed
 
 
 def _saving_seconds(plan: Plan) -> float:
