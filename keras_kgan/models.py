@@ -1,6 +1,8 @@
 """The GANs, their baselines, and the schedules of their updates."""
 
 from keras_kgan.core.models.autoencoding import Autoencoding
+from keras_kgan.core.models.bank_mmdgan import BankMMDGAN
+from keras_kgan.core.models.bank_okgan import BankOKGAN
 from keras_kgan.core.models.baselines import pacgan, wgan
 from keras_kgan.core.models.gan import GAN
 from keras_kgan.core.models.gmmn import GMMN
@@ -19,6 +21,8 @@ __all__ = [
     "OKGAN",
     "Alternating",
     "Autoencoding",
+    "BankMMDGAN",
+    "BankOKGAN",
     "ClassifierFirst",
     "Columnwise",
     "Drifting",

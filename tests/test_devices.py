@@ -83,6 +83,7 @@ def test_on_a_card_the_default_recipe_is_one_program_in_mixed_precision(name, ha
     recipe = schema.load("mmdgan-pretrained", ["batch_size=4", "model.generator.width=4"])
     gan, _ = parts.build(recipe, sources.load(DataSettings(), pictures), 10)
     assert gan.jit_compile
+    gan.prepare(pictures)
     step = tf.function(gan.train_step, jit_compile=True, autograph=False)
     program = step.experimental_get_compiler_ir(gan.units.encode(pictures[:4]))(stage="hlo")
     types = re.findall(r"= (\w+)\[\S* convolution\(", program)

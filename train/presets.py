@@ -66,7 +66,7 @@ def clothes(method: str, limits: str, *arguments: str, first_stage: tuple[str, .
 
 def cifar10(method: str) -> Preset:
     return Preset(
-        f"{method}-pretrained",
+        common.maps_recipe(method),
         "cifar10.npy",
         "cifar10-held-out.npy",
         "32×32 colour pictures of animals and vehicles, by label.",
@@ -146,7 +146,7 @@ PRESETS = {
         ("--minutes=5",),
     ),
     "mmdgan-fashion-mnist-labelled": Preset(
-        "mmdgan-pretrained",
+        common.maps_recipe("mmdgan"),
         "clothes.npy",
         "clothes-held-out.npy",
         "28×28 grey pictures of clothes, shoes and bags, by label.",

@@ -14,12 +14,14 @@ class Job(NamedTuple):
         is_colour: Whether they are pictures with 3 or 4 channels.
         teraflop: The work that the run can do, from `work`.
         minutes: The time that was asked for, or 0.
+        has_preset: Whether it begins from a trained generator.
     """
 
     examples: float = math.inf
     is_colour: bool = False
     teraflop: float = 0.0
     minutes: float = 0.0
+    has_preset: bool = False
 
 
 class Needs(Strict):
@@ -28,10 +30,11 @@ class Needs(Strict):
     examples: int = 0
     colour: bool = False
     teraflop: float = 0.0
+    preset: bool = False
 
     def are_met_by(self, job: Job) -> bool:
-        has_the_colour = job.is_colour or not self.colour
-        return has_the_colour and job.examples >= self.examples and job.teraflop >= self.teraflop
+        is_of_the_kind = job.is_colour >= self.colour and job.has_preset >= self.preset
+        return is_of_the_kind and job.examples >= self.examples and job.teraflop >= self.teraflop
 
 
 # A run of so many steps is sized like one of a minute.

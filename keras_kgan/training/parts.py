@@ -14,6 +14,7 @@ from keras_kgan.core.models.base import GenerativeModel
 from keras_kgan.core.models.muon import Muon
 from keras_kgan.core.models.schedules import Update
 from keras_kgan.core.sampling import labelled
+from keras_kgan.images.networks import modulated
 from keras_kgan.modality.examples import Data
 from keras_kgan.recipes.schema import Recipe
 from keras_kgan.sampler import Sampler
@@ -50,18 +51,26 @@ def muon(learning_rate: Rate, momentum: float = 0.9) -> keras.Optimizer:
     return Muon(_rate(learning_rate), _checks.number("momentum", momentum, 0, 0.99999), 0.99)
 
 
-def pretrained(preset: str, labels: Sequence[str] = ()) -> keras.Model:
+def pretrained(preset: str, labels: Sequence[str] = (), shape: Sequence[int] = ()) -> keras.Model:
     """The generator of anything that `Sampler.from_preset` takes, to train further.
 
-    A `residual_generator` gets a new prior unless the data's `labels` are its own.
+    One of pictures is grown to the data's `shape`. One with a prior gets the data's `labels`,
+    unless they are among its own.
     """
-    generator = Sampler.from_preset(preset).generator
-    if not (found := priors.parts(generator)) or not found[0].labels:
-        return generator
+    sampler = Sampler.from_preset(preset)
+    generator, found = sampler.generator, priors.parts(sampler.generator)
+    grows = len(shape) == 3 and tuple(shape) != sampler.units.network_shape
+    if found is None:
+        return modulated.grown(generator, shape) if grows else generator
     prior, decoder = found
     if labels and set(labels) <= set(labelled.by_name_or_number(prior.labels)):
+        labels = prior.labels
+    if tuple(labels) == tuple(prior.labels) and not grows:
         return generator
-    return priors.with_prior(decoder, prior.components, labels)
+    decoder = modulated.grown(decoder, shape) if grows else decoder
+    generator = priors.with_prior(decoder, prior.components + len(prior.labels), labels)
+    generator.layers[-2].take_over(prior)
+    return generator
 
 
 def _with_presets_code_size(model: dict[str, Any]) -> dict[str, Any]:

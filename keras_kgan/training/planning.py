@@ -14,7 +14,7 @@ from keras_kgan.core.sampling.codecs import Codec
 from keras_kgan.modality.examples import Data
 from keras_kgan.recipes import migrations, schema, sizes
 from keras_kgan.runs.request import Request
-from keras_kgan.training import choosing, parts, resuming
+from keras_kgan.training import choosing, earlier_readings, parts, resuming
 from keras_kgan.training.cluster import Cluster
 from keras_kgan.training.plan import Plan
 
@@ -26,6 +26,9 @@ def plan(
     is_repeat = stored is not None and resuming.repeats(request, stored)
     data, recipes = choosing.data_and_recipes(request, units, stored if is_repeat else None)
     if stored is not None:
+        if units is not None:
+            settings, fingerprint = schema.stored(stored).data, stored["run"]["data_fingerprint"]
+            data = earlier_readings.matching(data, settings, units, fingerprint)
         made = _continued(request, cluster, data, stored, is_repeat)
     else:
         made = _begun(request, cluster, data, [request.recipe] if request.recipe else recipes)
@@ -70,7 +73,7 @@ def _built(
 
 def _job(request: Request, cluster: Cluster, data: Data, name: str) -> sizes.Job:
     """What the size of a new run is chosen for."""
-    job = sizes.Job(data.count, data.is_colour, minutes=request.minutes or 0)
+    job = sizes.Job(data.count, data.is_colour, 0, request.minutes or 0, request.start is not None)
     if not any(each.teraflop for each in schema.size_needs(name).values()):
         return job
     lengths = request.overrides("steps=")
@@ -83,7 +86,8 @@ def _job(request: Request, cluster: Cluster, data: Data, name: str) -> sizes.Job
 def _as_it_began(request: Request, data: Data, name: str, stored: dict[str, Any]) -> schema.Recipe:
     """The request's recipe, with what the stored run's machine decided: its size and precision."""
     minutes = stored["run"].get("minutes") or 0
-    job = sizes.Job(data.count, data.is_colour, migrations.teraflop_of_run(minutes), minutes)
+    work, has_preset = migrations.teraflop_of_run(minutes), request.start is not None
+    job = sizes.Job(data.count, data.is_colour, work, minutes, has_preset)
     size = [f"size={stored['size']}"] if stored.get("size") in schema.size_needs(name) else []
     recipe = schema.load(name, [*size, *_overrides(request)], job)
     if recipe.precision == "auto":

@@ -54,7 +54,7 @@ def folder(tmp_path_factory):
 
 
 def test_the_default_recipe_learns_each_label_and_their_shares(folder):
-    assert_bars_are_learned(kgan.Sampler.from_preset(folder / "run"), "MMDGAN")
+    assert_bars_are_learned(kgan.Sampler.from_preset(folder / "run"), "BankMMDGAN")
 
 
 @pytest.mark.slow
@@ -97,11 +97,14 @@ def test_a_labelled_preset_is_tuned_on_pictures_with_other_labels_or_none(folder
         start=str(folder / "run"),
         examples=bars(16)[0],
         given_labels=labels,
-        settings=["model.first_stage.encoder.features=7"],
         dry_run=True,
     )
     plan = runner.train(request, print, 0)
-    assert plan.name == "mmdgan-pretrained"
+    assert (plan.name, plan.gan.first_stage, plan.gan.match_prior) == (
+        "mmdgan-pretrained",
+        None,
+        True,
+    )
     assert getattr(plan.gan.units, "labels", None) == (labels and labels[:2])
     for one, other in zip(
         *(each.generator.trainable_weights for each in (start, plan.gan)), strict=True

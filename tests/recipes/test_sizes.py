@@ -49,20 +49,20 @@ def test_the_size_follows_from_the_work(name, device, count, shape, length, size
     assert chosen(name, count, shape, **length).size == size
 
 
-@pytest.mark.parametrize(("name", "part"), [("mmdgan", "loss"), ("okgan", "critic")])
-def test_batch_width_and_steps_grow_with_the_size(name, part):
+@pytest.mark.parametrize("name", ["mmdgan", "okgan"])
+def test_batch_width_and_steps_grow_with_the_size(name):
     names = ["small", "medium", "large", "huge"]
     recipes = [schema.load(f"{name}-pretrained", [f"size={each}"]) for each in names]
     rows = np.array([(r.batch_size, r.model["generator"]["width"], r.steps) for r in recipes])
     assert (np.diff(rows, axis=0) >= 0).all() and (rows[-1] >= 4 * rows[0]).all()
-    assert [r.model[part]["encoder"].get("whiten", False) for r in recipes] == [False, *[True] * 3]
+    assert all(r.batch_size <= r.model["real_rows"] <= r.model["bank"] for r in recipes)
 
 
 def test_a_size_is_named_in_a_setting_or_a_file_and_a_wrong_one_is_refused():
     Path("mine.json").write_text('{"extends": "mmdgan-pretrained", "size": "huge", "steps": 7}')
     own = schema.load("mine.json")
-    assert (own.size, own.batch_size, own.steps) == ("huge", 256, 7)
-    assert schema.load("mine.json", ["size=large"]).batch_size == 128
+    assert (own.size, own.batch_size, own.steps) == ("huge", 128, 7)
+    assert schema.load("mine.json", ["size=large"]).batch_size == 64
     with pytest.raises(ValueError, match="Did you mean 'large'"):
         schema.load("mine.json", ["size=larg"])
     with pytest.raises(ValueError, match="has no `sizes`"):
@@ -98,7 +98,7 @@ def test_a_run_on_a_card_says_what_it_chose(card, capsys):
     assert run(["train", "--data", "pictures.npy", "--minutes=5", "--out", "run", "--dry-run"]) == 0
     recipe, said = capsys.readouterr()
     assert json.loads(recipe)["precision"] == "mixed_bfloat16"
-    assert "on the H100" in said and "Size: tiny-wide" in said and "batches of 128" in said
+    assert "on the H100" in said and "Size: tiny-wide" in said and "batches of 64" in said
     assert "mixed_bfloat16, and a step is one XLA program" in said
 
 
@@ -119,4 +119,4 @@ def test_colour_pictures_get_their_own_settings():
     sizes = "tiny-grey", "tiny"
     grey, colour = (schema.load("okgan-pretrained", [f"size={each}"]) for each in sizes)
     rates = [each.generator_optimizer["learning_rate"]["start"] for each in (grey, colour)]
-    assert rates[0] < rates[1] and grey.model["critic"] == colour.model["critic"]
+    assert rates[0] < rates[1] and grey.model == colour.model

@@ -17,9 +17,9 @@ from keras_kgan.scoring import neighbours
 from train.benchmarks import cifar_scores, common, images, real_data
 
 RUNS = [
-    "mmdgan-pretrained:55:labels",
-    "okgan-pretrained:55:labels",
-    "mmdgan-pretrained:55",
+    "mmdgan-maps:55:labels",
+    "okgan-maps:55:labels",
+    "mmdgan-maps:55",
     "mmdgan-staged:55",
 ]
 SHOWN = 16
@@ -59,6 +59,8 @@ def main(*names: str) -> None:
         recipe, minutes, *has_labels = name.split(":")
         options = [f"--data={runs / 'cifar10.npy'}", f"--minutes={minutes}"]
         options += [f"--labels={runs / 'cifar10-labels.npy'}"] if has_labels else []
+        if recipe.endswith("-maps"):
+            recipe = common.maps_recipe(recipe.removesuffix("-maps"))
         run = common.train(recipe, runs / f"cifar10.{name.replace(':', '.')}", *options)
         sampler = kgan.Sampler.from_preset(run)
         labels = (

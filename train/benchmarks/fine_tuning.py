@@ -8,15 +8,12 @@ import numpy as np
 
 import keras_kgan as kgan
 from keras_kgan.images import sheets
-from keras_kgan.images.scoring import dino
+from keras_kgan.images.scoring import judging
 from keras_kgan.modality import plots
 from train.benchmarks import common, real_data
 
-COUNT, SCORED, SHOWN = 300, 500, 25
-FROM = "--from=mmdgan-cifar10"
-# Chosen on 300 trucks, which are not scored here.
-DIRECT = ["--set=model.first_stage=null", "--set=generator_optimizer.learning_rate.start=0.002"]
-STARTS = {"afresh": [], "fine-tuned": [FROM], "no autoencoder": [FROM, *DIRECT]}
+COUNT, SCORED, SHOWN = 300, 300, 25
+STARTS = {"afresh": [], "fine-tuned": ["--from=mmdgan-cifar10"]}
 
 
 def main() -> None:
@@ -28,20 +25,20 @@ def main() -> None:
         "horses": np.split(photos[labels == "horse"], [COUNT]),
         "emoji": [emoji[:COUNT], other_emoji],
     }
-    figure = plots.figure(7, 5)
+    figure = plots.figure(5, 5)
     panels = figure.subplots(len(sets), len(STARTS)).flat
-    print("| pictures | start | DINO distance | copying ratio |\n" + "|---" * 4 + "|")
+    print("| pictures | start | DINO | colour | copying ratio |\n" + "|---" * 5 + "|")
     for name, (training, held_out) in sets.items():
         data = runs / f"{name}-{COUNT}.npy"
         np.save(data, training)
-        real = dino.dino_features(held_out[:SCORED])
+        score = judging.scorer(held_out[:SCORED], None)
         for start, options in STARTS.items():
             run = runs / f"{name}-{COUNT}.{start.replace(' ', '-')}.{minutes:g}"
             common.train("mmdgan-pretrained", run, "--data", data, "--minutes", minutes, *options)
             made = kgan.Sampler.from_preset(run).from_seeds(range(SCORED))
-            distance = dino.distance(real, dino.dino_features(made))
+            distances = "{dino_distance:.0f} | {colour_distance:.0f}".format(**score(made))
             copying = kgan.metrics.copying_ratio(made, training, held_out[:SCORED])
-            print(f"| {name} | {start} | {distance:.0f} | {copying:.2f} |", flush=True)
+            print(f"| {name} | {start} | {distances} | {copying:.2f} |", flush=True)
             panel = next(panels)
             panel.imshow(sheets.sheet(made[:SHOWN]))
             panel.set_title(f"{name}, {start}", fontsize=10)

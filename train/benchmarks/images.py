@@ -1,10 +1,11 @@
 """Scores picture recipes after equal time, each through `kgan train --minutes`.
 
-An argument is SET:RECIPE:MINUTES, with any :KEY=VALUE after it, or SET:PRESET for a shipped one. By
-default they are those of the docs. A run's 500 samples are compared with up to 1,000 held-out ones.
-Run it on an idle machine. Finished runs are not made again.
+An argument is SET:RECIPE:MINUTES, with any :KEY=VALUE after it, or SET:PRESET for a shipped one or
+a run's folder. By default they are those of the docs. A run's samples are compared with as many
+held-out pictures. Run it on an idle machine. Finished runs are not made again.
 """
 
+import hashlib
 import itertools
 import json
 from pathlib import Path
@@ -15,36 +16,21 @@ from sklearn.linear_model import LogisticRegression
 
 import keras_kgan as kgan
 from keras_kgan.images import sheets
-from keras_kgan.images.scoring import dino
+from keras_kgan.images.scoring import colour, dino
 from keras_kgan.modality import plots
 from keras_kgan.recipes import schema
 from train.benchmarks import classifier, common, real_data
 
 RUNS = [
-    *(
-        f"{name}:{recipe}:2"
-        for name in ("clothes", "cifar10", "emoji-32")
-        for recipe in ("mmdgan-pretrained", "okgan-pretrained")
-    ),
-    *(
-        f"{name}:{run}"
-        for name in ("clothes", "cifar10")
-        for run in (
-            "mmdgan-pretrained:5",
-            "mmdgan-pretrained:2:model.loss.encoder.heads=0",
-            "okgan-pretrained:2:model.critic.budget=128",
-        )
-    ),
-    *(f"clothes:{name}:2" for name in ("mmdgan-staged", "dcgan")),
-    "clothes:mmdgan-fashion-mnist",
-    "emoji-200:mmdgan-pretrained:1",
-    "clipart:mmdgan-pretrained:2",
+    *(f"{name}:mmdgan-pretrained:5" for name in ("cifar10", "emoji-64", "faces", "clothes")),
+    "cifar10:okgan-pretrained:5",
 ]
 SAMPLES, JUDGED = 500, 2000
 
+_COUNT = flags.DEFINE_integer("count", 300, "How many pictures a side are scored.", 20)
 _SPLIT = flags.DEFINE_enum("split", "held-out", ["held-out", "validation"], "What to score on.")
 _SEEDS = flags.DEFINE_multi_integer("seed", [0], "A seed for the runs.")
-_CIFAR_LABELS = flags.DEFINE_bool("cifar-labels", False, "Also judge CIFAR-10's labels.")
+_LABELS = flags.DEFINE_bool("judge-labels", False, "Also judge the labels of clothes and CIFAR-10.")
 
 
 def dcgan_settings() -> list[str]:
@@ -69,9 +55,10 @@ def trained(
 ) -> tuple[kgan.Sampler, str]:
     """The generator, and a name for its files."""
     if minutes is None:
-        return kgan.Sampler.from_preset(recipe), f"{name}.{recipe}"
+        return kgan.Sampler.from_preset(recipe), f"{name}.{Path(recipe).name}"
     folder = runs / ".".join([name, recipe, minutes, str(seed), *settings])
     data = "--data", runs / f"{name}.npy", "--labels", runs / f"{name}-labels.npy"
+    data = data if data[-1].exists() else data[:2]
     if recipe == "dcgan":
         recipe, settings, data = "paper/dcgan-mnist", dcgan_settings() + settings, data[:2]
     common.train(recipe, folder, *data, "--minutes", minutes, "--seed", seed, settings=settings)
@@ -98,28 +85,44 @@ def dino_agreement(sampler: kgan.Sampler, runs: Path, name: str) -> float:
     return judge.score(dino.dino_features(asked), np.repeat(names, each))
 
 
-def scores(sampler: kgan.Sampler, name: str) -> list[str]:
-    runs, split = common.RUNS.value, _SPLIT.value
-    training, real = (np.load(runs / f"{name}{end}.npy") for end in ("", f"-{split}"))
-    made, known = sampler.sample(SAMPLES), runs / f"{name}-{split}-features.npz"
+def inception_features(pictures: np.ndarray) -> np.ndarray:
+    """Inception-v3's logits, less their mean and of length 1. No recipe trains on a relative."""
+    logits = kgan.metrics.Inception()(pictures)["logits"]
+    centred = logits - logits.mean(axis=1, keepdims=True)
+    return centred / np.linalg.norm(centred, axis=1, keepdims=True)
+
+
+def features(pictures: np.ndarray, runs: Path) -> list[np.ndarray]:
+    """Those of the DINO, Inception and colour distances. They are kept beside the runs."""
+    known = runs / f"features-{hashlib.sha256(pictures.tobytes()).hexdigest()[:12]}.npz"
     if not known.exists():
-        np.savez(known, *map(dino.dino_features, (real[: dino.COUNT], training[:SAMPLES])))
-    target, seen = np.load(known).values()
-    distances = (dino.distance(target, each) for each in (dino.dino_features(made), seen))
-    cells = [f"{sampler.metadata['step']:,}", *(f"{each:.1f}" for each in distances)]
-    cells.append(f"{kgan.metrics.copying_ratio(made, training, real[:SAMPLES]):.2f}")
+        judges = dino.dino_features, inception_features, colour.colour_features
+        np.savez(known, *(judge(pictures) for judge in judges))
+    return [*np.load(known).values()]
+
+
+def scores(sampler: kgan.Sampler, name: str) -> list[str]:
+    runs, count = common.RUNS.value, _COUNT.value
+    training, real = (np.load(runs / f"{name}{end}.npy") for end in ("", f"-{_SPLIT.value}"))
+    made, real = sampler.sample(count), np.random.default_rng(0).permutation(real)[:count]
+    pairs = [*zip(features(real, runs), features(made, runs), strict=True)]
+    cells = [f"{sampler.metadata['step']:,}", *(f"{dino.distance(*pair):.1f}" for pair in pairs)]
+    cells.append(f"{kgan.metrics.precision_recall(*pairs[0])[1]:.2f}")
+    cells.append(f"{kgan.metrics.copying_ratio(made, training, real):.2f}")
+    if not _LABELS.value:
+        return cells
     if name == "clothes" and sampler.units.signatures:
         judge = classifier.extractor(common.FASHION.value, runs / "classifier.keras")
         cells.append(f"{agreement(sampler, judge):.1%}")
-    elif name == "cifar10" and _CIFAR_LABELS.value:
+    elif name == "cifar10":
         cells.append(f"{dino_agreement(sampler, runs, name):.1%}")
     return cells
 
 
 def main(*names: str) -> None:
     runs = common.RUNS.value
-    print("| run | seed | steps | DINO distance | real | copying ratio | labels right |")
-    print("|---" * 7 + "|")
+    print("| run | seed | steps | DINO | Inception | colour | recall | copying | labels right |")
+    print("|---" * 9 + "|")
     for seed, run in itertools.product(_SEEDS.value, names or RUNS):
         name, *rest = run.split(":")
         if not (runs / f"{name}.npy").exists():
@@ -131,5 +134,10 @@ def main(*names: str) -> None:
 
 if __name__ == "__main__":
     common.run(
-        main, common.RUNS, common.CIFAR, common.CLIPART, required=[common.FASHION, common.EMOJI]
+        main,
+        common.RUNS,
+        common.CIFAR,
+        common.CLIPART,
+        common.FACES,
+        required=[common.FASHION, common.EMOJI],
     )

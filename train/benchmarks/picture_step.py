@@ -21,13 +21,14 @@ from keras_kgan.training import parts
 from train.benchmarks import common
 
 PRODUCTS = {"Conv2D", "Conv2DBackpropInput", "Conv2DBackpropFilter", "MatMul", "BatchMatMulV2"}
-SHAPES = {"grey 28×28": (28, 28, 1), "colour 32×32": (32, 32, 3)}
+SHAPES = {"grey 28×28": (28, 28, 1)} | {f"{n}×{n}": (n, n, 3) for n in (64, 256)}
 
 
 def last_stage(name: str, shape: tuple[int, ...]) -> Callable[[], None]:
-    images = np.random.default_rng(0).integers(256, size=(256, *shape), dtype=np.uint8)
-    recipe = schema.load(name, job=schema.Job(is_colour=shape[2] == 3))
+    images = np.random.default_rng(0).integers(256, size=(64, *shape), dtype=np.uint8)
+    recipe = schema.load(name, job=schema.Job(300, True) if shape[2] == 3 else schema.Job())
     gan: GAN = parts.build(recipe, sources.load(DataSettings(), images), 1000)[0]
+    gan.prepare(images)
     real, seed = gan.units.encode(images[: recipe.batch_size]), tf.Variable(0, dtype=tf.int64)
     real, everyone = tf.Variable(real), Update.CLASSIFIER | Update.CRITIC | Update.GENERATOR
     update = gan._update  # noqa: SLF001
@@ -63,7 +64,7 @@ def products_alone(name: str, shape: tuple[int, ...]) -> Callable[[], list[tf.Te
     return tf.function(lambda: [call(**arguments) for call, arguments in calls], autograph=False)
 
 
-def milliseconds(function: Callable[[], object], repeats: int = 30) -> float:
+def milliseconds(function: Callable[[], object], repeats: int = 9) -> float:
     times = []
     for _ in range(repeats):
         start = time.perf_counter()

@@ -18,11 +18,12 @@ import numpy as np
 from absl import app, flags, logging
 
 _CALL = 2
+_FEW_MAPS = "stages=0", "network_side=8", "transformer_stages=0"
 _SETTINGS = {
     "mmdgan-images": ["model.loss.encoder.width=4", 'model.schedule={"type": "Alternating"}'],
     "okgan-images": ["model.critic.encoder.width=4", "model.critic.budget=40"],
-    "mmdgan-pretrained": ["model.loss.encoder.stages=0"],
-    "okgan-pretrained": ["model.critic.encoder.stages=0", "model.critic.budget=40"],
+    "mmdgan-pretrained": [f"model.loss.encoder.{each}" for each in _FEW_MAPS],
+    "okgan-pretrained": [f"model.encoder.{each}" for each in _FEW_MAPS],
     "columnwise-table": [],
 }
 

@@ -35,15 +35,17 @@ _NO_WARM_UP = ("model.schedule.long_first=0", "model.schedule.long_every=0")
 _FEW_STEPS = ("steps=4", "batches_per_call=4")
 # A call should take far longer than handing the state back and forth.
 _LONG_CALLS = ("batches_per_call=60",)
+# A bank of features is too large to send, so these compute the real side at each step.
+_MMDGAN, _OKGAN = map(common.maps_recipe, ("mmdgan", "okgan"))
 JOBS = {
-    "check-mmdgan": Entry("mmdgan-pretrained", ("size=large", *_FEW_STEPS), is_labelled=True),
-    "check-okgan": Entry("okgan-pretrained", ("size=large", *_FEW_STEPS), is_labelled=True),
+    "check-mmdgan": Entry(_MMDGAN, ("size=large", *_FEW_STEPS), is_labelled=True),
+    "check-okgan": Entry(_OKGAN, ("size=large", *_FEW_STEPS), is_labelled=True),
     # The steps that `train.jobs.speed` times beside PyTorch.
     "check-paper-mmdgan": Entry(
         "paper/mmdgan-cifar10", (*_NO_WARM_UP, "steps=2", "batches_per_call=12")
     ),
     "check-paper-okgan": Entry("paper/okgan-svhn", ("steps=2", "batches_per_call=2")),
-    "preset": Entry("mmdgan-pretrained", ("size=huge",), 8, is_labelled=True),
+    "preset": Entry(_MMDGAN, ("size=huge",), 8, is_labelled=True),
     "mmdgan-defaults": Entry(str(Path(__file__).with_name("mmdgan-defaults.json")), (), 2),
     "mmdgan": Entry("paper/mmdgan-cifar10", _LONG_CALLS, 2),
     "wgan": Entry("paper/wgan-cifar10", _LONG_CALLS, 1),

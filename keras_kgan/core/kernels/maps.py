@@ -41,6 +41,11 @@ def by_position(features: tf.Tensor) -> tf.Tensor:
     return tf.transpose(tf.reshape(features, [-1, positions, features.shape[-1]]), [1, 0, 2])
 
 
+def by_row(stack: tf.Tensor, shape: Sequence[int]) -> tf.Tensor:
+    """Undoes `by_position` for a map of this shape."""
+    return tf.reshape(tf.transpose(stack, [1, 0, 2]), shape)
+
+
 class Distances(NamedTuple):
     """Rows x and y, centred and in their `unit`, and their smoothed squared distances."""
 

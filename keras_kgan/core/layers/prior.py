@@ -131,6 +131,15 @@ class MixturePrior(keras.layers.Layer):
             factors[places] = np.linalg.cholesky(mixture.covariances_) - np.eye(self.size)
         self._set(means, factors, weights, shares)
 
+    def take_over(self, other: "MixturePrior") -> None:
+        """Draws as a prior with no more Gaussians does. A label that it lacks stands for any."""
+        means, factors, ends = self.get_weights()
+        count = other.means.shape[0]
+        rows = [other.labels.index(name) + 1 if name in other.labels else 0 for name in self.labels]
+        means[:count], factors[:count] = other.means, other.factors
+        ends[:, :count] = other.ends.numpy()[[0, *rows]]
+        self.set_weights([means, factors, ends])
+
     def is_fitted(self) -> bool:
         return bool(self.means.numpy().any())
 

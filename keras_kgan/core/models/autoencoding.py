@@ -52,6 +52,9 @@ class Autoencoding(Composite, keras.layers.Layer):
             in the batch. Both sides then have the same mix of kinds, and the loss is less noisy.
         label_shift: If the generator has labels, each label's codes are moved by a fixed random
             vector of this deviation. The decoder can then tell which label it is drawing.
+        anchor: The weight with which the autoencoder's loss stays in the generator's after this
+            stage. It holds colours and layout in place, and keeps the decoder from drifting to
+            patterns that fool the critic. A larger one gives softer pictures.
 
     Example:
     >>> shape = (16, 16, 3)
@@ -69,6 +72,7 @@ class Autoencoding(Composite, keras.layers.Layer):
         blur: float = 0.15,
         paired: bool = False,
         label_shift: float = 0.0,
+        anchor: float = 0.0,
         **kwargs: Any,
     ) -> None:
         super().__init__(**{**kwargs, "dtype": "float32"})
@@ -78,6 +82,7 @@ class Autoencoding(Composite, keras.layers.Layer):
             _checks.positive("blur", blur),
         )
         self.paired, self.label_shift = paired, _checks.number("label_shift", label_shift)
+        self.anchor = _checks.number("anchor", anchor)
         self.rate = Ramp(learning_rate, learning_rate / 10, steps, share=self.share)
         self.is_over = self.add_weight((), "zeros", "int64", trainable=False, name="is_over")
         # The codes' mean and variance over the data, once the stage is over.
@@ -153,6 +158,15 @@ class Autoencoding(Composite, keras.layers.Layer):
         )
         return tf.cast(decoder(codes, training=True), tf.float32)
 
+    def anchor_loss(
+        self, generator: keras.Model, real: tf.Tensor, seed: tf.Tensor, labels: Any = None
+    ) -> tf.Tensor | float:
+        """What this stage adds to the generator's loss once it is over."""
+        if not self.anchor:
+            return 0.0
+        codes = self.codes(real, row_seeds(seed, _CODE_NOISE, real), False, labels)
+        return self.anchor * self.error(real, _parts(generator)[1], codes)
+
     def codes(
         self, real: tf.Tensor, seeds: tf.Tensor, training: bool, labels: tf.Tensor | None = None
     ) -> tf.Tensor:
@@ -212,4 +226,5 @@ class Autoencoding(Composite, keras.layers.Layer):
 
     def get_config(self) -> dict[str, Any]:
         names = ("encoder", "steps", "share", "learning_rate", "blur", "paired", "label_shift")
-        return super().get_config() | serialize({name: getattr(self, name) for name in names})
+        own = {name: getattr(self, name) for name in (*names, "anchor")}
+        return super().get_config() | serialize(own)

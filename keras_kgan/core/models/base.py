@@ -72,6 +72,9 @@ class GenerativeModel(Composite, keras.Model):
         """Runs one batch's updates on all replicas, and calls `count_step` if they end a step."""
         raise NotImplementedError
 
+    def prepare(self, x: Any, y: Any = None) -> None:
+        """Computes what steps need of the data as a whole. `fit` does so through its callbacks."""
+
     def callbacks_for(self, x: Any, y: Any = None) -> list[keras.callbacks.Callback]:
         """What the method itself does between executions, when it is fitted to `x` and `y`."""
         return []
@@ -257,6 +260,7 @@ class GenerativeModel(Composite, keras.Model):
         """Learns from one batch, and returns the logs."""
         self._check_compiled("train_on_batch")
         batches = self._feeder(self._training_source(x, y)).as_one_batch()
+        self.prepare(x, y)
         self.make_train_function()
         self.reset_metrics()
         logs = {name: float(log) for name, log in self.train_function(iter(batches)).items()}
@@ -312,9 +316,9 @@ class GenerativeModel(Composite, keras.Model):
         """The copy of the generator that samples come from, brought up to date."""
         return self._average.refresh(self.step > 0, self.units)
 
-    def sample(self, n: int, seed: int = 0, where: Any = None) -> Any:
+    def sample(self, n: int, seed: int = 0, where: Any = None, truncation: float = 1.0) -> Any:
         """`n` samples of the averaged generator, in the data's own units."""
-        return self.live_sampler().sample(n, seed, where)
+        return self.live_sampler().sample(n, seed, where, truncation)
 
     def sampler(self) -> Any:
         """A `Sampler` of a copy of the averaged generator, which training leaves as it is."""

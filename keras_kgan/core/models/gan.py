@@ -214,6 +214,8 @@ class GAN(GenerativeModel):
             if generator_weights or update == Update.CLASSIFIER | Update.CRITIC:
                 loss = self.generator_loss(batch)
                 self._generator_log.update_state(loss)
+                if self.first_stage is not None:
+                    loss += self.first_stage.anchor_loss(self.generator, real, seed, labels)
                 generator_goal = optimizers.goal(loss, self.generator, self.optimizer)
 
         # Both gradients are taken before either network moves.
@@ -265,12 +267,15 @@ class GAN(GenerativeModel):
         if self.first_stage is not None:
             self.first_stage.is_over.assign(1)
 
-    def callbacks_for(self, x: Any, y: Any = None) -> list[keras.callbacks.Callback]:
-        """What fits the encoder's statistics before training, and the prior after a first stage."""
-        callbacks = []
-        if isinstance(encoder := self.encoder, MapEncoder) and encoder.needs_statistics():
+    def prepare(self, x: Any, y: Any = None) -> None:
+        """Fits the encoder's statistics."""
+        if isinstance(self.encoder, MapEncoder) and self.encoder.needs_statistics():
             some = intake.some_of_each(x, None, (), self.example_shape, _ADAPTED_EXAMPLES)[0]
-            callbacks.append(BeforeTraining(lambda: encoder.adapt(self._for_networks(some))))
+            self.encoder.adapt(self._for_networks(some))
+
+    def callbacks_for(self, x: Any, y: Any = None) -> list[keras.callbacks.Callback]:
+        """What calls `prepare` before training, and fits the prior after a first stage."""
+        callbacks = [BeforeTraining(lambda: self.prepare(x, y))]
         if self.first_stage is not None and not self.first_stage.is_over.numpy():
             parts = self.generator, lambda: self.step, self._for_networks
             callbacks.append(self.first_stage.ending_callback(x, y, *parts))

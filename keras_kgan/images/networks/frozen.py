@@ -8,7 +8,7 @@ import tensorflow as tf
 
 from keras_kgan import _checks, devices
 from keras_kgan._config import Composite, register, serialize
-from keras_kgan.images.networks import dinov2, pretrained_weights, resnet
+from keras_kgan.images.networks import pretrained_weights, resizing, resnet, transformers
 from keras_kgan.images.networks.pretrained_weights import RESNET
 
 _MEAN, _DEVIATION = np.array([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]], np.float32)
@@ -21,22 +21,6 @@ def _on_white(images: tf.Tensor) -> tf.Tensor:
     return 1 + (x[..., :-1] - 1) * x[..., -1:] if x.shape[-1] in (2, 4) else x
 
 
-def _bilinear(old: int, new: int) -> np.ndarray:
-    """The matrix of a bilinear enlargement."""
-    centres = (np.arange(new) + 0.5) * old / new - 0.5
-    distances = np.abs(centres.clip(0, old - 1)[:, None] - np.arange(old))
-    return np.maximum(1 - distances, 0).astype(np.float32)
-
-
-def _zoomed(x: tf.Tensor, zoom: int) -> tf.Tensor:
-    """`tf.image.resize` as two products, whose gradient is several times faster."""
-    _, rows, columns, channels = x.shape
-    across = np.kron(_bilinear(columns, zoom * columns).T, np.eye(channels, dtype=np.float32))
-    wider = tf.matmul(tf.reshape(x, [-1, columns * channels]), across)
-    taller = tf.matmul(_bilinear(rows, zoom * rows), tf.reshape(wider, [-1, rows, wider.shape[1]]))
-    return tf.reshape(taller, [-1, zoom * rows, zoom * columns, channels])
-
-
 def _fast_dtype() -> tf.DType:
     """float16 is safe only under a `mixed_float16` policy, since the loss is then scaled."""
     if devices.has_fast_bfloat16():
@@ -46,13 +30,16 @@ def _fast_dtype() -> tf.DType:
 
 
 def _from_the_hub(name: str, stages: int, is_16_bit: bool) -> Any:
-    """One of our own two networks, as a function from pictures in ImageNet's units to maps."""
+    """One of our own three networks, as a function from pictures in ImageNet's units to maps."""
     weights = pretrained_weights.load(name)
-    if dinov2.is_dinov2(weights):
-        return dinov2.network(weights, name)
+    dtype = _fast_dtype() if is_16_bit else tf.float32
+    if transformers.is_dinov2(weights):
+        return transformers.Dinov2(weights, name)
+    if transformers.is_dino(weights):
+        return transformers.Dino(weights, stages, dtype)
     if resnet.is_resnet18(weights):
-        return resnet.ResNet18(weights, stages, _fast_dtype() if is_16_bit else tf.float32)
-    raise ValueError(f"{name} is neither a ResNet-18 nor a DINOv2. Give a Keras model instead.")
+        return resnet.ResNet18(weights, stages, dtype)
+    raise ValueError(f"{name} is no ResNet-18, DINO or DINOv2. Give a Keras model instead.")
 
 
 @register
@@ -60,18 +47,19 @@ class FrozenFeatures(Composite, keras.layers.Layer):
     """A pretrained network that never trains. It takes pictures in [−1, 1] with 1 to 4 channels.
 
     It gives a list of maps. A ResNet gives those after its stem and after each stage, at the
-    pictures' own size. A DINOv2 gives its unit-length class token, after a bicubic resize to 112.
-    Their weights are not saved with a model.
+    pictures' own size. A DINO gives its tokens after each stage of three blocks, the class token
+    first, and needs sides that 16 divides. A DINOv2 gives its unit-length class token, after a
+    bicubic resize to 112. Their weights are not saved with a model.
 
     Args:
         network: A name on the Hugging Face hub, or a folder with its `model.safetensors`: timm's
-            ResNet-18, or a DINOv2 without registers from `transformers`. Or any Keras model of
-            pictures in [−1, 1], which gives a map, or a list or dict of maps from fine to coarse,
-            or has `pyramid_outputs`. It gets three channels, unless it asks for one. It is frozen,
-            and saved with the model.
-        stages: How many of a ResNet's four stages to run, by default 2. Of a Keras model, how many
-            maps to take after its first, by default all.
-        rough: Whether a ResNet may run in 16 bits, on a device that is faster at them.
+            ResNet-18 or DINO, or a DINOv2 without registers from `transformers`. Or any Keras model
+            of pictures in [−1, 1], which gives a map, or a list or dict of maps from fine to
+            coarse, or has `pyramid_outputs`. It gets three channels, unless it asks for one. It is
+            frozen, and saved with the model.
+        stages: How many of the four stages of a ResNet or a DINO to run, by default 2. Of a Keras
+            model, how many maps to take after its first, by default all.
+        rough: Whether a ResNet or a DINO may run in 16 bits, on a device that is faster at them.
 
     Example:
     >>> [each.shape[1:] for each in kgan.layers.FrozenFeatures(stages=1)(np.zeros((1, 32, 32, 1)))]
@@ -111,7 +99,7 @@ class FrozenFeatures(Composite, keras.layers.Layer):
         else:
             takes_grey = getattr(self.network, "input_shape", (3,))[-1] == 1
             x = 2 * (tf.reduce_mean(x, -1, keepdims=True) if takes_grey else x + tf.zeros(3)) - 1
-        x = x if zoom == 1 else _zoomed(x, zoom)
+        x = resizing.resized(x, zoom * x.shape[1], zoom * x.shape[2])
         if not self.is_keras_model:
             return self._own(x)
         found = self.network(x, training=False)

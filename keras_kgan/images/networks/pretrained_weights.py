@@ -6,11 +6,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+import tensorflow as tf
 
 from keras_kgan import _hub
 
 RESNET, DINO = "timm/resnet18.a1_in1k", "facebook/dinov2-small"
-INCEPTION = "timm/inception_v3.tv_in1k"
+VIT, INCEPTION = "timm/vit_small_patch16_224.dino", "timm/inception_v3.tv_in1k"
 Weights = dict[str, np.ndarray]
 _FILE = "model.safetensors"
 
@@ -29,6 +30,10 @@ _PINS = {
     DINO: _Pin(
         "ed25f3a31f01632728cabb09d1542f84ab7b0056",
         "ae1e99fcefd534ed978cdeb8326f08030c96e28b7a81ffcbc98a857c84d14be1",
+    ),
+    VIT: _Pin(
+        "10e440b8a34dfd657a90f2fcaa988c6b6a2f0da4",
+        "8d4795b8e4e327c6d841e15a2e3e6d88c45346256a43f8cdae8c26d92c806f7a",
     ),
     INCEPTION: _Pin(
         "393d84cc85c467d8fbc0dc81a65c04e87a32572c",
@@ -61,6 +66,12 @@ def load(network: str) -> Weights:
 def has_weights(network: str) -> bool:
     """Whether this is a pinned network's name, or a folder of weights."""
     return network in _PINS or (Path(network).expanduser() / _FILE).is_file()
+
+
+def held_once(array: np.ndarray, dtype: tf.DType = tf.float32) -> tf.Tensor:
+    """A tensor outside every graph. An array would be written into a graph again at each use."""
+    with tf.init_scope():
+        return tf.cast(array, dtype)
 
 
 def with_batch_norm(

@@ -3,7 +3,7 @@
 import numpy as np
 import tensorflow as tf
 
-from keras_kgan.images.networks.pretrained_weights import Weights, with_batch_norm
+from keras_kgan.images.networks.pretrained_weights import Weights, held_once, with_batch_norm
 
 
 def is_resnet18(weights: Weights) -> bool:
@@ -14,18 +14,12 @@ def _padded(x: tf.Tensor, edge: int) -> tf.Tensor:
     return tf.pad(x, [[0, 0], [edge, edge], [edge, edge], [0, 0]])
 
 
-def _held_once(array: np.ndarray, dtype: tf.DType) -> tf.Tensor:
-    """A tensor outside every graph. An array would be written into a graph again at each use."""
-    with tf.init_scope():
-        return tf.cast(array, dtype)
-
-
 class _Convolution:
     """A convolution with its batch norm folded in, padded as PyTorch pads."""
 
     def __init__(self, weights: Weights, names: tuple[str, str], stride: int, dtype: tf.DType):
         kernel, bias = with_batch_norm(weights, *names)
-        self._kernel, self._bias = _held_once(kernel, dtype), _held_once(bias, dtype)
+        self._kernel, self._bias = held_once(kernel, dtype), held_once(bias, dtype)
         self._stride, self._edge = stride, kernel.shape[0] // 2
 
     def __call__(self, x: tf.Tensor) -> tf.Tensor:
@@ -46,7 +40,7 @@ class _Stem:
         blocks = np.pad(kernel, [[1, 0], [1, 0], [0, 0], [0, 0]]).reshape(4, 2, 4, 2, 3, -1)
         backward = blocks[::-1, :, ::-1].transpose(0, 2, 5, 1, 3, 4).reshape(4, 4, -1, 12)
         self._kernel, self._bias, self._backward = (
-            _held_once(each, dtype) for each in (kernel, bias, backward)
+            held_once(each, dtype) for each in (kernel, bias, backward)
         )
 
     def __call__(self, x: tf.Tensor) -> tf.Tensor:

@@ -1,0 +1,203 @@
+"""The two GANs against a bank of real features."""
+
+import keras
+import numpy as np
+import pytest
+import small
+import tensorflow as tf
+
+import keras_kgan as kgan
+from keras_kgan.core.layers import feature_bank
+from keras_kgan.core.layers.feature_bank import BankEncoder, FeatureBank
+from keras_kgan.core.layers.map_encoder import MapRoles
+from keras_kgan.core.models import bank_mmdgan, bank_okgan
+from keras_kgan.images.networks import modulated, pixel_maps, resizing
+from keras_kgan.training import strategies
+
+KERNEL = kgan.kernels.Laplacian(sigma=0.4)
+METHODS = ["mmdgan", "okgan"]
+
+
+@keras.saving.register_keras_serializable("tests")
+class PlainMaps(BankEncoder):
+    """An example as its own frozen map, and one learned map."""
+
+    def __init__(self, **kwargs):
+        super().__init__(**kwargs)
+        self.head = keras.layers.Dense(2)
+        self.head.build((None, 2))
+        self.roles, self.guided = MapRoles([1.0, 0.1], [False, True]), [True]
+        self.built = True
+
+    def frozen_maps(self, examples, seeds):
+        return [examples]
+
+    def learned_maps(self, frozen, labels):
+        return [self.head(frozen[0])]
+
+
+def model(method, generator, encoder, rate=0.01, **options):
+    if method == "mmdgan":
+        gan = kgan.models.BankMMDGAN(generator, kgan.losses.MMDLoss(KERNEL, encoder), **options)
+    else:
+        gan = kgan.models.BankOKGAN(generator, encoder, kernel=KERNEL, **options)
+    gan.compile(keras.optimizers.Adam(rate, 0.5))
+    return gan
+
+
+def of_points(method, **options):
+    keras.utils.set_random_seed(0)
+    generator = kgan.networks.with_prior(small.own_network(4, 2), 2, ["left", "right"])
+    options = {"real_rows": 32, "value_range": (-1, 1), "average": 0.8} | options
+    return model(method, generator, PlainMaps(), **options)
+
+
+def two_blobs():
+    labels = np.array(["left", "right"] * 100)
+    centres = np.where(labels == "left", -0.5, 0.5)[:, None]
+    return (centres + 0.1 * np.random.default_rng(0).normal(size=(200, 2))).astype("f4"), labels
+
+
+def kernel_of(x, keys, counted):
+    """The Laplacian at each position, in units of the counted pairs' mean distance."""
+    distances = np.linalg.norm(x[:, None] - keys, axis=-1)
+    return np.exp(-np.hypot(distances / distances[counted].mean(), 0.02) / 0.4)
+
+
+def test_the_generators_gradient_is_that_of_the_weighted_mmd():
+    x, y = np.split(np.random.default_rng(0).normal(size=(10, 3, 5)).astype("f4"), [4])
+    weights, others = np.array([0.5, 0.4, 0.3, 0.2, -0.2, -0.2], "f4"), ~np.eye(4, 10, dtype=bool)
+    unit = np.linalg.norm(x[:, None] - np.concatenate([x, y]), axis=-1)[others].mean()
+
+    def mmd(x):
+        def k(a, b):
+            return np.exp(
+                -np.hypot(np.linalg.norm(a[:, None] - b, axis=-1) / unit, 0.02) / 0.4
+            ).mean(2)
+
+        within = sum(k(side, side)[others[:, :4]].mean() for side in (x, y[:4]))
+        return within - 2 * (k(x, y) @ weights).mean()
+
+    value, gradient = bank_mmdgan._for_generator(KERNEL.terms(), *map(tf.constant, (x, y, weights)))
+    assert float(value) == pytest.approx(mmd(x), abs=1e-5)
+    steps = 1e-5 * np.eye(x.size).reshape(-1, *x.shape)
+    expected = np.array([mmd(x + step) - mmd(x - step) for step in steps])
+    found = gradient.numpy().ravel()
+    np.testing.assert_allclose(found / np.std(found), expected / np.std(expected), atol=2e-3)
+
+
+def test_the_classifiers_coefficients_follow_the_logistic_rule():
+    random = np.random.default_rng(0)
+    keys, alphas = random.normal(size=(9, 2, 5)).astype("f4"), random.uniform(size=6).astype("f4")
+    others = ~np.eye(6, 9, dtype=bool)
+    k = kernel_of(keys[:6], keys, others).mean(2)
+    f = np.array(
+        [
+            np.average(k[i, 3:], weights=alphas * others[i, 3:]) - k[i, :3][others[i, :3]].mean()
+            for i in range(6)
+        ]
+    )
+    margins = np.repeat([-1, 1], 3) * (f - f.mean()) / f.std()
+    sides = map(tf.constant, (keys[:3], keys[3:], alphas))
+    found = bank_okgan._new_coefficients(KERNEL.terms(), *sides)
+    np.testing.assert_allclose(found, 1 / (1 + np.exp(margins)), atol=1e-3)
+
+
+def test_a_step_sees_one_common_label_or_the_rare_ones_together():
+    labels = np.repeat(range(5), [200, 100, 30, 30, 30])
+    bank = FeatureBank(PlainMaps(), (2,), size=390)
+    bank.fill(np.stack([labels, labels], 1).astype("f4"), labels, tf.constant, 16, seed=0)
+    seen = []
+    for step in range(39):
+        drawn = bank.draw(tf.constant(step), tf.constant(step, tf.int64), 40, 8)
+        assert len(set(drawn.rows[:40].numpy())) == 40 and drawn.is_own.numpy().sum() == 40
+        np.testing.assert_array_equal(bank.frozen_maps([drawn.rows])[0][:, 0], drawn.labels)
+        seen.append(tuple(np.unique(drawn.labels[:40])))
+    counts = [seen.count(group) for group in ((0,), (1,), (2, 3, 4))]
+    np.testing.assert_allclose(counts, [20, 10, 9], atol=1)
+
+
+def test_the_bank_keeps_within_its_cap(monkeypatch):
+    monkeypatch.setattr(feature_bank, "MAX_BYTES", 400)
+    gan = of_points("mmdgan")
+    gan.adopt(gan._feeder(gan._training_source(*two_blobs())).units)
+    gan.prepare(*two_blobs())
+    assert len(gan.features.summaries()[0]) * gan.features.row_bytes == 400
+
+
+@pytest.mark.parametrize("method", small.slow_but(METHODS))
+def test_each_label_is_learned_and_a_saved_model_goes_on_alike(method, unoptimised):
+    gan, data = of_points(method, guidance=0.1), two_blobs()
+    gan.fit(*data, batch_size=16, steps_per_epoch=250, verbose=0)
+    for label, centre in (("left", -0.5), ("right", 0.5)):
+        samples = gan.sample(200, where={"label": label})
+        np.testing.assert_allclose(samples.mean(0), centre, atol=0.06)
+        np.testing.assert_allclose(samples.std(0), 0.1, atol=0.04)
+    gan.save("gan.keras")
+    loaded = keras.models.load_model("gan.keras")
+    for each in (gan, loaded):
+        each.fit(*data, batch_size=16, steps_per_epoch=3, verbose=0)
+    small.assert_same_variables(gan, loaded)
+
+
+@pytest.mark.parametrize("method", small.slow_but(METHODS, in_ci=["okgan"]))
+def test_two_devices_train_what_one_does(method, unoptimised):
+    one = of_points(method, guidance=0.5)
+    with strategies.choose(2).scope():
+        two = of_points(method, guidance=0.5)
+    for gan in (one, two):
+        gan.fit(*two_blobs(), batch_size=8, steps_per_epoch=3, verbose=0)
+    for a, b in zip(one.generator.weights, two.generator.weights, strict=True):
+        np.testing.assert_allclose(a.numpy(), b.numpy(), atol=1e-3)
+
+
+def test_a_matched_prior_draws_only_what_is_like_the_data():
+    decoder = keras.Sequential(
+        [keras.Input((2,)), keras.layers.Dense(2, kernel_initializer="identity")]
+    )
+    generator, (points, labels) = kgan.networks.with_prior(decoder, 2), two_blobs()
+    generator.layers[1].fit(points, blur=0.01)
+    gan = model("mmdgan", generator, PlainMaps(), real_rows=8, match_prior=True)
+    assert 0.3 < (gan.sample(200)[:, 0] > 0).mean() < 0.7
+    gan._feeder(gan._training_source(points, None))
+    gan.prepare(points[labels == "right"])
+    assert (gan.sample(200)[:, 0] > 0).all()
+
+
+def test_resizing_is_tensorflows_and_a_shift_wipes_out_a_checkerboard():
+    pictures = tf.constant(np.random.default_rng(0).normal(size=(8, 12, 16, 3)), tf.float32)
+    for size in ((24, 32), (6, 4)):
+        expected = tf.image.resize(pictures, size, antialias=True)
+        np.testing.assert_allclose(resizing.resized(pictures, *size), expected, atol=1e-5)
+    rows, columns = np.indices((12, 16))
+    ramp = np.tile((columns + (-1.0) ** (rows + columns))[..., None], (32, 1, 1, 1))
+    moved = resizing.shifted(tf.constant(ramp, tf.float32), 12, 16, tf.range(32, dtype=tf.int64))
+    shifts = (moved.numpy()[..., 0] - columns)[:, 2:-2, 2:-2]
+    assert np.ptp(shifts, axis=(1, 2)).max() < 1e-4
+    assert set(shifts[:, 0, 0].round(2)) == {-1.5, -0.5, 0.5, 1.5}
+
+
+def test_the_palette_is_a_soft_histogram():
+    picture = np.random.default_rng(0).uniform(-1, 1, (1, 16, 16, 3)).astype("f4")
+    nearness = np.exp(-8 * (picture.reshape(-1, 3, 1) - np.linspace(-1, 1, 5)) ** 2)
+    shares = (nearness / nearness.sum(2, keepdims=True)).transpose(1, 0, 2)
+    expected = np.sqrt(np.einsum("pr,pg,pb->rgb", *shares).ravel() / 256 + 1e-3)
+    np.testing.assert_allclose(pixel_maps.palette(tf.constant(picture))[0], expected, atol=1e-5)
+
+
+@pytest.mark.parametrize("shape", [(3, 5, 1), (20, 250, 4), (256, 256, 3)])
+def test_the_maps_of_any_picture_are_as_small_as_those_of_64_pixels(shape):
+    def size(shape):
+        encoder = kgan.networks.PictureMaps(shape, network=None, transformer_stages=0)
+        found = encoder(np.zeros((1, *shape), "f4"))
+        assert len(found) == len(encoder.roles.weights)
+        return sum(np.prod(each.shape) for each in found)
+
+    assert size(shape) < 1.6 * size((64, 64, 3))
+
+
+def test_a_grown_generator_begins_with_what_it_drew():
+    generator = kgan.networks.modulated_generator((8, 8, 3), code_size=4, width=4, components=2)
+    noise = np.random.default_rng(0).normal(size=(4, generator.input_shape[1])).astype("f4")
+    expected = tf.image.resize(generator(noise), (20, 24))
+    np.testing.assert_allclose(modulated.grown(generator, (20, 24, 3))(noise), expected, atol=0.1)
