@@ -23,7 +23,7 @@ from keras_kgan.training import parts
 
 STORED = sorted(path.parent for path in Path(__file__).parent.glob("formats/*/*/run"))
 # Each of those that are left out has a richer sample of the same version.
-IN_CI = [path for path in STORED if path.name not in ("table", "mmdgan-maps")]
+IN_CI = [path for path in STORED if path.name not in ("table", "mmdgan-maps", "mmdgan-bank")]
 
 
 @pytest.mark.parametrize(

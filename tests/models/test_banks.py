@@ -3,6 +3,7 @@
 import keras
 import numpy as np
 import pytest
+import scipy.special
 import small
 import tensorflow as tf
 
@@ -11,7 +12,13 @@ from keras_kgan.core.layers import feature_bank
 from keras_kgan.core.layers.feature_bank import BankEncoder, FeatureBank
 from keras_kgan.core.layers.map_encoder import MapRoles
 from keras_kgan.core.models import bank_mmdgan, bank_okgan
-from keras_kgan.images.networks import modulated, pixel_maps, resizing
+from keras_kgan.images.networks import (
+    modulated,
+    pixel_maps,
+    pretrained_weights,
+    resizing,
+    transformers,
+)
 from keras_kgan.training import strategies
 
 KERNEL = kgan.kernels.Laplacian(sigma=0.4)
@@ -201,3 +208,40 @@ def test_a_grown_generator_begins_with_what_it_drew():
     noise = np.random.default_rng(0).normal(size=(4, generator.input_shape[1])).astype("f4")
     expected = tf.image.resize(generator(noise), (20, 24))
     np.testing.assert_allclose(modulated.grown(generator, (20, 24, 3))(noise), expected, atol=0.1)
+
+
+@pytest.mark.slow
+def test_dinos_first_stage_is_that_of_a_plain_transformer():
+    weights = pretrained_weights.load(pretrained_weights.VIT)
+    picture = np.random.default_rng(0).normal(size=(224, 224, 3)).astype("f4")
+
+    def dense(x, name):
+        kernel = weights[f"{name}.weight"]
+        return x @ kernel.reshape(len(kernel), -1).T + weights[f"{name}.bias"]
+
+    def norm(x, name):
+        x = (x - x.mean(1, keepdims=True)) / np.sqrt(x.var(1, keepdims=True) + 1e-6)
+        return x * weights[f"{name}.weight"] + weights[f"{name}.bias"]
+
+    patches = picture.reshape(14, 16, 14, 16, 3).transpose(0, 2, 4, 1, 3).reshape(196, -1)
+    x = np.concatenate([weights["cls_token"][0], dense(patches, "patch_embed.proj")])
+    x += weights["pos_embed"][0]
+    for block in ("blocks.0", "blocks.1", "blocks.2"):
+        three = dense(norm(x, f"{block}.norm1"), f"{block}.attn.qkv")
+        query, key, value = three.reshape(-1, 3, 6, 64).transpose(1, 2, 0, 3)
+        mixed = scipy.special.softmax(query @ key.mT / 8, axis=2) @ value
+        x += dense(mixed.transpose(1, 0, 2).reshape(-1, 384), f"{block}.attn.proj")
+        hidden = dense(norm(x, f"{block}.norm2"), f"{block}.mlp.fc1")
+        x += dense(hidden * scipy.special.ndtr(hidden), f"{block}.mlp.fc2")
+    (found,) = transformers.Dino(weights, 1, tf.float32)(tf.constant(picture[None]))
+    np.testing.assert_allclose(found[0], norm(x, "norm"), atol=2e-3)
+
+
+def test_the_anchor_keeps_the_autoencoders_loss():
+    keras.utils.set_random_seed(0)
+    generator = kgan.networks.with_prior(small.own_network(2, 2), 2)
+    real, seed = tf.constant(two_blobs()[0]), tf.constant(0, tf.int64)
+    stage = kgan.models.Autoencoding(small.own_network(2, 2), 9, blur=1e-6, anchor=0.25)
+    stage.moments.assign([[0, 0], [1, 1]])
+    error = np.abs(generator.layers[-1](stage.encoder(real)) - real).mean()
+    assert float(stage.anchor_loss(generator, real, seed)) == pytest.approx(error / 4, rel=1e-3)

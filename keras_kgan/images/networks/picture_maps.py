@@ -115,7 +115,7 @@ class PictureMaps(Composite, BankEncoder):
         network_side = network_side or (side if is_simple else _USUAL_SIDE)
         self.network_side = _checks.whole("network_side", network_side, 1, 256)
         self.stages, self.transformer_stages = stages, transformer_stages
-        self._config = {
+        self._config: dict[str, Any] = {
             "shape": list(shape),
             "transformer": transformer,
             "colours": _checks.positive("colours", colours),
@@ -127,7 +127,7 @@ class PictureMaps(Composite, BankEncoder):
         self._shrunk = resizing.sides(shape, _USUAL_SIDE, PATCH) if self._is_large else shape[:2]
         fixed_sides = getattr(network, "input_shape", (None,) * 3)[1:3]
         free_sides = resizing.sides(shape, network_side, PATCH)
-        self._network_sides = fixed_sides if all(fixed_sides) else free_sides
+        self._network_sides: tuple[int, int] = fixed_sides if all(fixed_sides) else free_sides
         self._transformer_sides = resizing.sides(shape, _USUAL_SIDE, DINO_PATCH)
 
         self.frozen = FrozenFeatures(network, stages, rough=True) if network else None
