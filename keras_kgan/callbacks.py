@@ -28,7 +28,7 @@ class Samples(keras.callbacks.Callback):
         log_dir: TensorBoard's folder, to show them there too.
 
     Example:
-    >>> gan = kgan.models.GMMN(kgan.networks.mlp_generator((2,)), kgan.kernels.Gaussian(sigma=1))
+    >>> gan = kgan.models.MMDGAN(kgan.networks.mlp_generator((2,)), kgan.networks.mlp_encoder((2,)))
     >>> gan.compile()
     >>> _ = gan.fit(np.eye(64, 2), callbacks=[kgan.callbacks.Samples("progress/")], verbose=0)
     """

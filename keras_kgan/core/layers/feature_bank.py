@@ -146,7 +146,8 @@ class FeatureBank:
         count = tf.size(groups)
         # Rows are sorted by group, and multiples of the golden ratio visit them evenly.
         place = tf.cast(step, tf.float64) * _GOLDEN_RATIO % 1 * tf.cast(count, tf.float64)
-        is_own = tf.cast(groups == groups[tf.cast(place, tf.int32)], tf.float32)
+        # XLA takes an index in brackets for a constant, and would compile each step anew.
+        is_own = tf.cast(groups == tf.gather(groups, tf.cast(place, tf.int32)), tf.float32)
         first, second = tf.unstack(noise.uniform(noise.split(seed, 2), count), 2)
         rows = tf.concat(
             [tf.math.top_k(first + is_own, own)[1], tf.math.top_k(second, others)[1]], 0

@@ -125,9 +125,9 @@ class PictureMaps(Composite, BankEncoder):
         }
         self._is_large = side > _USUAL_SIDE and min(shape[:2]) >= PATCH
         self._shrunk = resizing.sides(shape, _USUAL_SIDE, PATCH) if self._is_large else shape[:2]
-        fixed_sides = getattr(network, "input_shape", (None,) * 3)[1:3]
+        fixed_sides: tuple[int, int] = getattr(network, "input_shape", (0, 0, 0))[1:3]
         free_sides = resizing.sides(shape, network_side, PATCH)
-        self._network_sides: tuple[int, int] = fixed_sides if all(fixed_sides) else free_sides
+        self._network_sides = fixed_sides if all(fixed_sides) else free_sides
         self._transformer_sides = resizing.sides(shape, _USUAL_SIDE, DINO_PATCH)
 
         self.frozen = FrozenFeatures(network, stages, rough=True) if network else None
@@ -193,8 +193,8 @@ class PictureMaps(Composite, BankEncoder):
             return []
         size = np.minimum(images.shape[1:3], _CROP_SIDE) // PATCH * PATCH
         corner = tf.cast(noise.uniform(seed[None], 2)[0] * (images.shape[1:3] - size + 1), tf.int32)
-        crop = tf.slice(images, [0, corner[0], corner[1], 0], [-1, *size, -1])
-        crop = tf.ensure_shape(crop, [images.shape[0], *size, images.shape[3]])
+        crop_shape = [images.shape[0], *size.tolist(), images.shape[3]]
+        crop = tf.slice(images, [0, corner[0], corner[1], 0], crop_shape)
         found = [pixel_maps.patches(crop), log_differences(crop)]
         return found + (self.for_crops(crop) if self.for_crops else [])
 
