@@ -64,15 +64,14 @@ def _signatures(generator: keras.Model, units: Codec, module: tf.Module) -> dict
         def conditional(key: str) -> Callable:
             return lambda seeds, where: from_seeds(seeds, units.conditions_in_graph(where, key))
 
-        def truncated(seeds: tf.Tensor, psi: tf.Tensor, where: tf.Tensor | None = None) -> Any:
-            given = None if where is None else units.conditions_in_graph(where, "where")
+        def truncated(seeds: tf.Tensor, psi: tf.Tensor, *where: tf.Tensor) -> Any:
+            given = units.conditions_in_graph(*where, "where") if where else None
             psi = tf.clip_by_value(psi, 0, MAX_TRUNCATION)
             noises = generation.truncated(generator, units, noise.normal(seeds, size), psi)
             return from_latents(noises, given)
 
-        inputs = [seeds, tf.TensorSpec([None], name="truncation"), texts][
-            : 2 + bool(units.signatures)
-        ]
+        inputs = [seeds, tf.TensorSpec([None], name="truncation")]
+        inputs += [texts] if units.signatures else []
         own = {f"{prefix}truncated": traced(truncated, *inputs)} if units.has_smooth_latents else {}
         return (
             own

@@ -78,6 +78,10 @@ def _litert(function: Function, specs: list[tf.TensorSpec]) -> bytes:
     from tensorflow.python.framework.convert_to_constants import convert_variables_to_constants_v2
 
     frozen = convert_variables_to_constants_v2(function.get_concrete_function())
+    # A custom gradient, such as SiLU's, cannot be saved once it is frozen. The converter would then
+    # drop the signature without a word.
+    for operation in frozen.graph.get_operations():
+        operation._clear_attr("_gradient_op_type")  # noqa: SLF001
     # A function that a module owns gets a signature, with the inputs' names.
     module = tf.Module()
     module.samples = tf.function(

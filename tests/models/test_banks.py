@@ -48,7 +48,7 @@ def model(method, generator, encoder, rate=0.01, **options):
         gan = kgan.models.BankMMDGAN(generator, kgan.losses.MMDLoss(KERNEL, encoder), **options)
     else:
         gan = kgan.models.BankOKGAN(generator, encoder, kernel=KERNEL, **options)
-    gan.compile(keras.optimizers.Adam(rate, 0.5))
+    gan.compile(keras.optimizers.Adam(kgan.models.Ramp(rate, rate / 50, 600), 0.5))
     return gan
 
 
@@ -139,7 +139,7 @@ def test_the_bank_keeps_within_its_cap(monkeypatch):
 @pytest.mark.parametrize("method", small.slow_but(METHODS))
 def test_each_label_is_learned_and_a_saved_model_goes_on_alike(method, unoptimised):
     gan, data = of_points(method, guidance=0.1), two_blobs()
-    gan.fit(*data, batch_size=16, steps_per_epoch=250, verbose=0)
+    gan.fit(*data, batch_size=16, steps_per_epoch=600, verbose=0)
     for label, centre in (("left", -0.5), ("right", 0.5)):
         samples = gan.sample(200, where={"label": label})
         np.testing.assert_allclose(samples.mean(0), centre, atol=0.06)

@@ -45,8 +45,13 @@ def labelled_fashion(folder: Path, split: str) -> tuple[np.ndarray, np.ndarray]:
     return fashion(folder, split), np.frombuffer(labels, np.uint8, offset=8)
 
 
+def _by_name(images: kgan.data.Images) -> np.ndarray:
+    """The pictures in the alphabetical order of their files, from which the splits are drawn."""
+    return images[np.argsort(images.names)]
+
+
 def emoji(folder: Path) -> np.ndarray:
-    return np.random.default_rng(0).permutation(np.asarray(kgan.data.read_images(folder, size=32)))
+    return np.random.default_rng(0).permutation(_by_name(kgan.data.read_images(folder, size=32)))
 
 
 def digits() -> np.ndarray:
@@ -71,7 +76,7 @@ def emoji_by_family(folder: Path, size: int) -> list[Labelled]:
     keys = [f"{parts[0]} {parts[-1]}" for parts in (each[:-4].split("-") for each in families)]
     parts = np.array([zlib.crc32(key.encode()) % 10 for key in keys]).clip(7) - 7
     images, labels = (
-        np.asarray(kgan.data.read_images(folder, size)),
+        _by_name(kgan.data.read_images(folder, size)),
         np.array([groups[n] for n in names]),
     )
     labels[labels == "component"] = "symbols"
@@ -84,7 +89,7 @@ def emoji_by_family(folder: Path, size: int) -> list[Labelled]:
 def clipart(folder: Path) -> list[Labelled]:
     """Training, validation and held-out drawings, padded to 32×32."""
     images = kgan.data.read_images(folder, 32, fit="pad")
-    order = np.random.default_rng(0).permutation(len(images))
+    order = np.random.default_rng(0).permutation(np.argsort(images.names))
     parts = np.split(order, [-2 * HELD_OUT, -HELD_OUT])
     return [(images[rows], images.labels[rows]) for rows in parts]
 
