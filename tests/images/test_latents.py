@@ -65,7 +65,8 @@ def test_projection_finds_a_sample_again(sampler):
 @pytest.mark.slow
 def test_keras_callbacks_can_follow_the_scores_wherever_they_stand(monkeypatch, unoptimised):
     monkeypatch.setattr(dino, "dino_features", lambda x, network: x.reshape(len(x), -1) / 2040)
-    gan = kgan.models.GMMN(kgan.networks.dcgan_generator((8, 8, 1), 4, 4), kgan.kernels.Linear())
+    loss = kgan.losses.MMDLoss(kgan.kernels.Linear())
+    gan = kgan.models.GMMN(kgan.networks.dcgan_generator((8, 8, 1), 4, 4), loss)
     gan.compile()
     watch = {"monitor": "val_colour_distance", "mode": "min"}
     callbacks = [

@@ -57,7 +57,7 @@ def of_points(method, **options):
     generator = kgan.networks.with_prior(small.own_network(4, 2), 2, ["left", "right"])
     # As a first stage leaves it: each label has codes of its own.
     labels = np.arange(400) % 2
-    codes = np.random.default_rng(0).normal(6 * labels[:, None] - 3, size=(400, 4))
+    codes = np.random.default_rng(0).normal(2 * labels[:, None] - 1, 0.2, size=(400, 4))
     generator.layers[-2].fit(codes, labels, np.array([0.5, 0.5]))
     options = {"real_rows": 32, "value_range": (-1, 1), "average": 0.8} | options
     return model(method, generator, PlainMaps(), **options)

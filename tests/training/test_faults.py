@@ -187,7 +187,10 @@ def test_a_signal_saves_first(number):
 @pytest.mark.slow
 @pytest.mark.parametrize(("seconds_left", "steps"), [(-1, 15), (1e6, 30)])
 def test_the_clock_ends_a_timed_run_near_its_plan(seconds_left, steps, monkeypatch, unoptimised):
-    monkeypatch.setattr(timing, "steps_in", lambda *_: (20, time.monotonic() + seconds_left))
+    def steps_in(*_):
+        return 20, time.monotonic() + seconds_left, timing.Pace()
+
+    monkeypatch.setattr(timing, "steps_in", steps_in)
     for _ in range(2):
         assert run([*COMMAND, "--minutes", "1", "--out", "run"]) == 0
         record = RunFolder(Path("run")).record()
