@@ -22,7 +22,7 @@ from keras_kgan.recipes import schema
 from train.benchmarks import classifier, common, real_data
 
 RUNS = [
-    *(f"{name}:mmdgan-pretrained:5" for name in ("cifar10", "emoji-64", "faces", "clothes")),
+    *(f"{name}:mmdgan-pretrained:5" for name in ("cifar10", "clothes", "faces", "emoji-64")),
     "cifar10:okgan-pretrained:5",
 ]
 SAMPLES, JUDGED = 500, 2000
