@@ -75,7 +75,9 @@ def test_an_mmd_and_its_gradient_are_the_same_with_split_products(card):
         np.testing.assert_allclose(other, one, atol=2e-4)
 
 
-@pytest.mark.parametrize(("name", "half"), [("H100", "bf16"), ("T4", "f16")])
+@pytest.mark.parametrize(
+    ("name", "half"), [pytest.param("H100", "bf16", marks=pytest.mark.exhaustive), ("T4", "f16")]
+)
 @pytest.mark.slow
 def test_on_a_card_the_default_recipe_is_one_program_in_mixed_precision(name, half, card):
     card(name)
