@@ -65,7 +65,7 @@ def _signatures(generator: keras.Model, units: Codec, module: tf.Module) -> dict
             return lambda seeds, where: from_seeds(seeds, units.conditions_in_graph(where, key))
 
         def truncated(seeds: tf.Tensor, psi: tf.Tensor, *where: tf.Tensor) -> Any:
-            given = units.conditions_in_graph(*where, "where") if where else None
+            given = units.conditions_in_graph(where[0], "where") if where else None
             psi = tf.clip_by_value(psi, 0, MAX_TRUNCATION)
             noises = generation.truncated(generator, units, noise.normal(seeds, size), psi)
             return from_latents(noises, given)
