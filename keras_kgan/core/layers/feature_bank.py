@@ -126,7 +126,7 @@ class FeatureBank:
             )
             parts = stored(encode(examples[chosen[rows]]), seeds[rows])
             for array, part in zip(arrays, parts, strict=True):
-                array[rows] = part
+                array[rows] = part.numpy()
         for variable in self._arrays:
             variable.assign(arrays.pop(0))
         self._labels.assign(labels[chosen].astype(np.int32))
