@@ -201,7 +201,7 @@ def test_the_maps_of_any_picture_are_as_small_as_those_of_64_pixels(shape):
     def size(shape):
         encoder = kgan.networks.PictureMaps(shape, network=None, transformer_stages=0)
         found = encoder(np.zeros((1, *shape), "f4"))
-        assert len(found) == len(encoder.roles.weights)
+        assert len(found) == len(encoder(keras.Input(shape))) == len(encoder.roles.weights)
         return sum(np.prod(each.shape) for each in found)
 
     assert size(shape) < 1.6 * size((64, 64, 3))

@@ -193,7 +193,7 @@ class PictureMaps(Composite, BankEncoder):
             return []
         size = np.minimum(images.shape[1:3], _CROP_SIDE) // PATCH * PATCH
         corner = tf.cast(noise.uniform(seed[None], 2)[0] * (images.shape[1:3] - size + 1), tf.int32)
-        crop_shape = [images.shape[0], *size.tolist(), images.shape[3]]
+        crop_shape = [images.shape[0] or -1, *size.tolist(), images.shape[3]]
         crop = tf.slice(images, [0, corner[0], corner[1], 0], crop_shape)
         found = [pixel_maps.patches(crop), log_differences(crop)]
         return found + (self.for_crops(crop) if self.for_crops else [])
