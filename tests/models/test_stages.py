@@ -112,6 +112,18 @@ def test_a_labelled_preset_is_tuned_on_pictures_with_other_labels_or_none(folder
         np.testing.assert_array_equal(one, other)
 
 
+def test_a_first_stage_takes_the_code_size_of_the_preset(folder):
+    request = Request(
+        Path("tuned"),
+        data="memory:ndarray",
+        start=str(folder / "run"),
+        examples=bars(16)[0],
+        settings=["size=tiny", "model.first_stage.encoder.features=7"],
+        dry_run=True,
+    )
+    assert runner.train(request, print, 0).gan.first_stage.encoder.output_shape == (None, 48)
+
+
 def test_fine_tuning_takes_labels_from_an_array(folder):
     images, labels, _ = bars()
     request = Request(
