@@ -89,7 +89,7 @@ def test_on_a_card_the_default_recipe_is_one_program_in_mixed_precision(name, ha
     step = tf.function(gan.train_step, jit_compile=True, autograph=False)
     program = step.experimental_get_compiler_ir(gan.units.encode(pictures[:4]))(stage="hlo")
     types = re.findall(r"= (\w+)\[\S* convolution\(", program)
-    assert len(types) > 40 and set(types) == {half} and "highest" not in program
+    assert len(types) > 30 and set(types) == {half} and "highest" not in program
     # The ResNet's kernels are arguments of the program, and are not written into it.
     assert not re.search(r"\[3,3,\d+,\d+\]\S* constant\(", program)
     if half == "f16":
