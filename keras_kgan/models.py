@@ -12,6 +12,7 @@ from keras_kgan.core.models.schedules import Alternating, ClassifierFirst, Ramp,
 from keras_kgan.core.models.vanilla import VanillaGAN
 from keras_kgan.images.baselines import dcgan
 from keras_kgan.images.drift.model import Drifting
+from keras_kgan.signals.likelihood import Likelihood
 from keras_kgan.tables.columnwise.model import Columnwise
 
 __all__ = [
@@ -26,6 +27,7 @@ __all__ = [
     "ClassifierFirst",
     "Columnwise",
     "Drifting",
+    "Likelihood",
     "Ramp",
     "Simultaneous",
     "VanillaGAN",

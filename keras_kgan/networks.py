@@ -7,11 +7,15 @@ from keras_kgan.images.networks.picture_maps import PictureMaps
 from keras_kgan.images.networks.pretrained import pretrained_encoder
 from keras_kgan.images.networks.residual import residual_generator
 from keras_kgan.points.networks import mlp_encoder, mlp_generator
+from keras_kgan.signals.generator import SignalGenerator
+from keras_kgan.signals.maps import SignalMaps
 from keras_kgan.tables.generator import column_generator
 from keras_kgan.tables.one_shot.generator import table_generator
 
 __all__ = [
     "PictureMaps",
+    "SignalGenerator",
+    "SignalMaps",
     "column_generator",
     "dcgan_encoder",
     "dcgan_generator",

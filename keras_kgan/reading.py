@@ -13,6 +13,7 @@ ONE_PARENT = (
     "schemas, first join the other tables to one of these two."
 )
 MIN_SIDE, MAX_SIDE = 4, 256
+MIN_WINDOW, MAX_WINDOW = 4, 10_000
 _Side = Annotated[int, pydantic.Field(ge=MIN_SIDE, le=MAX_SIDE)]
 
 _Categories = Annotated[
@@ -47,6 +48,12 @@ class DataSettings(Strict):
     subject: str | int | Literal[False] | None = None
     order: str | int | None = None
     parent: str | None = None
+    window: int | None = pydantic.Field(default=None, ge=MIN_WINDOW, le=MAX_WINDOW)
+
+    @property
+    def labels_file(self) -> str | None:
+        """A series has its labels in a column, and other data in a file."""
+        return self.labels if isinstance(self.labels, str) and self.window is None else None
 
     @property
     def names_subject(self) -> bool:

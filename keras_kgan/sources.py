@@ -12,12 +12,15 @@ from keras_kgan.reading import DataSettings
 _CHECKED_EXAMPLES = 1024
 
 
-def load(settings: DataSettings, examples: Any = None) -> Data:
-    """Reads `settings.source`, unless the examples are given."""
-    return _labelled(_load(settings, examples), settings)
+def load(settings: DataSettings, examples: Any = None, units: Codec | None = None) -> Data:
+    """Reads `settings.source`, unless the examples are given.
+
+    A plain array is of the same kind as any `units`, if it can be.
+    """
+    return _labelled(_load(settings, examples, units), settings)
 
 
-def _load(settings: DataSettings, examples: Any) -> Data:
+def _load(settings: DataSettings, examples: Any, units: Codec | None) -> Data:
     """Offers the source to each modality, and then the array that it holds."""
     candidates = modalities.ALL if settings.kind is None else [modalities.named(settings.kind)]
     place = reading.located(settings.source) if examples is None else None
@@ -32,7 +35,10 @@ def _load(settings: DataSettings, examples: Any) -> Data:
     if len(array) < 2:
         raise ValueError(f"{settings.source} holds one example, and at least 2 are needed.")
     array = array[:, None] if array.ndim == 1 else array
-    data = next(filter(None, (each.of_array(array, settings) for each in candidates)), None)
+    if units is not None:
+        known = settings.model_copy(update={"kind": units.modality})
+        data = modalities.named(units.modality).of_array(array, known)
+    data = data or next(filter(None, (each.of_array(array, settings) for each in candidates)), None)
     if data is None:
         raise ValueError(f"An array of shape {array.shape} cannot be read as {settings.kind}.")
     data.labels = None if labels is None else labelling.as_texts(labels, data.count)
@@ -40,8 +46,8 @@ def _load(settings: DataSettings, examples: Any) -> Data:
 
 
 def _labelled(data: Data, settings: DataSettings) -> Data:
-    if isinstance(settings.labels, str):
-        path, names = reading.located(settings.labels)[0], getattr(data.examples, "names", ())
+    if settings.labels_file is not None:
+        path, names = reading.located(settings.labels_file)[0], getattr(data.examples, "names", ())
         data.labels = label_files.read(path, data.count, names, settings.encoding)
     elif settings.labels is False:
         data.labels = None
@@ -57,7 +63,7 @@ def load_like(source: Any, settings: DataSettings, units: Codec) -> Data:
     """Other data, read as a model's own was and in that model's units."""
     name, given = (source, None) if isinstance(source, str) else ("The data", source)
     data = modalities.of(units).read_like(source, settings)
-    data = data or _load(settings.model_copy(update={"source": name}), given)
+    data = data or _load(settings.model_copy(update={"source": name}), given, units)
     if data.shape != units.network_shape:
         raise ValueError(
             f"{name} has examples of shape {data.units.shape}, but the model's have the shape "

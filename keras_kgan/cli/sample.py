@@ -26,11 +26,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
     formats = ".png, .npy, .csv, .parquet, .xlsx, .gif, or a folder"
     add("--out", type=Path, required=True, metavar="FILE", help=formats)
     add("--parent-out", type=Path, metavar="FILE", help="a second table, for the subjects' parents")
-    add("--n", type=int, help="how many images, points, rows or subjects (default: 64 to 2,500)")
+    add("--n", type=int, help="how many samples or subjects (default: 64 to 2,500)")
     about = 'what samples must have, also as "price>5000"'
     console.add_repeatable(parser, "--where", about, metavar="COLUMN=VALUE")
     about = "for pictures: below 1, samples are more usual and less varied (default: 1)"
     add("--truncation", type=float, default=1.0, metavar="T", help=about)
+    add("--length", type=int, metavar="L", help="for signals: time steps (default: as in training)")
     console.add_force(parser)
     seeds = parser.add_mutually_exclusive_group()
     seeds.add_argument("--seed", type=int, default=0, help="one seed for all the samples")
@@ -43,7 +44,7 @@ def run(args: argparse.Namespace) -> None:
     if args.parent_out and args.parent_out.resolve() == args.out.resolve():
         raise ValueError("--parent-out would replace --out. Choose another name.")
     console.spare(args, args.out, args.parent_out)
-    source = console.open_model(args.model).truncated(args.truncation)
+    source = console.open_model(args.model).truncated(args.truncation).of_length(args.length)
     from keras_kgan import modalities
     from keras_kgan.modality import sample_files
 

@@ -18,9 +18,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--validation", metavar="DATA", help="held-out data, for a `val_loss` over time")
     about = 'must hold in every row, such as "total = net + tax"'
     console.add_repeatable(parser, "--rule", about, dest="rules", metavar="RULE")
-    add("--labels", metavar="FILE", help="a label for each picture: IDX, .npy, or one a line")
-    add("--subject", metavar="COLUMN", help="whom rows are about; samples are then whole histories")
-    add("--order", metavar="COLUMN", help="what a subject's rows are in the order of")
+    about = "a label for each example: IDX, .npy, a table or one a line; with --window, a column"
+    add("--labels", metavar="FILE", help=about)
+    about = "read the table as a series, and learn signals from stretches of so many steps"
+    add("--window", type=int, metavar="STEPS", help=about)
+    about = "whom rows are about, for whole histories; with --window, which recording"
+    add("--subject", metavar="COLUMN", help=about)
+    add("--order", metavar="COLUMN", help="what a subject's or a series' rows are in the order of")
     add("--parent", action="append", metavar="FILE", help="the subjects' own table, a row for each")
     about = "make a table's generator differentially private"
     add("--epsilon", type=float, metavar="E", help=about)

@@ -88,6 +88,8 @@ class Pictures(Modality):
 
     def remarks(self, data: Data, settings: DataSettings) -> list[str]:
         lines, (height, width) = [], data.shape[:2]
+        if len(data.units.shape) == 2 and settings.kind is None:
+            lines.append("  They are read as grey pictures. For signals, --set data.kind=signals.")
         names, aspect = (getattr(data.examples, each, None) for each in ("names", "aspect"))
         if names and data.labels is not None:
             rows = sorted({0, 1, min(2, data.count - 1), data.count - 1})

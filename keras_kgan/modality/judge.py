@@ -26,7 +26,7 @@ class Score(NamedTuple):
 
 
 class Scored(NamedTuple):
-    """One evaluation: `n` samples of `seed`, the held-out data's name, and any training data."""
+    """One evaluation: `n` samples of `seed`, the `real` data and its name, any training data."""
 
     sampler: Any
     n: int
@@ -34,6 +34,7 @@ class Scored(NamedTuple):
     generated: Any
     name: str
     training: Data | None
+    real: Data
 
 
 class Scoring(NamedTuple):

@@ -19,6 +19,8 @@ from keras_kgan.points.mixtures import MIXTURES
 from keras_kgan.reading import DataSettings
 from keras_kgan.tables import reading as table_reading
 
+_LONG_ROW = 16
+
 
 class Points(Modality):
     name, recipes, judge = "points", ("okgan-points",), PointsJudge
@@ -48,6 +50,14 @@ class Points(Modality):
 
     def fine_tuning(self, settings: DataSettings) -> None:
         return None
+
+    def remarks(self, data: Data, settings: DataSettings) -> list[str]:
+        if settings.kind or math.prod(data.shape) < _LONG_ROW:
+            return []
+        return [
+            "  Points have no order among their values. If each example is a signal in time, give "
+            "the shape (n, length, channels), or --set data.kind=signals."
+        ]
 
     def picture(self, samples: np.ndarray, real: np.ndarray | None = None) -> Any:
         return plots.scatter(samples, real)

@@ -15,6 +15,7 @@ class Job(NamedTuple):
         teraflop: The work that the run can do, from `work`.
         minutes: The time that was asked for, or 0.
         has_preset: Whether it begins from a trained generator.
+        length: The first side of an example, which for signals is their time steps.
     """
 
     examples: float = math.inf
@@ -22,6 +23,7 @@ class Job(NamedTuple):
     teraflop: float = 0.0
     minutes: float = 0.0
     has_preset: bool = False
+    length: int = 0
 
 
 class Needs(Strict):
@@ -31,10 +33,12 @@ class Needs(Strict):
     colour: bool = False
     teraflop: float = 0.0
     preset: bool = False
+    length: int = 0
 
     def are_met_by(self, job: Job) -> bool:
         is_of_the_kind = job.is_colour >= self.colour and job.has_preset >= self.preset
-        return is_of_the_kind and job.examples >= self.examples and job.teraflop >= self.teraflop
+        is_large_enough = job.examples >= self.examples and job.length >= self.length
+        return is_of_the_kind and is_large_enough and job.teraflop >= self.teraflop
 
 
 # A run of so many steps is sized like one of a minute.

@@ -61,7 +61,9 @@ def _training_data(record: Any, settings: DataSettings, units: Codec) -> Data | 
             seen = modalities.of(units).with_parents(seen, settings)
         seen = earlier_readings.matching(seen, settings, units, record["run"]["data_fingerprint"])
         # A run that began from a preset read its data in the preset's units, and any other afresh.
-        if _trained_on(record, seen) or _trained_on(record, sources.load(settings).in_units(units)):
+        if _trained_on(record, seen):
+            return seen
+        if _trained_on(record, sources.load(settings, units=units).in_units(units)):
             return seen
     except (ValueError, OSError):
         pass
@@ -205,7 +207,7 @@ def evaluate(
     rows, findings = _rows(_TEST_ROWS, real), findings + faults
     x, y = judge.testable(real.some(rows), generated[:rows])
     scores |= own | whole | _test(x, y, seed)
-    scores |= judge.further_scores(Scored(sampler, n, seed, generated, label, seen))
+    scores |= judge.further_scores(Scored(sampler, n, seed, generated, label, seen, real))
     if is_private:
         scores["privacy"] = sampler.metadata["privacy"]
     scores |= verdict.of(scores, findings, shareable)

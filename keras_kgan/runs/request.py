@@ -36,6 +36,7 @@ class Request:
     labels: str | None = None
     subject: str | int | None = None
     order: str | int | None = None
+    window: int | None = None
     parent: str | None = None
     epsilon: float | None = None
     delta: float | None = None
@@ -67,7 +68,7 @@ class Request:
         # A private run that goes on may need no data, and knows only its file's name.
         if self.examples is None and not (record and "privacy" in record):
             reading.located(settings.source)
-        for path in (settings.labels, settings.parent):
+        for path in (settings.labels_file, settings.parent):
             if isinstance(path, str):
                 reading.located(path)
 
@@ -89,6 +90,8 @@ class Request:
             )
         if self.recipe is not None and not base:
             raise ValueError(f'{self.recipe} is no private recipe: a JSON file with "privacy".')
+        if self.overrides("data.window="):
+            raise ValueError("--epsilon is for a table's rows, so it takes no --window.")
         if not base and not self.overrides("privacy.epsilon", "privacy="):
             raise ValueError("--delta and the `privacy` settings need --epsilon.")
         _checks.format_version(self.recipe, base.get("format_version", 1), schema.FORMAT_VERSION)
@@ -125,7 +128,7 @@ class Request:
                 raise ValueError("--from keeps the rules of its preset, so it takes no --rule.")
             flags["model.generator"] = {"type": "pretrained", "preset": self.start}
         flags["model.generator.rules"] = list(self.rules) or None
-        for name in ("labels", "subject", "order", "parent"):
+        for name in ("labels", "subject", "order", "window", "parent"):
             flags[f"data.{name}"] = getattr(self, name)
         flags |= {"privacy.epsilon": self.epsilon, "privacy.delta": self.delta}
         given = [f"{key}={json.dumps(value)}" for key, value in flags.items() if value is not None]

@@ -87,7 +87,9 @@ def _signatures(generator: keras.Model, units: Codec, module: tf.Module) -> dict
         signatures |= signatures_of(finish, name)
     module.between = generation.between(generator, units, generate)
     if units.has_smooth_latents:
-        module.truncated_between = generation.between(generator, units, generate, truncates=True)
+        module.truncated_between = generation.between(generator, units, generate, "truncation")
+    if units.has_any_length:
+        module.between_of_length = generation.between(generator, units, option="length")
     if units.signatures:
         given = tf.TensorSpec([None, units.condition_size], tf.float64)
         module.given = tf.function(pair(units.decode)[1], [seeds, given], autograph=False)

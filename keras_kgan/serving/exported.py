@@ -39,6 +39,7 @@ class ExportedSampler(SeededSource):
         self._generate_given = lambda seeds, given: self._module.given(seeds, given)
         self._between = getattr(self._module, "between", self._through_latents)
         self._truncated_between = getattr(self._module, "truncated_between", None)
+        self._between_of_length = getattr(self._module, "between_of_length", None)
 
     def _rows_at_once(self) -> int:
         return min(super()._rows_at_once(), limits.rows_in_a_batch(self.units))

@@ -172,6 +172,14 @@ def read_table(
     return table
 
 
+def parsed_columns(
+    source: files.Source, decimal: str | None, day_first: bool | None, first_year: int | None
+) -> dict[Any, Parsed]:
+    """Each column's kind and plain values, with no search for keys or people."""
+    conventions = _conventions(source, decimal, day_first, usual={})
+    return _parsed(source, {}, conventions, dict.fromkeys(source.frame, (first_year, False)))
+
+
 def _omitted(cells: pd.Series) -> Parsed:
     """A column that is left out still shows which rows belong together."""
     texts = pandas_types.as_text(pandas_types.without_arrow(cells))

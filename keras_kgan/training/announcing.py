@@ -42,7 +42,8 @@ def announcement(plan: Plan, cluster: Cluster) -> list[str]:
 def outlook(plan: Plan, pace: Pace) -> str:
     """What a run will do, and its time and memory, once each of its stages has been tried."""
     gan, steps, first = plan.gan, plan.recipe.steps, min(plan.first_stage_steps, plan.recipe.steps)
-    work = f"{first:,} steps of an autoencoder, then {steps - first:,} of the GAN"
+    title = first and gan.first_stage.title
+    work = f"{first:,} steps of the {title}, then {steps - first:,} of the GAN"
     seconds = pace.seconds(plan, gan.schedule.batches(steps)) - pace.seconds(plan, gan.batches_done)
     memory = psutil.Process().memory_info().rss + _LATER_BYTES
     return (

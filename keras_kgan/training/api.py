@@ -39,6 +39,7 @@ def train(
     epsilon: float | None = None,
     delta: float | None = None,
     devices: int = 1,
+    window: int | None = None,
 ) -> Sampler:
     """Trains a generator as `kgan train` does, and returns it. Progress goes to standard error.
 
@@ -49,7 +50,7 @@ def train(
         minutes: How long to train.
         steps: Or how many steps. With neither, a table trains until it stops improving.
         seed: Fixes all that is random, but for the noise of `epsilon`.
-        labels: For pictures, a label each, or a file of them.
+        labels: A label for each picture or signal, or a file of them. With a `window`, a column.
         rules: What must hold in every row, such as `["end > start"]`.
         settings: What `--set` takes, such as `{"data.size": 32}`.
         start: A preset or run folder whose generator is trained further, as with `--from`.
@@ -60,6 +61,8 @@ def train(
             spends it again. With a `subject` the unit is a person, and samples are single rows.
         delta: Of that guarantee. The default is 1e-7.
         devices: How many GPUs to use, or logical CPU devices if there is no GPU.
+        window: Reads a table as a series, and learns it from stretches of so many time steps.
+            `order` is then its clock, and `subject` tells its recordings apart.
 
     Example:
     >>> import pandas as pd
@@ -83,6 +86,7 @@ def train(
             start=None if start is None else os.fspath(start),
             subject=subject,
             order=order,
+            window=window,
             parent=os.fspath(parent) if isinstance(parent, str | os.PathLike) else None,
             given_parent=None if isinstance(parent, str | os.PathLike) else parent,
             epsilon=epsilon,

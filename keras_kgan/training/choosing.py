@@ -35,13 +35,13 @@ def data_and_recipes(
     sampler = None if start is None else Sampler.from_preset(start)
     if sampler and "privacy" in sampler.metadata:
         raise ValueError("A private generator cannot be trained further on real rows with --from.")
-    units = sampler.units if sampler else None
+    begun, units = units, sampler.units if sampler else None
     like = units and modalities.of(units).fine_tuning(settings)
     if sampler and units and like:
         data = sources.load_to_tune(source, like, modalities.of(units).tuned_units(like))
         recipes = modalities.of(units).tuning_recipes(sampler.generator)
     else:
-        data = sources.load(settings, request.examples)
+        data = sources.load(settings, request.examples, begun)
         recipes = modalities.of(data.units).recipes
     modality = modalities.of(data.units)
     if same is None:

@@ -18,7 +18,7 @@ from keras_kgan.reading import DataSettings
 
 def matching(data: Data, settings: DataSettings, units: Codec, fingerprint: str) -> Data:
     """The reading of the data that has this fingerprint in these units, or else today's."""
-    if not isinstance(data.examples, Images) and not isinstance(settings.labels, str):
+    if not isinstance(data.examples, Images) and settings.labels_file is None:
         return data
     readings = _readings(data, settings)
     return next(

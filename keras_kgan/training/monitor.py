@@ -124,7 +124,9 @@ class Monitor(keras.callbacks.Callback):
         steps = self._clock.steps
         status = f"step {place['step']:,} of {steps:,}, loss {losses['loss']:.4g}"
         if first := self._plan.first_stage_steps:
-            status = f"{'autoencoder' if place['step'] <= first else 'GAN'}, {status}"
+            status = (
+                f"{self.model.first_stage.title if place['step'] <= first else 'GAN'}, {status}"
+            )
         self._bar.total = self._expected(max(self.model.schedule.batches(steps), self._batches))
         self._bar.set_postfix_str(status, refresh=False)
         self._bar.update(self._expected(self._batches) - self._bar.n)

@@ -11,6 +11,7 @@ from keras_kgan import _checks, devices, kernels, layers, losses, models, networ
 from keras_kgan.core.feeding import labelling
 from keras_kgan.core.layers import prior as priors
 from keras_kgan.core.models.base import GenerativeModel
+from keras_kgan.core.models.first_stage import FirstStage
 from keras_kgan.core.models.muon import Muon
 from keras_kgan.core.models.schedules import Update
 from keras_kgan.core.sampling import labelled
@@ -214,7 +215,7 @@ def build(
         _checks.one_of(f"{name}.type", node["type"], ["adam", "muon", "rmsprop"])
     for counted, parts in made.items():
         for built, node, left_out in parts:
-            is_schedule = isinstance(built, models.Ramp | models.Autoencoding)
+            is_schedule = isinstance(built, models.Ramp | FirstStage)
             if is_schedule and "steps" not in node and ramps is not None:
                 ramps.append((built, counted))
             _spell_out(built, node, left_out)

@@ -73,7 +73,8 @@ def _built(
 
 def _job(request: Request, cluster: Cluster, data: Data, name: str) -> sizes.Job:
     """What the size of a new run is chosen for."""
-    job = sizes.Job(data.count, data.is_colour, 0, request.minutes or 0, request.start is not None)
+    has_preset = request.start is not None
+    job = sizes.Job(data.count, data.is_colour, 0, request.minutes or 0, has_preset, data.shape[0])
     if not any(each.teraflop for each in schema.size_needs(name).values()):
         return job
     lengths = request.overrides("steps=")
@@ -87,7 +88,7 @@ def _as_it_began(request: Request, data: Data, name: str, stored: dict[str, Any]
     """The request's recipe, with what the stored run's machine decided: its size and precision."""
     minutes = stored["run"].get("minutes") or 0
     work, has_preset = migrations.teraflop_of_run(minutes), request.start is not None
-    job = sizes.Job(data.count, data.is_colour, work, minutes, has_preset)
+    job = sizes.Job(data.count, data.is_colour, work, minutes, has_preset, data.shape[0])
     size = [f"size={stored['size']}"] if stored.get("size") in schema.size_needs(name) else []
     recipe = schema.load(name, [*size, *_overrides(request)], job)
     if recipe.precision == "auto":

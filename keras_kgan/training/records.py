@@ -13,7 +13,7 @@ from keras_kgan.training.plan import Plan
 
 def _other_files(plan: Plan) -> dict[str, str]:
     """The settings that name a file beside the data."""
-    settings = plan.recipe.data.model_dump(include={"labels", "parent"})
+    settings = {"labels": plan.recipe.data.labels_file, "parent": plan.recipe.data.parent}
     return {key: path for key, path in settings.items() if isinstance(path, str)}
 
 

@@ -10,6 +10,7 @@ import tensorflow as tf
 from keras_kgan.core.feeding import intake, label_batches
 from keras_kgan.core.feeding.label_batches import BAD_DATA
 from keras_kgan.core.sampling import codecs, generation
+from keras_kgan.core.sampling.adaptive import AdaptiveGenerator
 
 _MIRRORED = tf.distribute.MirroredStrategy, tf.distribute.MultiWorkerMirroredStrategy
 
@@ -33,6 +34,8 @@ def codec_for(
     source: intake.Source, generator: keras.Model, value_range: Sequence[float] | None
 ) -> codecs.Codec:
     """The codec of a model's first data, if the generator's outputs can reach that data."""
+    if isinstance(generator, AdaptiveGenerator):
+        return source.units or generator.codec_for(source.many())
     shape, examples = source.shape, source.preview
     are_images = codecs.is_image_shape(shape) and (len(shape) == 3 or examples.dtype == np.uint8)
     found = source.units or codecs.infer(examples, value_range, are_images)

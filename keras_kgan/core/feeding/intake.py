@@ -206,6 +206,17 @@ class Source:
         if len(self.preview) < 2:
             raise ValueError(f"Training needs at least 2 examples, but has {len(self.preview)}.")
 
+    def many(self) -> Any:
+        """All the examples of an array, or as many of a data set as memory easily holds."""
+        if self._dataset is None:
+            return self._array
+        if self._once:
+            return self.preview
+        head = _head(
+            self._dataset, self.shape, min(_MOST_SCANNED, _MOST_VALUES // self.preview[0].size)
+        )[0]
+        return np.concatenate([examples for examples, *_ in head])
+
     def every_label(self) -> Iterable[str]:
         """The labels of all the data, or of the start of a data set whose length is not known."""
         assert self.labels is not None

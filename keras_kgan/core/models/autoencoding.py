@@ -8,21 +8,17 @@ import numpy as np
 import tensorflow as tf
 
 from keras_kgan import _checks, noise, replicas
-from keras_kgan._config import Composite, register, serialize
+from keras_kgan._config import register, serialize
 from keras_kgan.core.feeding import intake
 from keras_kgan.core.layers import prior as priors
 from keras_kgan.core.layers.prior import MixturePrior
 from keras_kgan.core.losses.batch import row_seeds
-from keras_kgan.core.models import optimizers
-from keras_kgan.core.models.logs import AfterEachCall
-from keras_kgan.core.models.muon import Muon
-from keras_kgan.core.models.schedules import Ramp, Schedule
+from keras_kgan.core.models.first_stage import FirstStage
+from keras_kgan.core.models.schedules import Schedule
 from keras_kgan.core.sampling import inspection
 
 _CODE_NOISE, _PRIOR_NOISE = 0, 1
 _ENCODED_AT_ONCE = 256
-# The error's gradient is about 1 over the number of pixels in a batch, so a fixed scale serves.
-_FLOAT16_LOSS_SCALE = 1024.0
 _NEEDS = (
     "`first_stage` needs a generator behind a prior, as `with_prior` gives, and one batch a step."
 )
@@ -36,7 +32,7 @@ def _parts(generator: keras.Model) -> tuple[MixturePrior, keras.Model]:
 
 
 @register
-class Autoencoding(Composite, keras.layers.Layer):
+class Autoencoding(FirstStage):
     """A model's `first_stage`. The generator's decoder learns to draw as half of an autoencoder.
 
     Then its prior is fitted to the codes, and the model's own loss takes over.
@@ -63,6 +59,8 @@ class Autoencoding(Composite, keras.layers.Layer):
     >>> gan = kgan.models.MMDGAN(generator, kgan.networks.dcgan_encoder(shape), first_stage=stage)
     """
 
+    title = "autoencoder"
+
     def __init__(
         self,
         encoder: keras.Model,
@@ -75,28 +73,14 @@ class Autoencoding(Composite, keras.layers.Layer):
         anchor: float = 0.0,
         **kwargs: Any,
     ) -> None:
-        super().__init__(**{**kwargs, "dtype": "float32"})
-        self.encoder, self.share = encoder, _checks.number("share", share, 1e-6, 0.99)
-        self.learning_rate, self.blur = (
-            _checks.positive("learning_rate", learning_rate),
-            _checks.positive("blur", blur),
-        )
+        super().__init__(steps, share, learning_rate, anchor, **kwargs)
+        self.encoder, self.blur = encoder, _checks.positive("blur", blur)
         self.paired, self.label_shift = paired, _checks.number("label_shift", label_shift)
-        self.anchor = _checks.number("anchor", anchor)
-        self.rate = Ramp(learning_rate, learning_rate / 10, steps, share=self.share)
-        self.is_over = self.add_weight((), "zeros", "int64", trainable=False, name="is_over")
         # The codes' mean and variance over the data, once the stage is over.
         self.moments = self.add_weight(
             (2, encoder.output_shape[-1]), "ones", trainable=False, name="moments"
         )
         self.built = True
-
-    @property
-    def steps(self) -> int:
-        return self.rate.steps
-
-    def end_at(self, steps: int) -> None:
-        self.rate.end_at(steps)
 
     def check(self, generator: keras.Model, schedule: Schedule) -> None:
         """Refuses a model that this stage cannot serve."""
@@ -110,42 +94,18 @@ class Autoencoding(Composite, keras.layers.Layer):
                 f"The first stage's encoder must give the {prior.size} values of a code."
             )
 
-    def optimizer_for(self, generator: keras.Model) -> keras.Optimizer:
-        """The optimiser that `update` takes. The model keeps it, so that it is saved."""
-        scale = _FLOAT16_LOSS_SCALE if optimizers.computes_in_float16(generator) else None
-        optimizer = Muon(self.rate, 0.9, 0.99, loss_scale_factor=scale)
-        optimizer.build(generator.trainable_weights + self.trainable_weights)
-        return optimizer
-
-    def update(
-        self,
-        generator: keras.Model,
-        optimizer: keras.Optimizer,
-        real: tf.Tensor,
-        labels: tf.Tensor | None,
-        seed: tf.Tensor,
+    def loss(
+        self, generator: keras.Model, real: tf.Tensor, seed: tf.Tensor, labels: Any, training: bool
     ) -> tf.Tensor:
-        """One step of the autoencoder on this replica's rows. Returns its loss."""
+        codes = self.codes(real, row_seeds(seed, _CODE_NOISE, real), training, labels)
+        return self.error(real, _parts(generator)[1], codes)
 
-        def loss() -> tf.Tensor:
-            codes = self.codes(real, row_seeds(seed, _CODE_NOISE, real), True, labels)
-            return self.error(real, _parts(generator)[1], codes)
-
-        weights = generator.trainable_weights + self.trainable_weights
-        return optimizers.descend(loss, generator, weights, optimizer)
-
-    def ending_callback(
-        self, x: Any, y: Any, generator: keras.Model, step: Callable[[], int], encode: Callable
-    ) -> keras.callbacks.Callback:
-        """What ends this stage after its share of the steps. `encode` is the model's codec's."""
+    def finisher(
+        self, x: Any, y: Any, generator: keras.Model, encode: Callable
+    ) -> Callable[[], None]:
         prior, _ = _parts(generator)
         some = intake.some_of_each(x, y, prior.labels, inspection.example_shape(generator))
-
-        def finish_if_due() -> None:
-            if step() >= self.share * self.steps and not self.is_over.numpy():
-                self._finish(prior, encode, *some)
-
-        return AfterEachCall(finish_if_due)
+        return lambda: self._fit_prior(prior, encode, *some)
 
     def paired_samples(
         self, generator: keras.Model, real: tf.Tensor, seed: tf.Tensor, labels: Any = None
@@ -157,15 +117,6 @@ class Autoencoding(Composite, keras.layers.Layer):
             own, noise.normal(row_seeds(seed, _PRIOR_NOISE, real), prior.size), labels
         )
         return tf.cast(decoder(codes, training=True), tf.float32)
-
-    def anchor_loss(
-        self, generator: keras.Model, real: tf.Tensor, seed: tf.Tensor, labels: Any = None
-    ) -> tf.Tensor | float:
-        """What this stage adds to the generator's loss once it is over."""
-        if not self.anchor:
-            return 0.0
-        codes = self.codes(real, row_seeds(seed, _CODE_NOISE, real), False, labels)
-        return self.anchor * self.error(real, _parts(generator)[1], codes)
 
     def codes(
         self, real: tf.Tensor, seeds: tf.Tensor, training: bool, labels: tf.Tensor | None = None
@@ -209,10 +160,10 @@ class Autoencoding(Composite, keras.layers.Layer):
         others = entropy + sum(replicas.mean(tf.abs(each)) for each in edges)
         return replicas.mean(tf.abs(gap)) + others / 2
 
-    def _finish(
+    def _fit_prior(
         self, prior: MixturePrior, encode: Callable, examples: np.ndarray, labels: Any, shares: Any
     ) -> None:
-        """Fits the prior to the codes of these examples, and ends the stage."""
+        """Fits the prior to the codes of these examples."""
         starts = range(0, len(examples), _ENCODED_AT_ONCE)
         parts = (encode(examples[start : start + _ENCODED_AT_ONCE]) for start in starts)
         codes = np.concatenate([self.encoder(part, training=False) for part in parts], dtype=float)
@@ -222,7 +173,6 @@ class Autoencoding(Composite, keras.layers.Layer):
             standard += self._shifts(labels).numpy()
         prior.fit(standard, labels, shares, self.blur)
         self.moments.assign([mean, variance])
-        self.is_over.assign(1)
 
     def get_config(self) -> dict[str, Any]:
         names = ("encoder", "steps", "share", "learning_rate", "blur", "paired", "label_shift")

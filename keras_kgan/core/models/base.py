@@ -316,9 +316,16 @@ class GenerativeModel(Composite, keras.Model):
         """The copy of the generator that samples come from, brought up to date."""
         return self._average.refresh(self.step > 0, self.units)
 
-    def sample(self, n: int, seed: int = 0, where: Any = None, truncation: float = 1.0) -> Any:
+    def sample(
+        self,
+        n: int,
+        seed: int = 0,
+        where: Any = None,
+        truncation: float = 1.0,
+        length: int | None = None,
+    ) -> Any:
         """`n` samples of the averaged generator, in the data's own units."""
-        return self.live_sampler().sample(n, seed, where, truncation)
+        return self.live_sampler().sample(n, seed, where, truncation, length)
 
     def sampler(self) -> Any:
         """A `Sampler` of a copy of the averaged generator, which training leaves as it is."""

@@ -44,7 +44,7 @@ def of(
         # After a first stage the prior keeps the labels apart, and such an encoder sees them.
         is_input = has_stage and map_encoder.embeds_labels(encoder)
         return Conditioning.INPUT if is_input else Conditioning.GROUPED
-    if has_labels and by_kernel and not has_stage:
+    if has_labels and by_kernel and not (has_stage and of_prior):
         return Conditioning.GROUPED
     if takes_label(generator):
         raise ValueError(

@@ -19,13 +19,14 @@ from keras_kgan.core.layers.lipschitz import Lipschitz, SpectralNorm
 from keras_kgan.core.layers.map_encoder import MapEncoder
 from keras_kgan.core.losses.batch import Batch
 from keras_kgan.core.models import conditioning, optimizers
-from keras_kgan.core.models.autoencoding import Autoencoding
 from keras_kgan.core.models.base import GenerativeModel
 from keras_kgan.core.models.conditioning import Conditioning
 from keras_kgan.core.models.execution import Given
+from keras_kgan.core.models.first_stage import FirstStage
 from keras_kgan.core.models.logs import BeforeTraining, ReplicatedMean
 from keras_kgan.core.models.schedules import Schedule, Turn, Update
 from keras_kgan.core.sampling import generation, inspection
+from keras_kgan.core.sampling.adaptive import AdaptiveGenerator
 from keras_kgan.core.sampling.codecs import Codec
 
 # The numbers of an update's random streams. They decide how stored runs go on.
@@ -54,7 +55,8 @@ class GAN(GenerativeModel):
         value_range: The `(low, high)` of the data, which the networks see as (−1, 1). By default
             it is worked out for images, and other data is left as it is.
         seed: Fixes the noise, and the order in which arrays are read.
-        first_stage: An `Autoencoding`, with which a generator behind a prior first learns to draw.
+        first_stage: What the generator learns by first: an `Autoencoding` if it is behind a prior,
+            or a `Likelihood` if it is a `SignalGenerator`.
 
     Example, a least-squares GAN:
     >>> class LeastSquaresGAN(kgan.models.GAN):
@@ -82,7 +84,7 @@ class GAN(GenerativeModel):
         average: float = 0.99,
         value_range: Sequence[float] | None = None,
         seed: int = 0,
-        first_stage: Autoencoding | None = None,
+        first_stage: FirstStage | None = None,
         **kwargs: Any,
     ) -> None:
         super().__init__(generator, average, value_range, seed, **kwargs)
@@ -168,8 +170,8 @@ class GAN(GenerativeModel):
             optimizers.follow_rate(self.critic_optimizer, self.optimizer, self.critic_rate_share())
         end_step = functools.partial(self._end_step, strategy, given)
         if self.first_stage is not None:
-            autoencode = functools.partial(self._autoencoder_step, strategy, given)
-            tf.cond(self.first_stage.is_over.value > 0, end_step, autoencode)
+            first_stage_step = functools.partial(self._first_stage_step, strategy, given)
+            tf.cond(self.first_stage.is_over.value > 0, end_step, first_stage_step)
         elif critic_turn := self.schedule.critic_turn():
             is_last = self._batches.value + 1 >= self.schedule.batches(self._steps.value + 1)
             tf.cond(is_last, end_step, functools.partial(self._play, strategy, critic_turn, given))
@@ -231,7 +233,7 @@ class GAN(GenerativeModel):
         if generator_weights:
             self.optimizer.apply(generator_gradients, generator_weights)
 
-    def _autoencoder_step(self, strategy: tf.distribute.Strategy, given: Given) -> None:
+    def _first_stage_step(self, strategy: tf.distribute.Strategy, given: Given) -> None:
         def update(given: Given) -> None:
             assert self.first_stage is not None
             loss = self.first_stage.update(self.generator, self.stage_optimizer, *given)
@@ -268,13 +270,16 @@ class GAN(GenerativeModel):
             self.first_stage.is_over.assign(1)
 
     def prepare(self, x: Any, y: Any = None) -> None:
-        """Fits the encoder's statistics."""
+        """Fits the networks' statistics."""
+        if isinstance(self.generator, AdaptiveGenerator) and self.step == 0:
+            some = intake.some_of_each(x, None, (), self.example_shape)[0]
+            self.generator.adapt(self._for_networks(some).numpy(), self.units)
         if isinstance(self.encoder, MapEncoder) and self.encoder.needs_statistics():
             some = intake.some_of_each(x, None, (), self.example_shape, _ADAPTED_EXAMPLES)[0]
             self.encoder.adapt(self._for_networks(some))
 
     def callbacks_for(self, x: Any, y: Any = None) -> list[keras.callbacks.Callback]:
-        """What calls `prepare` before training, and fits the prior after a first stage."""
+        """What calls `prepare` before training, and ends a first stage."""
         callbacks = [BeforeTraining(lambda: self.prepare(x, y))]
         if self.first_stage is not None and not self.first_stage.is_over.numpy():
             parts = self.generator, lambda: self.step, self._for_networks

@@ -26,6 +26,7 @@ class Codec:
         rows_at_once: How many samples to draw in one pass, if their size does not say.
         has_smooth_latents: Whether noise nearer to 0 gives more usual samples, and a gradient
             leads from a sample to its noise. Truncation and projection need that.
+        has_any_length: Whether a sample's first axis is time, and more noise gives more steps.
     """
 
     kind: ClassVar[str]
@@ -36,6 +37,7 @@ class Codec:
     signatures: tuple[str, ...] = ()
     rows_at_once: int | None = None
     has_smooth_latents = False
+    has_any_length = False
 
     def __init_subclass__(cls) -> None:
         if "kind" in vars(cls):
@@ -56,6 +58,10 @@ class Codec:
     def sample_shape(self) -> tuple[int, ...]:
         """The shape of what one seed gives."""
         return self.shape
+
+    def of_length(self, length: int) -> "Codec":
+        """The units of samples with so many time steps, if it `has_any_length`."""
+        raise ValueError(f"`length` is for signals, and not for {self.modality}.")
 
     def packed(self, examples: Any) -> Any:
         """The examples as the array that training reads."""

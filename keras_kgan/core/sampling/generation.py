@@ -135,18 +135,20 @@ def truncated(generator: keras.Model, units: Codec, latents: Any, truncation: An
 
 
 def between(
-    generator: keras.Model, units: Codec, generate: Callable | None = None, truncates: bool = False
+    generator: keras.Model, units: Codec, generate: Callable | None = None, option: str = ""
 ) -> Callable:
     """The function from two seeds, a share of the way and conditions to what an export returns.
 
-    If it `truncates`, its last argument is each row's truncation.
+    With an `option` it takes one more argument: each row's `"truncation"`, or the `"length"`.
     """
-    size = latent_size(generator, units)
 
-    def made(first: tf.Tensor, second: tf.Tensor, share: tf.Tensor, given: Any, *psi: Any) -> Any:
+    def made(first: tf.Tensor, second: tf.Tensor, share: tf.Tensor, given: Any, *own: Any) -> Any:
+        size = latent_size(generator, units)
+        if option == "length":
+            size += (own[0] - units.shape[0]) * (inspection.noise_size(generator) // units.shape[0])
         one, other, share = noise.normal(first, size), noise.normal(second, size), share[:, None]
-        if psi:
-            one, other = (truncated(generator, units, each, *psi) for each in (one, other))
+        if option == "truncation":
+            one, other = (truncated(generator, units, each, *own) for each in (one, other))
         if found := prior.parts(generator):
             # Noise that moves would jump from one Gaussian to another, so the codes move.
             one, other = (found[0](units.inputs(each, given)) for each in (one, other))
@@ -157,7 +159,8 @@ def between(
 
     seeds, number = tf.TensorSpec([None], tf.int64), tf.TensorSpec([None])
     given = tf.TensorSpec([None, units.condition_size], tf.float64)
-    return devices.traced(made, [seeds, seeds, number, given] + [number] * truncates)
+    last = {"": [], "truncation": [number], "length": [tf.TensorSpec([], tf.int32)]}[option]
+    return devices.traced(made, [seeds, seeds, number, given, *last])
 
 
 def on_the_arc(one: tf.Tensor, other: tf.Tensor, share: tf.Tensor) -> tf.Tensor:

@@ -80,6 +80,8 @@ class Labelled(WithLabels, RangeCodec):
 class Conditional(WithLabels):
     """For a generator of `[noise, label]`. One more latent picks the label if none is asked for.
 
+    Each subclass joins this to one codec that has no labels.
+
     Attributes:
         shares: Each label's share of the training data. A number that it lacked has 0.
     """
@@ -117,7 +119,7 @@ def without_labels(units: Codec) -> Codec:
     if not isinstance(units, WithLabels):
         return units
     plain = {name: value for name, value in vars(units).items() if name not in ("labels", "shares")}
-    return (RangeCodec if isinstance(units, RangeCodec) else ScaleCodec)(**plain)
+    return next(each for each in type(units).__mro__ if not issubclass(each, WithLabels))(**plain)
 
 
 def for_prior(units: Codec, labels: Sequence[str]) -> Codec:
@@ -136,7 +138,7 @@ def for_prior(units: Codec, labels: Sequence[str]) -> Codec:
 def conditional(units: Codec, labels: Sequence[str], shares: Sequence[float]) -> Conditional:
     """The units of a generator of `[noise, label]`."""
     units = without_labels(units)
-    if not isinstance(units, RangeCodec | ScaleCodec):
+    kind = next((k for k in Conditional.__subclasses__() if issubclass(k, type(units))), None)
+    if kind is None:
         raise ValueError("A table's label is one of its columns, so its generator has one input.")
-    kind = ConditionalRangeCodec if isinstance(units, RangeCodec) else ConditionalScaleCodec
     return kind(labels, shares, **vars(units))

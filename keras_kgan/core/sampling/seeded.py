@@ -33,8 +33,16 @@ class SeededSource:
     _generate_given: Callable[[np.ndarray, np.ndarray], dict[str, tf.Tensor]]
     _between: Callable[..., dict[str, tf.Tensor]]
     _truncated_between: Callable[..., dict[str, tf.Tensor]] | None = None
+    _between_of_length: Callable[..., dict[str, tf.Tensor]] | None = None
 
-    def sample(self, n: int, seed: int = 0, where: Any = None, truncation: float = 1.0) -> Any:
+    def sample(
+        self,
+        n: int,
+        seed: int = 0,
+        where: Any = None,
+        truncation: float = 1.0,
+        length: int | None = None,
+    ) -> Any:
         """`n` samples in the data's own units. A smaller `n` gives the first of the same ones.
 
         Args:
@@ -44,13 +52,30 @@ class SeededSource:
                 pair is a range with its ends, or texts such as `["price>5000"]`.
             truncation: For pictures, a factor on the noise, from 0 to 2. Below 1, samples are more
                 usual and less varied. At 0 each is the centre of one of the prior's Gaussians.
+            length: For signals, how many time steps. By default, as many as in training. A longer
+                sample begins as the shorter one does.
         """
         self._check_count(_checks.whole("n", n, low=0))
-        return self.from_seeds(noise.split(_checks.seed(seed), n).numpy(), where, truncation)
+        seeds = noise.split(_checks.seed(seed), n).numpy()
+        return self.from_seeds(seeds, where, truncation, length)
 
-    def from_seeds(self, seeds: Iterable[int], where: Any = None, truncation: float = 1.0) -> Any:
+    def from_seeds(
+        self,
+        seeds: Iterable[int],
+        where: Any = None,
+        truncation: float = 1.0,
+        length: int | None = None,
+    ) -> Any:
         """One sample for each int64 seed, the same as an export gives for it."""
-        return next(self.truncated(truncation).in_parts([seeds], where))
+        return next(self.truncated(truncation).of_length(length).in_parts([seeds], where))
+
+    def of_length(self, length: int | None) -> "SeededSource":
+        """A source of the same generator whose every sample has so many time steps."""
+        if length is None:
+            return self
+        units, between = self.units.of_length(length), self._between_of_length
+        assert between is not None
+        return _Varied(units, lambda *inputs: between(*inputs, np.int32(length)))
 
     @property
     def can_truncate(self) -> bool:
@@ -60,10 +85,14 @@ class SeededSource:
         """A source of the same generator whose every sample has this `truncation`."""
         if _checks.number("truncation", truncation, 0, MAX_TRUNCATION) == 1:
             return self
-        if self._truncated_between is None:
+        if (between := self._truncated_between) is None:
             advice = "Export the generator again." if self.units.has_smooth_latents else ""
             raise ValueError(f"`truncation` is for pictures, and no older export has it. {advice}")
-        return _Truncated(self, self._truncated_between, truncation)
+
+        def with_truncation(first: np.ndarray, *others: np.ndarray) -> dict[str, tf.Tensor]:
+            return between(first, *others, np.full(len(first), truncation, np.float32))
+
+        return _Varied(self.units, with_truncation)
 
     def interpolate(
         self, seeds: Iterable[int], steps: int = 30, where: Any = None, truncation: float = 1.0
@@ -145,18 +174,15 @@ class SeededSource:
             raise ValueError(f"{count:,} samples are too many for one call: the limit is {most:,}.")
 
 
-class _Truncated(SeededSource):
-    """Draws each sample as the start of the way from its seed, where truncation can be given."""
+class _Varied(SeededSource):
+    """Draws each sample as the start of the way from its seed, where an option can be given."""
 
-    def __init__(self, source: SeededSource, between: Callable, truncation: float) -> None:
-        def with_truncation(first: np.ndarray, *others: np.ndarray) -> dict[str, tf.Tensor]:
-            return between(first, *others, np.full(len(first), truncation, np.float32))
-
+    def __init__(self, units: Codec, between: Callable) -> None:
         def generate(seeds: np.ndarray, given: np.ndarray | None = None) -> dict[str, tf.Tensor]:
-            given = np.tile(self.units.unasked(), (len(seeds), 1)) if given is None else given
-            return with_truncation(seeds, seeds, np.zeros(len(seeds), np.float32), given)
+            given = np.tile(units.unasked(), (len(seeds), 1)) if given is None else given
+            return between(seeds, seeds, np.zeros(len(seeds), np.float32), given)
 
-        self.units, self._between = source.units, with_truncation
+        self.units, self._between = units, between
         self._generate = self._generate_given = generate
 
 
@@ -189,7 +215,9 @@ class GeneratorSource(SeededSource):
         self._generate_given = devices.traced(generate, [seeds, given])
         self._between = generation.between(generator, self.units)
         if self.units.has_smooth_latents:
-            self._truncated_between = generation.between(generator, self.units, truncates=True)
+            self._truncated_between = generation.between(generator, self.units, option="truncation")
+        if self.units.has_any_length:
+            self._between_of_length = generation.between(generator, self.units, option="length")
         latents = tf.TensorSpec([None, self.noise_size])
         from_latents = functools.partial(generation.samples, generator, self.units)
         self._from_latents = devices.traced(from_latents, [latents, given])

@@ -244,17 +244,17 @@ def write(
         typed = pd.DataFrame({name: texts.get(name, frame[name]) for name in frame})
         return Source(typed, arrow=arrow)
 
-    _write(path, map(cells, chunks))
+    write_parts(path, map(cells, chunks))
 
 
 def write_cells(path: Path, source: Source) -> None:
     """Writes a table back as it was read."""
     if path.suffix.lower() in TEXTS and not source.is_text:
         source = source._replace(frame=source.frame.apply(pandas_types.as_text).map(guarded))
-    _write(path, [source])
+    write_parts(path, [source])
 
 
-def _write(path: Path, parts: Iterable[Source]) -> None:
+def write_parts(path: Path, parts: Iterable[Source]) -> None:
     writer = {".parquet": parquet.write, ".xlsx": workbooks.write}.get(path.suffix.lower())
     with _files.replacing(path) as partial:
         (writer or _write_text)(partial, parts)

@@ -1,0 +1,1 @@
+"""Signals: sensors, ECG, prices and any other series in time."""
