@@ -86,6 +86,7 @@ def fitted(signals: np.ndarray, steps: np.ndarray, names: list[str]) -> list[Cha
             warped = warped + gap * np.sign(values)
         moments = float(warped.mean()), float(warped.std()) if low < high else 0.0
         decimals = precision.decimals(values)
-        grid = decimals, _levels(values, decimals), _at_least(steps, number, lows, highs)
-        channels.append(Channel(name, float(low), float(high), *moments, knee, gap, *grid))
+        levels, below = _levels(values, decimals), _at_least(steps, number, lows, highs)
+        ends = float(low), float(high)
+        channels.append(Channel(name, *ends, *moments, knee, gap, decimals, levels, below))
     return channels

@@ -83,10 +83,12 @@ class SignalCodec(Codec):
         knee, gap, centre, scale = map(self.each_channel, ("knee", "gap", "centre", "scale"))
         values = tf.cast(outputs, tf.float64) * scale + centre
         if gap.any():
+            # Beyond the gap's middle, a value must not be rounded back to 0.
+            least = np.array([_least_step(Channel(**each)) for each in self.channels]) * (gap > 0)
+            least = np.where(knee > 0, np.arcsinh(least / np.where(knee > 0, knee, 1)), least)
             size = tf.abs(values)
-            values = tf.where(
-                size < gap / 2, tf.zeros_like(size), tf.sign(values) * tf.abs(size - gap)
-            )
+            beyond = tf.sign(values) * tf.maximum(tf.abs(size - gap), least)
+            values = tf.where(size < gap / 2, tf.zeros_like(size), beyond)
         if knee.any():
             values = tf.where(knee > 0, knee * tf.sinh(values), values)
         values = tf.clip_by_value(values, self.each_channel("low"), self.each_channel("high"))
@@ -115,6 +117,12 @@ class ConditionalSignalCodec(Conditional, SignalCodec):
 
     def inputs(self, latents: tf.Tensor, given: tf.Tensor | None) -> list[tf.Tensor]:
         return super().inputs(tf.concat([latents[:, 1:], latents[:, :1]], axis=1), given)
+
+
+def _least_step(channel: Channel) -> float:
+    if channel.levels:
+        return float(np.diff(channel.levels).min())
+    return 0.0 if channel.decimals is None else 10.0**-channel.decimals
 
 
 def _on_grid(values: tf.Tensor, channel: Channel) -> tf.Tensor:

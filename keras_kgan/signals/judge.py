@@ -81,8 +81,8 @@ class SignalsJudge(Judge):
         if "held_out_auc" in scores:
             lines.append(
                 "The classifier tells even the training signals from the held-out ones, with an "
-                f"AUC of {scores['held_out_auc']:.2f}. So the detection AUC is against the training "
-                "signals, and the held-out ones serve to check for copying."
+                f"AUC of {scores['held_out_auc']:.2f}. So the detection AUC is against the "
+                "training signals, and the held-out ones serve to check for copying."
             )
         if "discriminative_score" in scores:
             lines.append("The discriminative score rewards copying, so go by the detection AUC.")

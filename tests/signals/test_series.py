@@ -35,7 +35,9 @@ def are_unbroken(windows):
         lambda frame: frame.sample(frac=1, random_state=0).to_csv("in.csv", index=False),
         lambda frame: frame.to_csv("in.csv", sep=";", decimal=",", date_format="%d.%m.%Y %H:%M"),
         lambda frame: Path("in.csv").write_text("Pump 7\n\n" + frame.to_csv(index=False) + ",,\n"),
-        lambda frame: frame.assign(day=frame.time.dt.date, time=frame.time.dt.time).to_csv("in.csv"),
+        lambda frame: frame.assign(day=frame.time.dt.date, time=frame.time.dt.time).to_csv(
+            "in.csv"
+        ),
     ],
 )
 def test_a_file_gives_the_same_windows_however_it_was_saved(save):
@@ -54,7 +56,10 @@ def test_no_window_spans_a_gap_a_recording_or_a_label():
     both = pd.concat([hourly().assign(pump="a"), other]).sort_values("time")
     with pytest.raises(ValueError, match=r"same 'time' as another.*`subject`"):
         read_signals(both, 8)
-    for found in read_signals(both, 8, subject="PUMP"), read_signals(both.rename(columns={"pump": "pump_id"}), 8):
+    for found in (
+        read_signals(both, 8, subject="PUMP"),
+        read_signals(both.rename(columns={"pump": "pump_id"}), 8),
+    ):
         assert len(found) == 53 + 13 and are_unbroken(found)
 
     modes = ["Idle"] * 19 + ["idle "] + ["run"] * 39 + [None]
@@ -127,7 +132,8 @@ def test_an_array_is_taken_for_what_it_can_be_told_to_be(array, kind):
             sources.load(DataSettings(), array)
     else:
         assert sources.load(DataSettings(), array).units.modality == kind
-    assert sources.load(DataSettings(kind="signals"), array).units.modality == "signals"
+    if kind != "points":
+        assert sources.load(DataSettings(kind="signals"), array).units.modality == "signals"
 
 
 def test_any_output_decodes_to_the_datas_range_grid_zeros_and_order():

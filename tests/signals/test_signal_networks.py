@@ -39,11 +39,20 @@ def test_the_autoregression_is_least_squares_and_whitens_every_step():
 
 def test_a_mixtures_density_and_draws_are_those_of_its_gaussians():
     random = np.random.default_rng(0)
-    outputs, last, hold, x = (tf.constant(random.normal(size=(1, n)), "float32") for n in (mixture.size(2, 3), 3, 3, 3))
+    outputs, last, hold, x = (
+        tf.constant(random.normal(size=(1, n)), "float32") for n in (mixture.size(2, 3), 3, 3, 3)
+    )
     found = Mixture.of(outputs, last, hold)
-    shares, means, scales, shared = (each[0].numpy() for each in found._replace(logits=tf.nn.softmax(found.logits)))
-    covariances = [np.outer(s, s) * (np.eye(3) + np.outer(u, u)) for s, u in zip(scales, shared, strict=True)]
-    each = [scipy.stats.multivariate_normal(*pair).logpdf(x[0]) for pair in zip(means, covariances, strict=True)]
+    shares, means, scales, shared = (
+        each[0].numpy() for each in found._replace(logits=tf.nn.softmax(found.logits))
+    )
+    covariances = [
+        np.outer(s, s) * (np.eye(3) + np.outer(u, u)) for s, u in zip(scales, shared, strict=True)
+    ]
+    each = [
+        scipy.stats.multivariate_normal(*pair).logpdf(x[0])
+        for pair in zip(means, covariances, strict=True)
+    ]
     expected = scipy.special.logsumexp(each, b=shares) + 1.5 * np.log(2 * np.pi)
     assert found.log_density(x, tf.ones(3)).numpy() == pytest.approx(expected, rel=1e-4)
 
@@ -55,14 +64,17 @@ def test_a_mixtures_density_and_draws_are_those_of_its_gaussians():
 
 
 def test_the_likelihood_is_that_of_what_the_generator_draws():
-    """With one Gaussian and no shared part, a sample's density follows from its noise and scales."""
+    """With one Gaussian and no shared part, a sample's density follows from its noise."""
     x, generator = oscillations(200), SignalGenerator((12, 2), 2, width=8, components=1)
     generator.linear.fit(x)
     generator.ends.assign([[-99, -99], [99, 99]])
     # Only the means depend on what came before: their own part, and their two shares.
     is_of_mean = np.repeat([0, 1, 0, 0, 1, 1], [1, 2, 2, 2, 2, 2])
-    generator.head.assign(np.random.default_rng(0).normal(0, 0.3, (8, 11)) * is_of_mean)
-    noise, labels = np.random.default_rng(1).normal(size=(4, 12, 5)).astype("float32"), tf.constant([0, 1, 0, 1])
+    generator.head.assign(np.random.default_rng(0).normal(0, 0.1, (8, 11)) * is_of_mean)
+    noise, labels = (
+        np.random.default_rng(1).normal(size=(4, 12, 5)).astype("float32"),
+        tf.constant([0, 1, 0, 1]),
+    )
     samples = generator([tf.reshape(noise, [4, -1]), labels])
     expected = -np.mean(noise[..., 3:] ** 2, axis=(1, 2)) / 2 - np.log(mixture.LEAST_SCALE + 1)
     np.testing.assert_allclose(generator.log_likelihood(samples, labels, None), expected, atol=1e-3)

@@ -57,7 +57,9 @@ def test_a_table_is_learned_by_label_and_drawn_to_any_length(capsys):
     assert run(["sample", "run", "--n=3", "--length=50", "--out=made.csv"]) == 0
     made = pd.read_csv("made.csv")
     assert list(made) == ["sample", "shake", "copy", "volts", "knocks"] and made.knocks.dtype == int
-    np.testing.assert_array_equal(made.to_numpy()[:, 1:], sampler.sample(3, length=50).reshape(-1, 4))
+    np.testing.assert_array_equal(
+        made.to_numpy()[:, 1:], sampler.sample(3, length=50).reshape(-1, 4)
+    )
     assert made["sample"].tolist() == np.repeat([0, 1, 2], 50).tolist()
 
     capsys.readouterr()
@@ -91,7 +93,11 @@ def test_okgan_resumes_exactly_and_is_served_at_any_length(unoptimised):
 
 @pytest.mark.slow
 def test_two_devices_train_the_same_model(unoptimised):
-    windows, shape, trained = kgan.data.read_signals(machines(0, 100), 6, labels="machine"), (6, 4), []
+    windows, shape, trained = (
+        kgan.data.read_signals(machines(0, 100), 6, labels="machine"),
+        (6, 4),
+        [],
+    )
     for count in (1, 2):
         keras.utils.set_random_seed(0)
         with strategies.choose(count).scope():

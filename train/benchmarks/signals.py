@@ -26,7 +26,9 @@ from train.benchmarks import common, signal_data
 
 SAMPLES, NEIGHBOURED, FILTERS, TAPS = 5000, 500, 50, 5
 
-_SERIES = flags.DEFINE_string("series", None, "The folder of stocks.csv and etth1.csv.", required=True)
+_SERIES = flags.DEFINE_string(
+    "series", None, "The folder of stocks.csv and etth1.csv.", required=True
+)
 _PACKAGES = flags.DEFINE_string("packages", None, "Where seglearn and aeon lie.", required=True)
 _SEEDS = flags.DEFINE_multi_integer("seed", [0], "A seed for the runs.")
 
@@ -39,7 +41,9 @@ def filtered(signals: np.ndarray) -> pd.DataFrame:
     random, (_, length, channels), columns = np.random.default_rng(0), signals.shape, []
     for _ in range(FILTERS):
         spacing = int(2 ** random.uniform(0, np.log2((length - 1) / (TAPS + 1))))
-        taps = random.normal(size=(TAPS, channels)) * (random.random(channels) < max(0.3, 1 / channels))
+        taps = random.normal(size=(TAPS, channels)) * (
+            random.random(channels) < max(0.3, 1 / channels)
+        )
         taps, span = taps - taps.mean(axis=0), length - (TAPS - 1) * spacing
         response = sum(signals[:, i * spacing :][:, :span] @ taps[i] for i in range(TAPS))
         columns += [response.max(axis=1), (response > 0).mean(axis=1)]
@@ -73,7 +77,9 @@ def by_tsgm(data: Data, folder: Path, seed: int) -> np.ndarray:
     if not out.exists():
         np.save(source, data.at(np.arange(data.count)))
         script, length = Path(__file__).with_name("signal_peer.py"), common.MINUTES.value
-        subprocess.run([common.PEER_PYTHON.value, script, source, out, str(length), str(seed)], check=True)
+        subprocess.run(
+            [common.PEER_PYTHON.value, script, source, out, str(length), str(seed)], check=True
+        )
     return np.load(out)
 
 
@@ -92,19 +98,33 @@ def by_recipe(
         settings.append(f"generator_optimizer.learning_rate={json.dumps(1e-12)}")
     words = [f"--{name}={value}" for name, value in options.items()]
     length = "--minutes", common.MINUTES.value, "--seed", seed
-    return kgan.Sampler.from_preset(common.train(recipe, folder, "--data", path, *words, *length, settings=settings))
+    return kgan.Sampler.from_preset(
+        common.train(recipe, folder, "--data", path, *words, *length, settings=settings)
+    )
 
 
 def accuracies(sampler: kgan.Sampler, training: Data, held_out: Data) -> str:
     """On the held-out signals, of a forest that learned labels from samples, and from real ones."""
-    real, tested = (np.arange(0, each.count, max(each.count // SAMPLES, 1)) for each in (training, held_out))
+    real, tested = (
+        np.arange(0, each.count, max(each.count // SAMPLES, 1)) for each in (training, held_out)
+    )
     labels, counts = np.unique(training.labels[real], return_counts=True)
-    made = [sampler.sample(int(count), n, {"label": label}) for n, (label, count) in enumerate(zip(labels, counts, strict=True))]
-    sides = (np.concatenate(made), labels.repeat(counts)), (training.at(real), training.labels[real])
+    made = [
+        sampler.sample(int(count), n, {"label": label})
+        for n, (label, count) in enumerate(zip(labels, counts, strict=True))
+    ]
+    sides = (
+        (np.concatenate(made), labels.repeat(counts)),
+        (training.at(real), training.labels[real]),
+    )
     names, found = training.units.names, []
     for signals, answers in sides:
-        forest = ExtraTreesClassifier(random_state=0, n_jobs=-1).fit(summaries.of(signals, names), answers)
-        found.append(forest.score(summaries.of(held_out.at(tested), names), held_out.labels[tested]))
+        forest = ExtraTreesClassifier(random_state=0, n_jobs=-1).fit(
+            summaries.of(signals, names), answers
+        )
+        found.append(
+            forest.score(summaries.of(held_out.at(tested), names), held_out.labels[tested])
+        )
     return "{:.1%} of {:.1%}".format(*found)
 
 

@@ -119,7 +119,8 @@ def without_labels(units: Codec) -> Codec:
     if not isinstance(units, WithLabels):
         return units
     plain = {name: value for name, value in vars(units).items() if name not in ("labels", "shares")}
-    return next(each for each in type(units).__mro__ if not issubclass(each, WithLabels))(**plain)
+    bases: tuple[Any, ...] = type(units).__mro__
+    return next(each for each in bases if not issubclass(each, WithLabels))(**plain)
 
 
 def for_prior(units: Codec, labels: Sequence[str]) -> Codec:
