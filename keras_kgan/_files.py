@@ -11,6 +11,7 @@ from typing import Any
 
 PathLike = str | os.PathLike[str]
 PARTIAL = ".partial-"
+_UNFINISHED: set[Path] = set()
 
 
 @contextlib.contextmanager
@@ -25,21 +26,33 @@ def named(path: Path) -> Iterator[None]:
 
 
 @contextlib.contextmanager
-def replacing(path: PathLike) -> Iterator[Path]:
-    """Yields a name to write to, which becomes `path` once the block has succeeded."""
+def replacing(path: PathLike, sync: bool = True) -> Iterator[Path]:
+    """Yields a name to write to, which becomes `path` once the block has succeeded.
+
+    With `sync` it is on the disk by then, which is slow for thousands of small files.
+    """
     path = Path(path)
     # The name keeps its suffix, from which Keras, NumPy and Pillow choose a format.
     partial = path.with_name(f"{PARTIAL}{uuid.uuid4().hex[:8]}-{path.name}")
     with named(path):
         path.parent.mkdir(parents=True, exist_ok=True)
-        partial.touch()
         try:
+            _UNFINISHED.add(partial)
+            partial.touch()
             yield partial
-            with partial.open("rb+") as file:
-                os.fsync(file.fileno())
+            if sync:
+                with partial.open("rb+") as file:
+                    os.fsync(file.fileno())
             partial.replace(path)
         finally:
             partial.unlink(missing_ok=True)
+            _UNFINISHED.discard(partial)
+
+
+def remove_unfinished() -> None:
+    """For a process that must end at once."""
+    for partial in list(_UNFINISHED):
+        partial.unlink(missing_ok=True)
 
 
 def write_json(path: PathLike, content: Any) -> None:

@@ -33,7 +33,7 @@ class Chords(Modality):
     """Three MIDI notes a line, in a .chords file."""
 
     name, recipes, judge = "chords", ("okgan-points",), ChordsJudge
-    suffixes, download_suffix = (".png", ".chords"), ".chords"
+    suffixes, downloads = (".png", ".chords"), (".chords",)
 
     @classmethod
     def read(cls, source, settings):

@@ -1,6 +1,7 @@
 """Parses the command line, and turns errors into messages and exit codes."""
 
 import argparse
+import contextlib
 import sys
 import warnings
 from collections.abc import Sequence
@@ -8,10 +9,10 @@ from typing import Any
 
 from absl.flags import argparse_flags
 
-from keras_kgan import __version__
+from keras_kgan import __version__, progress
 from keras_kgan.cli import compare, evaluate, export, fill, listing, pack, sample, serve, train
 from keras_kgan.cli.console import say
-from keras_kgan.cli.interrupts import watch_for_ctrl_c
+from keras_kgan.cli.interrupts import watch_for_signals
 
 _COMMANDS = {
     "list": listing,
@@ -45,7 +46,9 @@ def run(argv: Sequence[str]) -> int:
     """Runs one command. Returns 0, 1 for a run that failed, or 2 for bad input."""
     args = parse(argv)
     try:
-        return _COMMANDS[args.command].run(args) or 0
+        has_own_progress = args.command in ("train", "serve")
+        with contextlib.nullcontext() if has_own_progress else progress.shown("Working"):
+            return _COMMANDS[args.command].run(args) or 0
     except (ValueError, OSError, MemoryError) as error:
         say(f"kgan {args.command}: {error}")
         wrong_path = FileNotFoundError | IsADirectoryError | NotADirectoryError | FileExistsError
@@ -57,5 +60,5 @@ def run(argv: Sequence[str]) -> int:
 def main() -> None:
     """The `kgan` program."""
     warnings.formatwarning = lambda message, *details, **more: f"Warning: {message}\n"
-    watch_for_ctrl_c()
+    watch_for_signals()
     sys.exit(run(sys.argv[1:]))

@@ -7,6 +7,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+from keras_kgan import progress
 from keras_kgan.cli import console
 from keras_kgan.serving import versions
 
@@ -31,5 +32,6 @@ def run(args: argparse.Namespace) -> None:
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
     with server.listen(args.host, args.port) as listener, tempfile.TemporaryDirectory() as scratch:
         if not exported:
-            folder = Sampler.from_preset(args.model).export(scratch)
+            with progress.shown("Exporting the model"):
+                folder = Sampler.from_preset(args.model).export(scratch)
         server.run(folder, name, listener, console.say)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from keras_kgan import reading
+from keras_kgan import _files, reading
 from keras_kgan.core.layers import prior
 from keras_kgan.core.sampling import codecs
 from keras_kgan.images import folders, sheets, tfds
@@ -44,7 +44,7 @@ def _resized(array: np.ndarray, size: tuple[int, int], fit: str) -> np.ndarray:
 class Pictures(Modality):
     name, recipes, judge = "images", ("mmdgan-pretrained", "mmdgan-staged"), PicturesJudge
     settings = ("split", "labels", "value_range", "size", "fit", "alpha", "encoding")
-    usual_count, suffixes, download_suffix = 64, (".png", ".npy", ".gif", ""), ".png"
+    usual_count, suffixes, downloads = 64, (".png", ".npy", ".gif", ""), (".png",)
     view = Path(__file__).with_name("view.js")
 
     @classmethod
@@ -124,7 +124,8 @@ class Pictures(Modality):
     def write(self, parts: Iterable[np.ndarray], path: Path, names: Iterable[str]) -> None:
         images = itertools.chain.from_iterable(map(self._images, parts))
         for image, name in zip(images, names, strict=True):
-            plots.save(image, path / f"{name}.png")
+            with _files.replacing(path / f"{name}.png", sync=False) as partial:
+                image.save(partial)
 
     def shown(self, samples: np.ndarray) -> Any:
         return [*map(plots.as_address, self._images(samples))]

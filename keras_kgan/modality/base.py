@@ -29,14 +29,16 @@ class Modality:
         judge: What scores its samples.
         counted: What `n` counts, in words.
         usual_count: How many samples make a good picture.
+        real_count: How many real examples it shows beside them, if not as many.
         suffixes: The files that its samples can be written to. The empty one is a folder.
         keeps_units: Whether a run that goes on reads its data as it did before, and not afresh.
         saving_seconds: If a sampler is slow to trace and training leaves a core free, it is traced
             meanwhile. This is then an estimate of what a save takes, and otherwise `None`.
         view: The JavaScript module that draws what `shown` gives, on the page.
-        download_suffix: The kind of file that the page saves.
+        downloads: The kinds of file that the page saves, with the usual one first.
         is_portable: Whether samples are plain arrays, which ONNX and LiteRT can give.
         collect: What makes samples of an export's outputs, if the codec's own way is not wanted.
+        has_parents: Whether `parents` gives any.
     """
 
     name: ClassVar[str]
@@ -45,12 +47,15 @@ class Modality:
     judge: ClassVar[type[Judge]] = Judge
     counted = "samples"
     usual_count: int = 2500
+    real_count: int | None = None
     suffixes: ClassVar[tuple[str, ...]] = (".png", ".npy")
     keeps_units: ClassVar[bool] = False
     saving_seconds: float | None = None
     view = Path(__file__).with_name("view.js")
-    download_suffix, is_portable = ".npy", True
+    downloads: tuple[str, ...] = (".npy",)
+    is_portable = True
     collect: Collect | None = None
+    has_parents = False
 
     def __init__(self, units: Any) -> None:
         self.units = units
@@ -149,6 +154,10 @@ class Modality:
     def shown(self, samples: Any) -> Any:
         """Samples as the JSON values that `view` draws."""
         return [plots.as_address(self.picture(each[None])) for each in samples]
+
+    def shown_for(self, model: Any, seeds: Sequence[int], where: Any) -> Any:
+        """What `shown` gives for a model's samples of these seeds."""
+        return self.shown(model.from_seeds(seeds, where))
 
     def controls(self) -> list[dict[str, Any]]:
         """What can be asked for on the page: a `name`, with its `choices` or a `hint`."""

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any, ClassVar, NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from keras_kgan.modality import exhibits
@@ -84,6 +85,10 @@ class Judge:
         """What is scored subject by subject. `seen` is the training data, unless `real` is."""
         return {}, []
 
+    def of_parents(self, scored: Scored) -> Judgement:
+        """The scores of the subjects' own table, if the generator makes one."""
+        return {}, []
+
     def exact_copies(self, generated: Any, seen: Data, held_out: Data | None) -> dict[str, float]:
         """`seen` is the training data, or else all the data that is at hand."""
         other = None if held_out is None else copies.digests(held_out.parts())
@@ -118,6 +123,10 @@ class Judge:
     def notes(scores: dict[str, Any]) -> list[str]:
         """What this kind's own scores rest on, if any of them are among these."""
         return []
+
+    def mixed(self, real: Any) -> Any:
+        """Files and rows are often sorted, so the first ones are no fair picture."""
+        return real.take(np.random.default_rng(0).permutation(len(real)), axis=0)
 
     def exhibits(self, real: Any, generated: Any, shareable: bool) -> list[Exhibit]:
         """Real and generated examples, for a report."""

@@ -7,13 +7,15 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
+import tqdm
 
-from keras_kgan import _checks, _files, noise
+from keras_kgan import _checks, _files, noise, progress
 from keras_kgan.core.sampling.seeded import SeededSource
 from keras_kgan.modality import plots
 from keras_kgan.modality.base import Modality
 
 _PART_VALUES, _PLOTTED = 2**22, 100_000
+_MOST_IN_A_FILE, _MOST_IN_A_FOLDER, _LEAST_FILE_BYTES = 10**8, 5 * 10**6, 512
 
 
 def write(
@@ -34,18 +36,29 @@ def write(
         seeds = seeds or noise.split(seed, _checks.whole("--n", n or 8, 2, 200)).numpy().tolist()
         return _write_walk(source, modality, out, seeds, where)
     n = modality.usual_count if n is None else n
-    count = len(seeds) if seeds else _checks.whole("--n", n, 1, 2**31 - 1)
+    count = (
+        len(seeds)
+        if seeds
+        else _checks.whole("--n", n, 1, _MOST_IN_A_FILE if suffix else _MOST_IN_A_FOLDER)
+    )
     modality.check_count(count, out)
-    _check_room(out, count * math.prod(source.units.shape) * (suffix in (".npy", ".csv", ".tsv")))
+    values = math.prod(source.units.shape) * (suffix in (".npy", ".csv", ".tsv"))
+    _check_room(out, count * (values if suffix else _LEAST_FILE_BYTES))
     size = min(max(_PART_VALUES // math.prod(source.units.sample_shape), 1), _PLOTTED)
     if suffix == ".png":  # A picture is drawn from a single part.
         size = count = min(count, _PLOTTED)
-    spans = (range(start, min(start + size, count)) for start in range(0, count, size))
-    lists = (
-        seeds[s.start : s.stop] if seeds else noise.derive(_checks.seed(seed), np.array(s)).numpy()
-        for s in spans
-    )
-    parts = source.in_parts(lists, list(where), modality.collect)
+
+    def lists() -> Iterator[Sequence[int]]:
+        for start in range(0, count, size):
+            progress.now(f"Wrote {start:,} of {count:,} {modality.counted}")
+            end = min(start + size, count)
+            yield (
+                seeds[start:end]
+                if seeds
+                else noise.derive(_checks.seed(seed), np.arange(start, end)).numpy()
+            )
+
+    parts = source.in_parts(lists(), list(where), modality.collect)
     if suffix == ".png":
         plots.save(modality.picture(next(parts)), out)
     elif suffix == ".npy":
@@ -72,10 +85,8 @@ def _write_walk(
 def _check_room(out: Path, least_bytes: int) -> None:
     folder = next(each for each in out.absolute().parents if each.exists())
     if least_bytes > (free := shutil.disk_usage(folder).free):
-        raise ValueError(
-            f"So many samples need over {least_bytes / 1e9:,.0f} GB, "
-            f"and {folder} has {free / 1e9:,.0f} GB free."
-        )
+        needed, left = (tqdm.tqdm.format_sizeof(each, "B") for each in (least_bytes, free))
+        raise ValueError(f"So many samples need over {needed}, and {folder} has {left} free.")
 
 
 def _write_array(parts: Iterator[np.ndarray], count: int, out: Path) -> None:

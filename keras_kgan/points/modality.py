@@ -25,7 +25,7 @@ _LONG_ROW = 16
 class Points(Modality):
     name, recipes, judge = "points", ("okgan-points",), PointsJudge
     settings = ("split", "labels", "value_range", "standardize")
-    suffixes, download_suffix = (".png", ".npy", ".csv"), ".csv"
+    suffixes, downloads = (".png", ".npy", ".csv"), (".csv",)
     view = Path(__file__).with_name("view.js")
 
     @classmethod

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from keras_kgan import _checks, _files, metrics, modalities, reading, sources
+from keras_kgan import _checks, _files, metrics, modalities, progress, reading, sources
 from keras_kgan._files import PathLike
 from keras_kgan.core.sampling.codecs import Codec
 from keras_kgan.modality import exhibits
@@ -133,12 +133,14 @@ def _copying(generated: Any, data: Data, seen: Data, judge: Judge) -> tuple[dict
     return ratio | _nearness(made, held_out, judge.independent(seen)), closest
 
 
+@progress.shown("Reading the model and the data")
 def evaluate(
     sampler: Sampler | PathLike,
     data: Any = None,
     target: str | None = None,
     *,
     training: Any = None,
+    parent: Any = None,
     n: int | None = None,
     seed: int = 0,
     report: PathLike | None = None,
@@ -153,6 +155,7 @@ def evaluate(
         data: Held-out data, in any form that `kgan.train` takes. By default, the training data.
         target: A table's column, for a model that learns from samples and is tested on `data`.
         training: The training data, to look for copies. A run folder and `kgan.train` know it.
+        parent: For a generator of parents, those of the held-out subjects.
         n: How many samples or subjects. The default is 10,000, or 50,000 for a 2D mixture.
         seed: Fixes the samples.
         report: An .html file to write. A run folder gets report.html.
@@ -185,15 +188,19 @@ def evaluate(
     if source is None and seen is None:
         raise ValueError("This model does not know where its data is. Name some with --data.")
     real = seen if data is None and seen else sources.load_like(source, settings, units)
+    if parent is not None:
+        real = modalities.of(units).with_parents(real, settings, parent)
     label = source if isinstance(source, str) else "the data"
     judge.prepare(seen or real, settings)
     usual = judge.usual_count(_rows(_COMPARED_ROWS, real), real, label)
     n = usual if n is None else _checks.whole("--n", n, 10, inputs.MAX_ROWS)
+    progress.now(f"Drawing {n:,} samples")
     generated = sampler.sample(n, seed)
     held_out = real.some(max(len(generated), n))
 
     is_training_data = real is seen or reading.absolute(label) == settings.source
     scores = Scores(data=label, samples=n, on_training_data=is_training_data)
+    progress.now("Checking for copies")
     closest, other = [], None
     if seen is not None:
         copying, exhibit = _copying(generated, real, seen, judge)
@@ -202,19 +209,23 @@ def evaluate(
         # `_copying` may have found that the data is the training data under another name.
         other = None if scores["on_training_data"] else seen.some(judge.compared_rows)
     scores |= judge.exact_copies(generated, seen or real, None if other is None else real)
+    progress.now("Telling samples from real examples")
     own, findings = judge.judged(held_out, generated, other)
     whole, faults = judge.of_subjects(generated, real, None if other is None else seen)
-    rows, findings = _rows(_TEST_ROWS, real), findings + faults
+    scored = Scored(sampler, n, seed, generated, label, seen, real)
+    of_parents, their_faults = judge.of_parents(scored)
+    progress.now("Testing the samples against real examples")
+    rows, findings = _rows(_TEST_ROWS, real), findings + faults + their_faults
     x, y = judge.testable(real.some(rows), generated[:rows])
-    scores |= own | whole | _test(x, y, seed)
-    scores |= judge.further_scores(Scored(sampler, n, seed, generated, label, seen, real))
+    scores |= own | whole | of_parents | _test(x, y, seed)
+    scores |= judge.further_scores(scored)
     if is_private:
         scores["privacy"] = sampler.metadata["privacy"]
     scores |= verdict.of(scores, findings, shareable)
 
     def page_text() -> str:
-        # Files and rows are often sorted, so the first ones are no fair picture.
-        mixed = held_out.take(np.random.default_rng(0).permutation(len(held_out)), axis=0)
+        progress.now("Writing the report")
+        mixed = judge.mixed(held_out)
         title = f"{Path(name).name} beside {Path(label).name}"
         shown = judge.exhibits(mixed, generated, shareable) + exhibits.of_findings(findings)
         return page.text(title, scores, shown + closest, shareable)

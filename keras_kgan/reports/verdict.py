@@ -164,7 +164,7 @@ def figures(scores: dict[str, Any]) -> list[tuple[str, str, str, str]]:
     """For each score: a label, its value, that of real data, and which way is better."""
 
     def shown(value: Any) -> str:
-        return f"{value:.4g}" if isinstance(value, float) else str(value)
+        return f"{value:z.4g}" if isinstance(value, float) else str(value)
 
     chance = " to ".join(f"{each:.2f}" for each in scores.get("nearer_training_by_chance", []))
     rows = []

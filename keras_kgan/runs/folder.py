@@ -52,7 +52,13 @@ class RunFolder:
     def units(self) -> dict[str, Any] | None:
         """The units of the run's generator, once it has saved one."""
         config = self.preset / "preset.json"
-        return _files.read_json(config).get("units") if config.is_file() else None
+        try:
+            return _files.read_json(config).get("units") if config.is_file() else None
+        except ValueError:
+            if not any(map(_is_whole, self._saved())):
+                raise
+        warnings.warn(f"{config} is damaged. It is made again from a checkpoint.", stacklevel=1)
+        return None
 
     def stored(self) -> dict[str, Any] | None:
         """The recipe of the run that is here, or `None` if the folder is free. Writes nothing."""

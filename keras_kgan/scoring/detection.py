@@ -1,15 +1,35 @@
 """Whether a boosted classifier tells two tables apart, and whether it learns as much from each."""
 
-from typing import Any
+import functools
+from collections.abc import Callable
+from typing import Any, ParamSpec, TypeVar
 
 import numpy as np
 import pandas as pd
+import threadpoolctl
 
 from keras_kgan.scoring.findings import Finding
 
 MOST_ROWS, _MOST_WORDS = 10_000, 250
 # Folds learn from each other's rows, so their mean AUC varies more than one AUC of as many rows.
 _FOLDS_VARIANCE = 1.5
+
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
+
+
+def _on_one_thread(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+    """OpenMP's threads spin while they wait for each other, which on a busy machine takes ages."""
+
+    @functools.wraps(function)
+    def limited(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
+        # It is slow to import, and only what is loaded can be limited.
+        import sklearn.ensemble  # noqa: F401
+
+        with threadpoolctl.threadpool_limits(1, "openmp"):
+            return function(*args, **kwargs)
+
+    return limited
 
 
 def _matrix(frames: list[pd.DataFrame]) -> tuple[list[np.ndarray], list[bool]]:
@@ -42,6 +62,7 @@ def independent_rows(frame: pd.DataFrame | pd.Series) -> int:
     return frame.index.nunique()
 
 
+@_on_one_thread
 def auc(real: pd.DataFrame, other: pd.DataFrame) -> tuple[float, dict[str, float]]:
     """The mean AUC over three folds, and what it loses when each telling column is shuffled.
 
@@ -100,6 +121,7 @@ def chance(count: float) -> float:
     return 0.5 + 3 / np.sqrt(6 * min(count, MOST_ROWS))
 
 
+@_on_one_thread
 def utility(learned: pd.DataFrame, tested: pd.DataFrame, target: Any, as_classes: bool) -> float:
     """How well a model of `target` that learns from one table does on the other: an AUC, or R²."""
     from sklearn.metrics import r2_score, roc_auc_score

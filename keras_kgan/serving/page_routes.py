@@ -75,7 +75,8 @@ class PageRoutes:
             "controls": modality.controls(),
             "can_truncate": model.can_truncate,
             "privacy": privacy and guarantee.in_words(privacy),
-            "suffix": modality.download_suffix,
+            "suffixes": modality.downloads,
+            "has_parents": modality.has_parents,
         }
         return JSONResponse(about)
 
@@ -102,8 +103,8 @@ class PageRoutes:
         return answer
 
     def _samples(self, request: Request, model: SeededSource, where: list[Any]) -> Response:
-        samples = model.from_seeds(_seeds(request, limits.rows_in_a_request(model.units)), where)
-        return JSONResponse(modalities.of(model.units).shown(samples))
+        seeds = _seeds(request, limits.rows_in_a_request(model.units))
+        return JSONResponse(modalities.of(model.units).shown_for(model, seeds, where))
 
     def _where_text(self, request: Request, model: SeededSource, where: list[Any]) -> Response:
         """The page takes the file's own spellings, and an export only standard ones."""
@@ -118,7 +119,12 @@ class PageRoutes:
         return JSONResponse(modalities.of(model.units).shown(sample))
 
     def _download(self, request: Request, model: SeededSource, where: list[Any]) -> Response:
-        modality, folder = modalities.of(model.units), tempfile.TemporaryDirectory()
-        path = Path(folder.name, f"samples{modality.download_suffix}")
+        modality, asked = modalities.of(model.units), request.query_params
+        suffix = _checks.one_of(
+            "suffix", asked.get("suffix", modality.downloads[0]), modality.downloads
+        )
+        modality = modality.parents() if "parents" in asked else modality
+        folder = tempfile.TemporaryDirectory()
+        path = Path(folder.name, f"samples{suffix}")
         sample_files.write(model, modality, path, None, 0, _seeds(request, _MOST_SAVED), where)
         return FileResponse(path, background=BackgroundTask(folder.cleanup))

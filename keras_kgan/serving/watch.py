@@ -4,6 +4,7 @@ import gc
 from collections.abc import Callable
 from pathlib import Path
 
+import numpy as np
 import tensorflow as tf
 
 from keras_kgan.serving.exported import ExportedSampler
@@ -55,4 +56,9 @@ def _warmed(model: ExportedSampler) -> ExportedSampler:
     for name in model.signatures:
         specs = model.inputs(name).items()
         model.run(name, {key: tf.zeros([1, *s.shape[1:]], s.dtype).numpy() for key, s in specs})
+    # The page's own functions are no signatures, and are as slow the first time.
+    seeds, unasked = np.zeros(1, np.int64), model.units.unasked()[None]
+    model.between(seeds, seeds, [0.0])
+    if model.units.signatures:
+        model.decoded(seeds, unasked)
     return model

@@ -42,6 +42,7 @@ class _Weights(NamedTuple):
     hidden: tf.Tensor
     head: tf.Tensor
     head_bias: tf.Tensor
+    of_tails: tf.Tensor
 
     def remembered(self, memory: tf.Tensor, inputs: tf.Tensor) -> tf.Tensor:
         """One step of a GRU."""
@@ -50,9 +51,12 @@ class _Weights(NamedTuple):
         new = tf.tanh(new + tf.sigmoid(reset + of_reset) * of_new)
         return new + tf.sigmoid(keep + of_keep) * (memory - new)
 
-    def outputs(self, memory: tf.Tensor, inputs: tf.Tensor) -> tf.Tensor:
+    def features(self, memory: tf.Tensor, inputs: tf.Tensor) -> tf.Tensor:
         hidden = tf.matmul(memory, self.hidden) + inputs[..., -memory.shape[-1] :]
-        return tf.matmul(hidden * tf.sigmoid(hidden), self.head) + self.head_bias
+        return hidden * tf.sigmoid(hidden)
+
+    def outputs(self, features: tf.Tensor) -> tf.Tensor:
+        return tf.matmul(features, self.head) + self.head_bias
 
 
 @register
@@ -106,6 +110,7 @@ class SignalGenerator(AdaptiveGenerator):
         self.hidden = kernel("hidden", width, width)
         self.head = kernel("head", width, outputs, start=keras.initializers.RandomNormal(0, 0.02))
         self.head_bias = kernel("head_bias", outputs, start="zeros")
+        self.of_tails = kernel("of_tails", width, channels, start="zeros")
         self.ends = self.add_weight((2, channels), "zeros", trainable=False, name="ends")
         self.built = True
 
@@ -156,7 +161,7 @@ class SignalGenerator(AdaptiveGenerator):
         )
         memories = tf.scan(weights.remembered, inputs, tf.zeros_like(inputs[0, :, : self.width]))
         found = Mixture.of(
-            weights.outputs(memories, inputs),
+            weights.outputs(weights.features(memories, inputs)),
             earlier(innovations),
             rule.innovation(before, predicted),
         )
@@ -180,13 +185,16 @@ class SignalGenerator(AdaptiveGenerator):
             own_noise, place, age, time = given
             goes_on, rule = tf.cast(age > 0, tf.float32), autoregression.at(rules, place, age)
             memory, history, before, change, last = (goes_on * each for each in state)
-            inputs = tf.matmul(self._features(before, change, last), weights.of_features)
-            inputs += tf.matmul(time[None], of_clock) + of_labels
+            # Through what the network sees of its own steps, the gradient would at times explode.
+            seen = tf.stop_gradient(self._features(before, change, last))
+            inputs = tf.matmul(seen, weights.of_features) + tf.matmul(time[None], of_clock)
+            inputs += of_labels
             memory, predicted = weights.remembered(memory, inputs), rule.predicted(history)
-            found = Mixture.of(
-                weights.outputs(memory, inputs), last, rule.innovation(before, predicted)
-            )
-            innovation = is_free * found.drawn(own_noise)
+            features = weights.features(memory, inputs)
+            shares = map(tf.stop_gradient, (last, rule.innovation(before, predicted)))
+            found = Mixture.of(weights.outputs(features), *shares)
+            tails = tf.tanh(tf.matmul(features, weights.of_tails))
+            innovation = is_free * found.drawn(own_noise, tails)
             value = rule.profile + predicted + tf.matmul(innovation, rule.root)
             value = tf.clip_by_value(value, low, high)
             history = tf.concat([history[:, channels:], value - rule.profile], axis=1)

@@ -11,6 +11,8 @@ LEAST_SCALE = 0.02
 # softplus of it is 1, so that outputs of 0 give the autoregression's own distribution.
 _UNIT_SCALE = 0.5413
 _FARTHEST_HOLD = 8.0
+# This times tanh of a normal value has a variance of 1.
+_UNIT_TANH = 1.593
 
 
 def size(components: int, channels: int) -> int:
@@ -52,13 +54,19 @@ class Mixture(NamedTuple):
         log_volume = tf.reduce_sum(is_free * tf.math.log(self.scale), -1) + tf.math.log(stretch) / 2
         return tf.reduce_logsumexp(tf.nn.log_softmax(self.logits) - squared / 2 - log_volume, -1)
 
-    def drawn(self, noise: tf.Tensor) -> tf.Tensor:
-        """An innovation for each row of normal values."""
+    def drawn(self, noise: tf.Tensor, tails: tf.Tensor | float = 0.0) -> tf.Tensor:
+        """An innovation for each row of normal values.
+
+        `tails` bends each z: toward a uniform value at 1, and heavy tails at −1. It has no part in
+        the density, so only a GAN learns it.
+        """
         choice, common, own = noise[:, :2], noise[:, 2:SHARED_NOISE], noise[:, SHARED_NOISE:]
+        own += tails * (_UNIT_TANH * tf.tanh(own) - own)
         uniform = tf.exp(-tf.reduce_sum(choice**2, axis=1, keepdims=True) / 2)
-        ends = tf.cumsum(tf.nn.softmax(tf.stop_gradient(self.logits)), axis=1)[:, :-1]
-        chosen = tf.one_hot(
-            tf.reduce_sum(tf.cast(uniform > ends, tf.int32), 1), self.logits.shape[1]
-        )
+        shares = tf.nn.softmax(self.logits)
+        ends = tf.cumsum(tf.stop_gradient(shares), axis=1)[:, :-1]
+        chosen = tf.one_hot(tf.reduce_sum(tf.cast(uniform > ends, tf.int32), 1), shares.shape[1])
+        # A choice has no gradient, so it takes that of its chances (Bengio et al., 2013).
+        chosen += shares - tf.stop_gradient(shares)
         mean, scale, shared = (tf.reduce_sum(chosen[..., None] * each, 1) for each in self[1:])
         return mean + scale * (own + shared * common)

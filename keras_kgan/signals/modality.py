@@ -53,7 +53,7 @@ class Signals(Modality):
     name, recipes, judge = "signals", ("mmdgan-signals",), SignalsJudge
     settings = ("window", "labels", "order", "subject", "columns", *_CONVENTIONS)
     counted, usual_count, suffixes = "signals", 100, (".npy", *files.WRITTEN, ".png")
-    is_portable, download_suffix = False, ".csv"
+    is_portable, downloads = False, (".csv", ".xlsx", ".npy")
     view = Path(__file__).with_name("view.js")
 
     @classmethod

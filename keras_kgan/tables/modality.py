@@ -50,7 +50,7 @@ class Tables(Modality):
         *("subject", "order", "parent"),
     )
     suffixes: ClassVar[tuple[str, ...]] = (*files.WRITTEN, ".png")
-    keeps_units, is_portable, download_suffix = True, False, ".csv"
+    keeps_units, is_portable, downloads = True, False, (".csv", ".xlsx")
     view = Path(__file__).with_name("view.js")
 
     def __init__(self, units: Any) -> None:
@@ -164,10 +164,23 @@ class TablesOfHistories(Tables):
 
     def __init__(self, units: Histories) -> None:
         super().__init__(units)
-        rows = Tables.usual_count
+        self.real_count = rows = Tables.usual_count
+        self.has_parents = units.parent is not None
         self.usual_count = int(np.clip(rows / units.mean_rows, _LEAST_SUBJECTS, rows))
         of_positions = _SECONDS_A_POSITION * units.history.most_rows
         self.saving_seconds = (self.saving_seconds or 0) + of_positions
+
+    def shown(self, samples: pd.DataFrame) -> Any:
+        """`firsts` are the rows with which a subject begins."""
+        is_first = ~samples[self.units.subject].duplicated()
+        return super().shown(samples) | {"firsts": np.flatnonzero(is_first).tolist()}
+
+    def shown_for(self, model: Any, seeds: Sequence[int], where: Any) -> Any:
+        shown = super().shown_for(model, seeds, where)
+        if not self.has_parents:
+            return shown
+        parents = next(model.in_parts([seeds], where, self.parents().collect))
+        return shown | {"parents": Tables(self.units.parent).shown(parents)}
 
 
 class Parents(Tables):

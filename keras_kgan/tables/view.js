@@ -1,10 +1,15 @@
-// Rows on the page.
+// Rows on the page. Histories have a line between subjects, and their parents above them.
 
 import { element } from "./elements.js";
 
-function table({ header, rows }) {
-  const line = (tag, cells) => element("tr", {}, cells.map((cell) => element(tag, { textContent: cell })));
-  return element("table", {}, [line("th", header), ...rows.map((row) => line("td", row))]);
+function table({ header, rows, firsts = [] }, caption) {
+  const cellsOf = (tag, cells) => cells.map((cell) => element(tag, { textContent: cell }));
+  const lines = rows.map((row, i) => element("tr", { className: firsts.includes(i) ? "first" : "" }, cellsOf("td", row)));
+  const title = caption ? [element("caption", { textContent: caption })] : [];
+  return element("table", {}, [...title, element("tr", {}, cellsOf("th", header)), ...lines]);
 }
 
-export default () => ({ count: 15, signature: (where) => where && "where", draw: table, drawOne: table });
+const tables = (shown) =>
+  shown.parents ? element("div", {}, [table(shown.parents, "Parents"), table(shown, "Their rows")]) : table(shown);
+
+export default () => ({ count: 15, signature: (where) => where && "where", draw: tables, drawOne: tables });

@@ -52,7 +52,8 @@ class Monitor(keras.callbacks.Callback):
         # The bar counts expected seconds, since a step of one stage may cost ten of another.
         self._expected = functools.partial(pace.seconds, plan)
         self._checkpoint_seconds, self.stopped_by = save_seconds, 0
-        self._modality, self._real = plan.modality, plan.data.some(plan.modality.usual_count)
+        self._modality = plan.modality
+        self._real = plan.data.some(plan.modality.real_count or plan.modality.usual_count)
         self._held_out = plan.validation.some(_VALIDATION_ROWS) if plan.validation else None
         self._handlers: dict[int, Any] = {}
         self._background = ThreadPoolExecutor(1)

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 
 import tensorflow as tf
 
+from keras_kgan import progress
 from keras_kgan.core.models.logs import Exactly
 from keras_kgan.core.sampling.codecs import Codec
 from keras_kgan.runs.folder import RunFolder
@@ -26,6 +27,9 @@ class Stopped(Exception):
     """A run that a signal ended, once it was saved. `args` are a message and the signal."""
 
 
+_TIMING = "Compiling the step, and timing it"
+
+
 def train(request: Request, say: Say, started: float) -> Plan:
     """Trains, or goes on training, in `request.out`. `--minutes` counts from `started`."""
     folder = RunFolder(request.out)
@@ -37,7 +41,8 @@ def train(request: Request, say: Say, started: float) -> Plan:
             cluster.on_chief(folder.claim)
             claim.callback(folder.release)
         config = stored and cluster.on_chief(folder.units)
-        plan = planning.plan(request, cluster, stored, config and Codec.from_config(config))
+        with progress.shown("Reading the data, and building the model"):
+            plan = planning.plan(request, cluster, stored, config and Codec.from_config(config))
         if cluster.anyone(cluster.json_from_chief(plan.identity()) != plan.identity()):
             raise ValueError("The workers differ in their recipe or data. Give all one command.")
         for line in announcing.announcement(plan, cluster):
@@ -47,7 +52,8 @@ def train(request: Request, say: Say, started: float) -> Plan:
         deadline, pace = None, None
         if stored is None:
             if request.minutes is not None:
-                steps, deadline, pace = timing.steps_in(request, started, plan, cluster)
+                with progress.shown(_TIMING):
+                    steps, deadline, pace = timing.steps_in(request, started, plan, cluster)
                 plan = timing.scheduled(plan, steps)
             cluster.on_chief(folder.claim)
             claim.callback(folder.release)
@@ -55,7 +61,8 @@ def train(request: Request, say: Say, started: float) -> Plan:
         elif request.minutes is not None:
             plan = timing.extended(plan, request.minutes, cluster.on_chief(folder.stats))
         if pace is None and timing.is_worth_timing(plan):
-            pace = timing.pace(plan, cluster)
+            with progress.shown(_TIMING):
+                pace = timing.pace(plan, cluster)
         resuming.restore(plan, folder, cluster, say)
         if pace is not None:
             say(announcing.outlook(plan, pace))

@@ -56,12 +56,12 @@ def terms(where: Any, names: list[str]) -> Iterator[tuple[str, str, Any]]:
         if isinstance(text, Mapping):
             yield from terms(text, names)
             continue
-        found = re.fullmatch(rf"(?s)\s*({known}|.*?[^!])\s*({_SIGNS})\s*(.*?)\s*", str(text))
-        if found is None or "!=" in str(text)[: found.end(2)]:
+        found = re.fullmatch(rf"(?s)({known}|.*?[^!\s])\s*({_SIGNS})(.*)", str(text).strip())
+        if found is None or "!=" in found.string[: found.end(2)]:
             raise ValueError(
                 f"{text!r} is no condition. Write COLUMN=VALUE, or use <, <=, > or >=."
             )
-        yield _known(found[1].strip(), names), found[2].replace("==", "="), found[3]
+        yield _known(found[1].strip(), names), found[2].replace("==", "="), found[3].strip()
 
 
 def _escaped(text: str) -> str:

@@ -12,6 +12,8 @@ from keras_kgan.images.scoring.extractors import Extractor, RandomFeatures
 from keras_kgan.scoring import features
 from keras_kgan.scoring.findings import Finding
 
+_LEAST_HALVED = 20
+
 
 def _beside_real(
     real: np.ndarray, generated: np.ndarray, other: np.ndarray | None, extractor: Extractor
@@ -24,10 +26,9 @@ def _beside_real(
         other = _shuffled(other)[: len(generated)]
     held_out = extractor(real)
     scores = extractor_scores.compared(held_out, extractor(generated), extractor)
-    x = held_out["features"]
-    x, y = (x[::2], x[1::2]) if other is None else (x, extractor(other)["features"])
-    if min(len(x), len(y)) >= extractor_scores.LEAST_IMAGES:
-        floors = extractor_scores.compared({"features": x}, {"features": y}, extractor)
+    if other is not None and len(other) >= extractor_scores.LEAST_IMAGES:
+        x, y = ({"features": each["features"]} for each in (held_out, extractor(other)))
+        floors = extractor_scores.compared(x, y, extractor)
         scores |= {f"real_{key}": each for key, each in floors.items() if isinstance(each, float)}
     return scores
 
@@ -41,8 +42,13 @@ def of_pictures(
     real: np.ndarray, generated: np.ndarray, other: Any, extractor: Any, network: str | None
 ) -> tuple[dict[str, Any], list[Finding]]:
     """`other` are further real pictures, or `None`. Without DINO, the other features decide."""
-    scores = _beside_real(real, generated, other, extractor or RandomFeatures())
+    # A named extractor's scores are for comparing with others', so they keep the counts asked for.
+    named = {} if extractor is None else _beside_real(real, generated, other, extractor)
     real, other = _shuffled(real), _shuffled(other)
+    if other is None and len(real) >= _LEAST_HALVED:
+        # Scores depend on the counts, so half of the real pictures stand in for as many samples.
+        real, other, generated = real[::2], real[1::2], generated[: len(real) // 2]
+    scores = named or _beside_real(real, generated, other, RandomFeatures())
     of_colours, findings = colour.colour_scores(real, generated, other)
     scores |= of_colours
     prefix, network = "dino_", network or DINO

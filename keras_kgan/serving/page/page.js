@@ -5,6 +5,8 @@ import { element } from "./elements.js";
 const part = (id) => document.getElementById(id);
 const FIELDS = ["first", "from", "to", "slider", "count", "truncation"];
 const EMPTY = "(empty)";
+const NO_ANSWER = "The server does not answer. Is kgan serve still running?";
+const KINDS_OF_FILE = { ".csv": "CSV", ".xlsx": "Excel", ".npy": "NumPy", ".png": "PNG" };
 const faults = new Map();
 let model, followed, view, samples, nextEnd = "from", unanswered = 0;
 
@@ -22,8 +24,10 @@ function conditions() {
   const asked = ({ value, placeholder, dataset }) => {
     if (dataset.missing && value.trim() === EMPTY) return "";
     if (!placeholder) return value;
-    const ends = value.split("..").map((end) => end.trim() || null);
-    return ends.length === 2 ? ends : value.trim().replace(/^=+/, "");
+    // Dates have dashes of their own, so only a column of numbers takes "5-9".
+    const dashed = dataset.dashes && value.match(/^\s*([^-–]*\d[^-–eE]*)[-–](.*\d.*)$/);
+    const ends = (dashed?.slice(1) ?? value.split("..")).map((end) => end.trim() || null);
+    return ends.length === 2 ? ends : value.trim().replace(/^=+/, "").replace("≥", ">=").replace("≤", "<=");
   };
   const fields = [...part("where").querySelectorAll("[name]")];
   return fields.filter(({ value, placeholder }) => (placeholder ? value.trim() : value)).map((field) => [field.name, asked(field)]);
@@ -48,7 +52,7 @@ async function ask(path, query = {}) {
   try {
     response = await fetch(`page/${path}?${address}`, { cache: "no-store" });
   } catch {
-    throw new Error("The server does not answer. Is kgan serve still running?");
+    throw new Error(NO_ANSWER);
   } finally {
     clearTimeout(timer);
     if (isSlow) part("waiting").hidden = !--unanswered;
@@ -122,7 +126,15 @@ const showBetween = action(async () => {
   if (version === model.version && samples) part("between").replaceChildren(view.drawOne(sample, samples));
 });
 
-const showSamples = action(async () => {
+const showSamples = action(() =>
+  fetchSamples().catch((error) => {
+    // Samples of an earlier request would pass for the answer to this one.
+    samples = null;
+    for (const id of ["samples", "between", "curl", "about"]) part(id).replaceChildren();
+    throw error;
+  }));
+
+async function fetchSamples() {
   const { name, version } = model, seeds = shown(), query = common();
   part("truncation-value").value = truncation();
   const answer = await (await ask("samples.json", { ...query, first: seeds[0], count: seeds.length })).json();
@@ -134,22 +146,25 @@ const showSamples = action(async () => {
   part("samples").replaceChildren(view.draw(samples, seeds, useAsEnd));
   part("curl").textContent = line;
   showBetween();
-});
+}
 
-function control({ name, choices, hint, missing }, state) {
+function control({ name, choices, hint, missing, is_number }, state) {
   const more = missing && !choices?.includes(EMPTY) ? [EMPTY] : [];
   const options = choices && ["", ...choices, ...more].map((value) => element("option", { value, textContent: value || "any" }));
   const title = `A value, a comparison such as ${hint}, or a range as LOW..HIGH${missing ? `. ${EMPTY} asks for no value` : ""}`;
   const field = options ? element("select", { name }, options) : element("input", { name, placeholder: hint, title });
   if (more.length) field.dataset.missing = true;
+  if (is_number) field.dataset.dashes = true;
   field.value = state.get(`where.${name}`) ?? "";
   return element("label", {}, [`${name} `, field]);
 }
 
 const follow = action(async () => {
   const served = await (await ask("model.json")).json();
+  const unanswered = [...faults].filter(([, message]) => message === NO_ANSWER);
+  for (const [work] of unanswered) faults.delete(work);
   if (JSON.stringify(served) === followed) {
-    if (part("error").textContent.includes("not answer")) showSamples();
+    if (unanswered.length) showSamples();
     return;
   }
   const { default: newView } = await import(`./view.js?kind=${encodeURIComponent(served.kind)}`);
@@ -160,18 +175,29 @@ const follow = action(async () => {
   Object.assign(part("privacy"), { textContent: model.privacy ?? "", hidden: !model.privacy });
   part("count").value ||= view.count;
   part("where").replaceChildren(...model.controls.map((each) => control(each, state)));
+  part("suffix").replaceChildren(...model.suffixes.map((value) => element("option", { value, textContent: KINDS_OF_FILE[value] ?? value })));
+  part("suffix").hidden = model.suffixes.length < 2;
+  part("download-parents").hidden = !model.has_parents;
   part("truncating").hidden = !model.can_truncate;
   part("asking").hidden = !model.controls.length;
   part("asking").open ||= model.controls.length < 4 || conditions().length > 0;
   showSamples();
 });
 
-async function save() {
-  const { name, suffix } = model, first = seedIn("first");
-  const response = await ask("download", { ...common(), first, count: part("count").value.trim() });
+async function save(ofParents) {
+  const suffix = part("suffix").value, first = seedIn("first"), table = ofParents ? { parents: 1 } : {};
+  const response = await ask("download", { ...common(), ...table, suffix, first, count: part("count").value.trim() });
   const href = URL.createObjectURL(await response.blob());
-  element("a", { href, download: `${name}-${first}${suffix}` }).click();
+  element("a", { href, download: `${model.name}-${first}${ofParents ? "-parents" : ""}${suffix}` }).click();
   setTimeout(() => URL.revokeObjectURL(href), 60_000);
+}
+
+const saves = { download: () => save(false), "download-parents": () => save(true) };
+
+async function copy() {
+  await navigator.clipboard.writeText(part("curl").textContent);
+  part("copy").textContent = "Copied";
+  setTimeout(() => (part("copy").textContent = "Copy"), 2000);
 }
 
 function recall() {
@@ -184,7 +210,7 @@ function recall() {
 window.onhashchange = recall;
 document.onchange = remember;
 // A failed download is not tried again by itself, so its message goes with the user's next step.
-for (const event of ["input", "click"]) document.addEventListener(event, () => faults.delete(save) && showFaults());
+for (const event of ["input", "click"]) document.addEventListener(event, () => Object.values(saves).filter((work) => faults.delete(work)).length && showFaults());
 part("first").onchange = part("truncation").oninput = part("where").onchange = showSamples;
 part("new").onclick = () => {
   part("first").value = Math.floor(Math.random() * 1e9);
@@ -192,7 +218,7 @@ part("new").onclick = () => {
   showSamples();
 };
 part("slider").oninput = part("from").onchange = part("to").onchange = showBetween;
-part("copy").onclick = action(async () => navigator.clipboard.writeText(part("curl").textContent));
-part("download").onclick = action(save);
+part("copy").onclick = action(copy);
+for (const [id, work] of Object.entries(saves)) part(id).onclick = action(work);
 recall();
 setInterval(follow, 1500);

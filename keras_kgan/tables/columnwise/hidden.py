@@ -6,6 +6,7 @@ then no longer drawn, but computed from them.
 
 import itertools
 from collections.abc import Mapping
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,6 +20,21 @@ from keras_kgan.tables.rules.variables import DatePart, Variable
 _FIRST_MONDAY = 4 * DAY
 # An end is drawn as its distance from a start if that has less than this share of its spread.
 _SPREAD_IF_UNORDERED, _SPREAD_OF_NUMBERS, _SPREAD_OF_DATES = 0.25, 0.5, 1.5
+
+
+class Calendar(NamedTuple):
+    """The variables that a date is the sum of. Whole days have no `time`."""
+
+    week: int
+    weekday: int
+    time: int | None
+
+
+class Start(NamedTuple):
+    """The variable that an end keeps near, and the spread of their distance."""
+
+    variable: int
+    spread: float
 
 
 def coded(
@@ -40,8 +56,15 @@ def coded(
 def add_all(variables: list[Variable], rules: list[Rule]) -> None:
     """Extends both lists."""
     _add_remainders(variables, rules)
-    _add_distances(variables, rules)
-    _add_date_parts(variables, rules)
+    planned = starts(variables, rules)
+    # A start comes before its end, so that it is known to be computed when it gets its parts.
+    for end in sorted(planned, key=lambda each: len(sources(each, [], planned))):
+        _follow(variables, rules, end, planned[end].variable)
+    computed = {rule.target for rule in rules}
+    for index, date in enumerate(list(variables)):
+        # A computed date needs parts only to keep it off the weekdays that it never has.
+        if has_rhythm(date) and (index not in computed or _skips_weekdays(date)):
+            calendar(variables, rules, index)
 
 
 def _tie(variables: list[Variable], target: int, first: int, *subtracted: int) -> Relation:
@@ -91,7 +114,7 @@ def _add_remainders(variables: list[Variable], rules: list[Rule]) -> None:
             _add(variables, tie, f"the rest of {variables[total].name}", finest)
 
 
-def _spread(values: np.ndarray) -> float:
+def spread(values: np.ndarray) -> float:
     present = values[~np.isnan(values)]
     return float(np.ptp(np.quantile(present, [0.1, 0.9]))) if len(present) >= 8 else np.nan
 
@@ -108,16 +131,29 @@ def _ordered_pairs(rules: list[Rule]) -> set[tuple[int, int]]:
     return pairs
 
 
+def _is_days_later(end: Variable, start: Variable) -> bool:
+    """Whether the end's day follows from the start's, with a time of day of its own or none."""
+    if end.dimension != "date" or not has_rhythm(start) or start.has_whole_days:
+        return False
+    distances = end.numbers - start.numbers
+    distances = np.abs(distances[~np.isnan(distances)])
+    are_long = len(distances) and np.median(distances) > DAY / 2 and len(np.unique(distances)) > 50
+    return end.has_whole_days or bool(are_long and has_rhythm(end))
+
+
 def _can_follow(end: Variable, start: Variable) -> bool:
     """Whether any start plus any distance is a value that the end can have."""
-    if end.dimension != start.dimension or (end.is_limited and not start.is_limited):
+    if end.dimension != start.dimension or (end.is_constant and not start.is_constant):
         return False
+    if _is_days_later(end, start):
+        return has_rhythm(end)
     steps = start.step / end.step if end.step else 1
-    return steps > 0 and abs(steps - round(steps)) < 1e-6
+    is_dense = start.is_limited or not end.is_limited
+    return is_dense and steps > 0 and abs(steps - round(steps)) < 1e-6
 
 
-def _add_distances(variables: list[Variable], rules: list[Rule]) -> None:
-    """An end that keeps near a start is drawn as its distance from the nearest such."""
+def starts(variables: list[Variable], rules: list[Rule]) -> dict[int, Start]:
+    """For each end that keeps near a start, the nearest such."""
     computed, ordered = {rule.target for rule in rules}, _ordered_pairs(rules)
     dated = [i for i, each in enumerate(variables) if each.dimension in ("date", "clock")][:30]
     unordered = {(b, a) for a, b in itertools.combinations(dated, 2) if (a, b) not in ordered}
@@ -127,35 +163,63 @@ def _add_distances(variables: list[Variable], rules: list[Rule]) -> None:
         if end not in computed and _can_follow(variables[end], variables[start]):
             limit = _SPREAD_OF_NUMBERS if variables[end].dimension == "number" else _SPREAD_OF_DATES
             limit = limit if (end, start) in ordered else _SPREAD_IF_UNORDERED
-            share = _spread(sample[end] - sample[start]) / (_spread(sample[end]) or np.nan)
+            share = spread(sample[end] - sample[start]) / (spread(sample[end]) or np.nan)
             if share < (nearest[end][0] if end in nearest else limit):
                 nearest[end] = share, start
-    starts: dict[int, int] = {}
+    found: dict[int, Start] = {}
     for end, (_, start) in nearest.items():
         # No variable may follow from itself by way of others.
-        first = start
-        while first in starts:
-            first = starts[first]
-        if first != end:
-            starts[end] = start
-            add_distance(variables, rules, end, start)
+        if end not in sources(start, rules, found):
+            found[end] = Start(start, spread(sample[end] - sample[start]))
+    return found
 
 
-def _add_date_parts(variables: list[Variable], rules: list[Rule]) -> None:
-    """Dates are drawn as a week, a weekday and a time of day, so that they keep their rhythm."""
-    computed = {rule.target for rule in rules}
-    for index, date in enumerate(list(variables)):
-        if date.dimension != "date" or len(date.distinct) < 12:
-            continue
-        days = np.unique(date.distinct // DAY)
-        # A sparse limited set has its rhythm already. A computed date needs parts only to keep it
-        # off the weekdays that it never has.
-        is_sparse = len(date.distinct) < 60 or len(days) < 0.4 * np.ptp(days)
-        skips_weekdays = len(np.unique(days % 7)) < 7 and np.ptp(date.distinct) >= 3 * WEEK
-        if (date.is_limited and is_sparse) or (index in computed and not skips_weekdays):
-            continue
+def sources(index: int, rules: list[Rule], planned: Mapping[int, Start]) -> set[int]:
+    """A variable, and all that it is computed from."""
+    inputs = {rule.target: rule.members for rule in rules if isinstance(rule, Relation)}
+    inputs |= {end: [start.variable] for end, start in planned.items()}
+    found = {index}
+    while more := {each for known in found for each in inputs.get(known, ())} - found:
+        found |= more
+    return found
+
+
+def _follow(variables: list[Variable], rules: list[Rule], end: int, start: int) -> None:
+    if not _is_days_later(variables[end], variables[start]):
+        add_distance(variables, rules, end, start)
+        return
+    tie = _tie(variables, end, end, start)
+    # The end's own parts follow from it, so its equation stands in the list while they are added.
+    rules.append(tie)
+    for date, sign in ((start, 1.0), (end, -1.0)):
+        if not variables[date].has_whole_days and (time := calendar(variables, rules, date).time):
+            tie.terms.append((sign, [time]))
+    rules.append(rules.pop(rules.index(tie)))
+    _add(variables, tie, f"the days from {variables[start].name} to {variables[end].name}", 0)
+
+
+def has_rhythm(date: Variable) -> bool:
+    """Whether it is a date that needs a calendar. A sparse limited set has its rhythm already."""
+    if date.dimension != "date" or len(date.distinct) < 12:
+        return False
+    days = np.unique(date.distinct // DAY)
+    return not (date.is_limited and (len(date.distinct) < 60 or len(days) < 0.4 * np.ptp(days)))
+
+
+def _skips_weekdays(date: Variable) -> bool:
+    return len(np.unique(date.distinct // DAY % 7)) < 7 and np.ptp(date.distinct) >= 3 * WEEK
+
+
+def calendar(variables: list[Variable], rules: list[Rule], index: int) -> Calendar:
+    """A date's week, weekday and time of day, which are added if it lacks them.
+
+    It is then computed from them, unless it is known or computed in another way.
+    """
+    date = variables[index]
+    if not any(each.part and each.part.date == index for each in variables):
+        is_computed = date.is_given or any(rule.target == index for rule in rules)
         rules.append(tie := _tie(variables, index, index))
-        tie.target = None if index in computed else index
+        tie.target = None if is_computed else index
         week = DatePart(index, _FIRST_MONDAY, coding.UNBOUNDED, WEEK)
         _add(variables, tie, f"the week of {date.name}", 0, week)
         weekday = DatePart(index, _FIRST_MONDAY, WEEK, DAY)
@@ -163,3 +227,5 @@ def _add_date_parts(variables: list[Variable], rules: list[Rule]) -> None:
         if not date.has_whole_days:
             time = DatePart(index, 0, DAY, 0)
             _add(variables, tie, f"the time of day of {date.name}", date.decimals, time)
+    parts = [i for i, each in enumerate(variables) if each.part and each.part.date == index]
+    return Calendar(parts[0], parts[1], parts[2] if parts[2:] else None)

@@ -85,6 +85,12 @@ class Layout:
         """The equations that define the hidden variables."""
         return [rule for rule in self.rules if isinstance(rule, Relation) and rule.is_tied]
 
+    def defined_by(self, tie: Relation) -> list[int]:
+        """The hidden variables that are first in this tie. It may use an earlier one's too."""
+        earlier = itertools.takewhile(lambda each: each is not tie, self.ties)
+        taken = {member for each in earlier for member in each.members}
+        return [m for m in tie.members if self.binnings[m].column is None and m not in taken]
+
     @property
     def ruled(self) -> list[int]:
         """The variables that are in any rule."""

@@ -182,7 +182,7 @@ class RowSampler:
             cdf, values = InverseCdf(self._layout.binnings, index), wanted.low[index]
             is_valid = wanted.is_filling | cdf.in_range(values) | coding.is_mark(values)
             cells = _Cells(cdf.bin(values), values, is_valid, is_random=tf.constant(False))
-            return self._with_cells(rows, index, wanted.is_given[index], cells)
+            return self.with_cells(rows, index, wanted.is_given[index], cells)
 
         return _repeated(show, 0, tf.size(indices), rows)
 
@@ -217,7 +217,7 @@ class RowSampler:
                 )
                 own_noise = tf.ensure_shape(own_noise, [2, None])
                 cells = self._drawn_cells(rows, index, allowed, wanted, own_noise)
-                return self._with_cells(rows, index, is_drawn, cells)
+                return self.with_cells(rows, index, is_drawn, cells)
 
             return tf.cond(tf.reduce_any(is_drawn), drawn, lambda: rows)
 
@@ -241,7 +241,7 @@ class RowSampler:
                 early[last] = is_given[tie.target] | ranged[tie.target]
         return tf.stack(early)
 
-    def _with_cells(self, rows: _Rows, index: tf.Tensor, where: tf.Tensor, cells: _Cells) -> _Rows:
+    def with_cells(self, rows: _Rows, index: tf.Tensor, where: tf.Tensor, cells: _Cells) -> _Rows:
         """The rows with this variable set, in those that `where` marks."""
 
         def updated(matrix: tf.Tensor, row: tf.Tensor) -> tf.Tensor:

@@ -15,7 +15,7 @@ from typing import Any, TypeVar
 import pandas as pd
 
 from keras_kgan import _checks, _files
-from keras_kgan.tables.io import delimited, pandas_types, parquet, workbooks
+from keras_kgan.tables.io import delimited, pandas_types, parquet, workbook_writing, workbooks
 from keras_kgan.tables.io.locate_table import Row
 from keras_kgan.tables.io.source import Dialect, Source
 from keras_kgan.tables.io.text import guarded
@@ -88,9 +88,9 @@ def check_output(path: Path, rows: int) -> None:
     if (suffix := path.suffix.lower()) not in WRITTEN:
         raise ValueError(f"--out must end in one of {', '.join(WRITTEN)}, but is {path}.")
     _check_extra(path, suffix)
-    if suffix == ".xlsx" and rows > workbooks.MAX_ROWS:
+    if suffix == ".xlsx" and rows > workbook_writing.MAX_ROWS:
         raise ValueError(
-            f"A sheet holds {workbooks.MAX_ROWS:,} rows. Write {rows:,} to .csv or .parquet."
+            f"A sheet holds {workbook_writing.MAX_ROWS:,} rows. Write {rows:,} to .csv or .parquet."
         )
 
 
@@ -255,7 +255,7 @@ def write_cells(path: Path, source: Source) -> None:
 
 
 def write_parts(path: Path, parts: Iterable[Source]) -> None:
-    writer = {".parquet": parquet.write, ".xlsx": workbooks.write}.get(path.suffix.lower())
+    writer = {".parquet": parquet.write, ".xlsx": workbook_writing.write}.get(path.suffix.lower())
     with _files.replacing(path) as partial:
         (writer or _write_text)(partial, parts)
 

@@ -1,12 +1,8 @@
 """Excel workbooks."""
 
 import contextlib
-import datetime
-import decimal
 import itertools
-import re
 import zipfile
-from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
@@ -18,12 +14,7 @@ from keras_kgan import _checks
 from keras_kgan.tables.io import locate_table, pandas_types
 from keras_kgan.tables.io.source import Source
 
-MAX_ROWS = 2**20 - 1
-# Excel keeps 15 digits of a number, and has no date before this year.
-_LARGEST_INTEGER, _FIRST_YEAR = 10**15 - 1, 1900
 _MOST_HEADER_ROWS = 3
-# What XML cannot hold, and text that looks like its escape, is written as _xHHHH_.
-_NEEDS_ESCAPE = re.compile(r"[\x00-\x08\x0b-\x1f\ud800-\udfff\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
 # The rows and the columns of a merged cell.
 Merge = tuple[slice, slice]
 
@@ -146,41 +137,3 @@ def _unmerged(grid: pd.DataFrame, merges: list[Merge]) -> pd.DataFrame:
             cells[row], cells[row + 1] = None, [" ".join(map(str, pair)) or None for pair in pairs]
             header = max(header, int(row) + 1)
     return pd.DataFrame(cells, dtype=object)
-
-
-def write(path: Path, parts: Iterable[Source]) -> None:
-    import openpyxl
-    from openpyxl.cell.cell import WriteOnlyCell
-
-    book = openpyxl.Workbook(write_only=True)
-    sheet = book.create_sheet("Samples")
-
-    def cell(value: Any) -> Any:
-        if not isinstance(value := _as_excel_has_it(value), str):
-            return value
-        escaped = _NEEDS_ESCAPE.sub(lambda found: f"_x{ord(found[0]):04X}_", value)
-        text = WriteOnlyCell(sheet, escaped)
-        # Text stays text, even if it starts like a formula.
-        text.data_type = "s" if text.data_type == "f" else text.data_type
-        return text
-
-    for number, (frame, *_) in enumerate(parts):
-        if number == 0:
-            sheet.append([*map(cell, frame.columns)])
-        for row in frame.itertuples(index=False):
-            sheet.append([*map(cell, row)])
-    book.save(path)
-
-
-def _as_excel_has_it(value: Any) -> Any:
-    """A value that Excel can show as it is, or else its text."""
-    if pd.isna(value) is True:
-        return None
-    value = value.item() if isinstance(value, np.generic) else value
-    if isinstance(value, datetime.datetime):
-        value = value.date() if value.time() == datetime.time() else value.replace(tzinfo=None)
-    if isinstance(value, datetime.date):
-        return value if value.year >= _FIRST_YEAR else str(value)
-    if isinstance(value, int | decimal.Decimal):
-        return value if abs(float(value)) <= _LARGEST_INTEGER else str(value)
-    return value if isinstance(value, float | datetime.time | datetime.timedelta) else str(value)

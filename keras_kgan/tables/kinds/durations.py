@@ -74,6 +74,9 @@ class Durations(Temporal):
     def measured(self, series: pd.Series) -> pd.Series:
         return super().measured(series) / HOUR
 
+    def spell_measured(self, hours: float) -> str:
+        return self.spell(round(hours * HOUR, self.decimals or 0))
+
 
 def spelling_of(text: str) -> dict[str, Any] | None:
     """The format of one text, if it is a duration."""

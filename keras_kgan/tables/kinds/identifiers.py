@@ -5,6 +5,7 @@ import re
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import tensorflow as tf
 
 from keras_kgan.tables.kinds import precision
@@ -24,6 +25,7 @@ _PRIVATE_NUMBER = r"\d{3}-\d\d-\d{4}|[A-Z]{2}( ?\d\d){3} ?[A-D]|[A-Z]{2}\d\d( ?[
 _CARD_NUMBER = r"[2-6]([ -]?\d){12,18}"
 # Measurements that should have so many equal pairs, and have none, are no measurements.
 _EXPECTED_TIES = 20
+_LEAST_ROOM = 10_000
 
 
 class Identifiers(StandIn):
@@ -38,6 +40,27 @@ class Identifiers(StandIn):
     def _made(self, key: tf.Tensor, number: tf.Tensor | None = None) -> tf.Tensor:
         pattern = Pattern(**self.made_of["pattern"])
         return pattern.texts(key % pattern.capacity if number is None else number, key)
+
+    def at_share(self, share: tf.Tensor, key: tf.Tensor) -> tf.Tensor:
+        """IDs that rise with a share from 0 to 1."""
+        pattern = Pattern(**self.made_of["pattern"])
+        room = max(pattern.capacity - len(pattern.spares), _LEAST_ROOM)
+        return pattern.texts(len(pattern.spares) + tf.cast(share * room, tf.int64), key)
+
+    def collect_rising(self, texts: np.ndarray, used: set[bytes]) -> pd.Series:
+        """`collect`, in which a repeat gets the next fresh number, and so keeps its place."""
+        step, own = self.made_of["pattern"]["step"], set(used)
+
+        def following(number: re.Match[bytes]) -> bytes:
+            return b"%0*d" % (len(number[0]), int(number[0]) + step)
+
+        def unused(text: bytes) -> bytes:
+            while text in own and text[-1:].isdigit():
+                text = re.sub(rb"\d+$", following, text)
+            own.add(text)
+            return text
+
+        return self.collect({"": np.array([*map(unused, texts)], object)}, used)
 
 
 @detects("phone", Rank.FORM, among=("category", "integer"))

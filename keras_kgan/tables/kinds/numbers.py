@@ -97,6 +97,19 @@ class Numbers(Quantity):
     def parse(self, texts: list[str]) -> dict[str, float]:
         return read(texts, self.spelling.decimal)
 
+    def coded_condition(self, value: Any) -> float:
+        found = (
+            _PATTERNS[self.spelling.decimal].fullmatch(value) if isinstance(value, str) else None
+        )
+        own = (self.spelling.prefix + self.spelling.suffix).strip()
+        unit = found and ((found["prefix"] or "") + (found["suffix"] or "")).strip()
+        if unit and unit != own and value not in self.specials:
+            has = f"is in {own}" if own else "has no unit"
+            raise ValueError(
+                f"{value!r} is in {unit}, but {self.name!r} {has}. Give a plain number."
+            )
+        return super().coded_condition(value)
+
     def _standard_value(self, text: str) -> float:
         return read([text], ".").get(text, np.nan)
 

@@ -257,7 +257,7 @@ class Quantity(Column):
         return float(self._values_in_graph(tf.constant([text]))[0])
 
     def control(self) -> dict[str, Any]:
-        return {"hint": self.hint}
+        return {"hint": self.hint, "is_number": self.dimension == "number"}
 
     @property
     def missing_mark(self) -> str | None:

@@ -67,7 +67,8 @@ class _Knowledge:
     def __init__(
         self, layout: Layout, low: tf.Tensor, high: tf.Tensor, is_relaxed: tf.Tensor
     ) -> None:
-        self.binnings, self.is_relaxed = layout.binnings, is_relaxed
+        self.binnings, self.defined_by = layout.binnings, layout.defined_by
+        self.is_relaxed = is_relaxed
         self.low = functools.cache(lambda index: tf.gather(low, index))
         self.high = functools.cache(lambda index: tf.gather(high, index))
         # What is known of one cell holds for those that are missing together with it.
@@ -108,18 +109,19 @@ class _Knowledge:
 
 
 def _missing_together(
-    allowed: Allowed, others: list[int], index: int, known: _Knowledge
+    allowed: Allowed, tie: Relation, index: int, known: _Knowledge
 ) -> tuple[Allowed, tf.Tensor]:
     """Under a rule that defines hidden variables, those are missing just when a column is.
 
     It also gives the rows in which the rule applies to this variable's value.
     """
-    hidden = [member for member in others if known.binnings[member].column is None]
-    columns = [member for member in others if member not in hidden]
+    others, defined = [member for member in tie.members if member != index], known.defined_by(tie)
+    hidden = [member for member in others if member in defined]
+    columns = [member for member in others if member not in defined]
     hidden_missing = _any(map(known.is_surely_mark, hidden))
     hidden_there = _any(map(known.is_surely_value, hidden))
     columns_there = _all(map(known.is_surely_value, columns))
-    if known.binnings[index].column is None:
+    if index in defined:
         no_value = hidden_missing | _any(map(known.is_surely_mark, columns))
         no_mark, applies = hidden_there | columns_there, ~no_value
     else:
@@ -134,7 +136,7 @@ def _under_relation(allowed: Allowed, rule: Relation, index: int, known: _Knowle
         return allowed  # Such a rule is only checked once the row is whole.
     others = [member for member in rule.members if member != index]
     if rule.is_tied:
-        allowed, applies = _missing_together(allowed, others, index, known)
+        allowed, applies = _missing_together(allowed, rule, index, known)
     else:
         applies = _all(map(known.is_surely_value, others))
     rest = known.sum([term for term in rule.terms if index not in term[1]])
@@ -154,7 +156,7 @@ def _under_relation(allowed: Allowed, rule: Relation, index: int, known: _Knowle
     if is_equation:
         solution = tf.subtract(np.float64(0), rest[0]) / slope[0]
         pinned = tf.where(applies & _all(map(known.is_known, others)), solution, pinned)
-    if rule.is_tied and (part := known.binnings[index].part):
+    if rule.is_tied and (part := known.binnings[index].part) and index in known.defined_by(rule):
         of_date = part.of(known.low(part.date), tf.floor)
         pinned = tf.where(known.is_known(part.date), of_date, pinned)
         applies &= ~known.is_known(part.date)

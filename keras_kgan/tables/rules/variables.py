@@ -55,6 +55,7 @@ class Variable:
         is_given: Whether it is always known before a row is drawn, as a history's past is.
         sharing: Which rows count once, if that is not only those of one subject.
         other: The value that stands in for rare categories, if any.
+        is_constant: Whether it is drawn once for all the rows of a history.
     """
 
     name: str
@@ -69,6 +70,7 @@ class Variable:
     is_given: bool = False
     sharing: Sharing | None = None
     other: float | None = None
+    is_constant: bool = False
 
     @functools.cached_property
     def numbers(self) -> np.ndarray:

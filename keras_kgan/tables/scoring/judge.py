@@ -13,13 +13,19 @@ from keras_kgan.reading import DataSettings
 from keras_kgan.scoring import copies, inputs
 from keras_kgan.scoring.findings import SEVERAL
 from keras_kgan.tables.io import files
-from keras_kgan.tables.scoring import histories, scores
+from keras_kgan.tables.scoring import families, histories, scores
 from keras_kgan.tables.scoring.people import People, copied_parents, hashes
 from keras_kgan.tables.subjects import sharing
 from keras_kgan.tables.subjects.units import Histories
 from keras_kgan.tables.table import Table
 
 _MANY_HISTORIES, _FEW = 300, 0.1
+_SHOWN_ROWS, _SHOWN_OF_HISTORIES = 6, 15
+_OF_PARENTS = {
+    "held-out": "The parents are scored against held-out ones.",
+    "training": "The parents are scored against those that trained. Give others as --parent.",
+    None: "The parents are not scored. Give real ones as --parent.",
+}
 
 
 def stored_values_note(counts: dict[str, int]) -> str:
@@ -33,6 +39,16 @@ class TablesJudge(Judge):
         "history_detection_auc": Score(
             "Detection AUC of histories",
             "How well a classifier tells generated histories from real ones.",
+            "nearer 0.5",
+        ),
+        "parent_detection_auc": Score(
+            "Detection AUC of parents",
+            "How well a classifier tells generated parents from real ones.",
+            "nearer 0.5",
+        ),
+        "joined_detection_auc": Score(
+            "Detection AUC of parents with their rows",
+            "The same, when it sees each parent's history too.",
             "nearer 0.5",
         ),
         "utility": Score(
@@ -130,37 +146,55 @@ class TablesJudge(Judge):
         gaps = scores.column_gaps(measured, self.units.measured(generated))
         return found | {"column_gaps": gaps}, findings
 
+    def mixed(self, real: pd.DataFrame) -> pd.DataFrame:
+        if not isinstance(self.units, Histories):
+            return super().mixed(real)
+        subjects, order = np.asarray(self.units.subjects_of(real)), self.units.order
+        turns = np.random.default_rng(0).permutation(subjects.max() + 1)[subjects]
+        return real.iloc[
+            np.lexsort([turns if order is None else order.coded(real[order.name]), turns])
+        ]
+
     def exhibits(self, real: Any, generated: Any, shareable: bool) -> list[Exhibit]:
         one, other = (self.units.measured(self._indexed(each)) for each in (real, generated))
         names, of_real, of_samples = scores.associations(one, other)
         by_holder = one.set_axis(sharing.holders(one)) if shareable else one
+        rows = _SHOWN_OF_HISTORIES if isinstance(self.units, Histories) else _SHOWN_ROWS
+        clocks = {c.name: c.spell_measured for c in self.units.columns if c.dimension == "clock"}
         return [
-            Exhibit("Real", self._cells(real[:6]), True),
-            Exhibit("Generated", self.units.spelled(generated[:6], safe=False).fillna(""), True),
+            Exhibit("Real", self._cells(real[:rows]), True),
+            Exhibit("Generated", self.units.spelled(generated[:rows], safe=False).fillna(""), True),
             Exhibit("How columns go together, in real rows", Grid(names, of_real)),
             Exhibit("And in samples", Grid(names, of_samples)),
-            Exhibit("Each column", exhibits.charts(by_holder, other, shareable)),
+            Exhibit("Each column", exhibits.charts(by_holder, other, shareable, clocks)),
         ]
 
-    def further_scores(self, scored: Scored) -> dict[str, Any]:
-        if not isinstance(self.units, Histories) or self.units.parent is None:
-            return {}
-        if scored.training is None or (real := scored.training.examples.parents) is None:
-            return {"has_parents": True}
-        generated = scored.sampler.parents(scored.n, scored.seed)
-        return {"has_parents": True} | copied_parents(self.units.parent, generated, real.frame)
+    def of_parents(self, scored: Scored) -> Judgement:
+        """Without held-out parents, the two tables are compared with those that trained."""
+        if not isinstance(self.units, Histories) or (units := self.units.parent) is None:
+            return {}, []
+        known = [e.examples for e in (scored.real, scored.training) if e and e.examples.parents]
+        if not known:
+            return {"parents_scored_on": None}, []
+        drawn = scored.sampler.parents(scored.n, scored.seed)
+        made = Table(scored.generated, self.units, parents=Table(drawn, units))
+        real, seen = known[0], scored.training.examples if scored.training else None
+        found, findings = families.judged(
+            self.units, real, made, None if real is known[-1] else seen
+        )
+        if seen is not None and known[-1] is seen:
+            found |= copied_parents(units, drawn, seen.parents.frame)
+        return found | {"parents_scored_on": "training" if real is seen else "held-out"}, findings
 
     @staticmethod
     def notes(scores: dict[str, Any]) -> list[str]:
         lines = []
         if "broken_rules" in scores:
-            broken = [f"{rule} ({share:.1%})" for rule, share in scores["broken_rules"].items()]
+            shares = scores["broken_rules"] | scores.get("broken_parent_rules", {})
+            broken = [f"{rule} ({share:.1%})" for rule, share in shares.items()]
             lines.append(f"Broken rules of the real rows: {'; '.join(broken[:10]) or 'none'}.")
-        if "has_parents" in scores:
-            checked = "only for copies" if "copied_parents" in scores else "only from a run folder"
-            lines.append(
-                f"The parents' table is checked {checked}. The other scores are of the rows."
-            )
+        if "parents_scored_on" in scores:
+            lines.append(_OF_PARENTS[scores["parents_scored_on"]])
         if replaced := scores.get("replaced_shares"):
             listed = ", ".join(f"{name} {share:.1%}" for name, share in replaced.items())
             lines.append(f"Rare texts have stand-ins, and are scored as one value: {listed}.")

@@ -3,12 +3,13 @@
 Each row gets further variables, which are known before it is drawn: its position, the rows that are
 left, and the summaries of `memory.py`. A subject's constant columns and its number of rows are
 drawn with its first row, and are known in all later ones. A column that moves in small steps is
-drawn as its distance from its last value.
+drawn as its distance from its last value, and the date that rows are in the order of as
+`timeline.py` describes.
 """
 
 import dataclasses
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -20,9 +21,10 @@ from keras_kgan.tables.columnwise.layout import Layout
 from keras_kgan.tables.rules import rule as forms
 from keras_kgan.tables.rules.rule import Lookup, Rule
 from keras_kgan.tables.rules.variables import Variable
-from keras_kgan.tables.subjects import counting, memory
+from keras_kgan.tables.subjects import counting, memory, timeline
 from keras_kgan.tables.subjects.memory import Past
 from keras_kgan.tables.subjects.sequences import Sequences
+from keras_kgan.tables.subjects.timeline import Timeline
 
 MAX_ROWS = 1000
 # Later positions are all told as this one.
@@ -32,6 +34,7 @@ _SUMMARY_BINS, _SUMMARISED_ROWS = 32, 50_000
 _SMALL_STEPS = 0.7
 # So many subjects must begin with one value for that to be a rule.
 _EVIDENCE = 12
+_RESTARTS = 12
 
 
 @dataclasses.dataclass
@@ -46,6 +49,9 @@ class History:
         left: How many come after it. In a first row it is missing, since that is yet to be drawn.
         summaries: For each summary of the past: its variable, its kind, and its column.
         constant: The variables that are the same in all of a subject's rows.
+        timeline: How the order's column follows its last value, if it is a date with a rhythm.
+        of_rows: The variables that a parent with no rows has no cells of.
+        restarts: How often a history that meets a dead end is begun again.
     """
 
     order: int | None
@@ -55,6 +61,13 @@ class History:
     left: int
     summaries: list[Any]
     constant: list[int]
+    timeline: Timeline | None = None
+    of_rows: list[int] = dataclasses.field(default_factory=list)
+    restarts: int = 0
+
+    def __post_init__(self) -> None:
+        if isinstance(self.timeline, dict):
+            self.timeline = Timeline(**self.timeline)
 
     @property
     def given(self) -> list[int]:
@@ -70,7 +83,10 @@ class History:
             column: Past.of_rows(columns[column], rows.subjects, layout.binnings[column].is_ordered)
             for column in {column for _, _, column in self.summaries}
         }
-        return cells | {i: pasts[column].summary(kind) for i, kind, column in self.summaries}
+        cells |= {i: pasts[column].summary(kind) for i, kind, column in self.summaries}
+        if line := self.timeline:
+            cells[line.step] = line.steps(cells[line.date], cells[line.last])
+        return cells
 
 
 def _counts(rows: Sequences) -> list[np.ndarray]:
@@ -105,25 +121,35 @@ class Builder:
         self._summaries: list[tuple[int, str, int]] = []
         # Summaries that no rule needs. Only their bins are kept, which saves much memory.
         self._binned_summaries: list[tuple[Binning, str, int]] = []
+        self._timeline: Timeline | None = None
 
     def built(self, order: int | None, find_rules: bool, bins: int) -> tuple[Layout, History]:
         rows, variables = self._rows, self._variables
         varied = [i for i, each in enumerate(variables) if len(each.distinct) > 1]
         changing = [i for i in varied if not self._is_constant(variables[i])]
+        for index, each in enumerate(variables):
+            each.is_constant = index not in changing
+        self._starts = hidden.starts(variables, self._rules)
         names = "the number of rows", "the position", "the rows left"
         length, position, left = map(self._add, names, _counts(rows))
-        for column in changing:
+        for column in sorted(changing, key=lambda each: each != order):
             self._remember(column, column == order)
             self._keep_first_value(column, position)
         layout = Layout.of(variables, self._rules, find_rules, bins)
         is_constant = [not each.is_given and self._is_constant(each) for each in variables]
-        constant = [i for i in range(len(variables)) if is_constant[i] or i == length]
-        self._refit(layout, constant)
+        in_turn = self._timeline.turns if self._timeline else []
+        constant = [
+            i for i in range(len(variables)) if (is_constant[i] and i not in in_turn) or i == length
+        ]
+        self._refit(layout, constant + (self._timeline.in_first_rows[1] if self._timeline else []))
         for binning, kind, column in self._binned_summaries:
             self._summaries.append((len(layout.binnings), kind, column))
             layout.binnings.append(binning)
         most_rows = int(rows.lengths.max())
         history = History(order, most_rows, length, position, left, self._summaries, constant)
+        history.timeline, history.restarts = self._timeline, _RESTARTS
+        if not rows.lengths.all():
+            history.of_rows = _with_followers(layout, range(len(rows.table.units.columns)), history)
         layout.order = _in_order(layout, history)
         return layout, history
 
@@ -176,7 +202,11 @@ class Builder:
         has_gaps = own.is_limited and not is_dense
         are_small = len(own.distinct) > 2 and steps.std() < _SMALL_STEPS * np.nanstd(own.numbers)
         is_free = all(rule.target != column for rule in self._rules)
-        if (is_order or are_small) and is_free and not has_gaps:
+        if column in self._starts and not is_order:
+            are_small &= hidden.spread(steps) < self._starts[column].spread
+        if is_order and is_free and hidden.has_rhythm(own):
+            self._timeline = timeline.added(self._variables, self._rules, column, last)
+        elif (is_order or are_small) and is_free and not has_gaps:
             hidden.add_distance(self._variables, self._rules, column, last)
         elif is_order:
             sign = ">" if steps.min() > 0 else ">="
@@ -200,11 +230,23 @@ class Builder:
             binnings[index] = binnings[column].with_one_mark(variables[index].name)
 
 
+def _with_followers(layout: Layout, columns: Iterable[int], history: History) -> list[int]:
+    """These columns, and the hidden variables that are defined by them."""
+    found = {*columns, *(history.timeline.turns if history.timeline else ())}
+    for tie in layout.ties:
+        if found.intersection(tie.members):
+            found.update(layout.defined_by(tie))
+    return sorted(found)
+
+
 def _in_order(layout: Layout, history: History) -> list[int]:
     """What is given, then what is constant, then the order's column, and then the rest."""
     constant = [history.length, *(each for each in layout.order if each in history.constant)]
+    constant.sort(key=lambda each: each in history.of_rows)
     first = []
-    if history.order is not None:
+    if history.timeline:
+        first = history.timeline.turns
+    elif history.order is not None:
         ties = [tie for tie in layout.ties if tie.target == history.order]
         first = [*(member for tie in ties for member in tie.members[1:]), history.order]
     return list(dict.fromkeys([*history.given, *constant, *first, *layout.order]))
