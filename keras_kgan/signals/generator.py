@@ -18,6 +18,7 @@ from keras_kgan.signals import autoregression, codec, mixture
 from keras_kgan.signals.autoregression import ORDER, Autoregression, earlier
 from keras_kgan.signals.codec import SignalCodec
 from keras_kgan.signals.mixture import Mixture
+from keras_kgan.signals.ordering import Ordering
 
 # How many half waves in an example each of the clock's sines and cosines makes.
 _CLOCK = (1, 2, 4, 8)
@@ -96,7 +97,7 @@ class SignalGenerator(AdaptiveGenerator):
         self.label_count = _checks.whole("labels", labels, 0, MAX_LABELS)
         self.width = _checks.whole("width", width, high=MAX_WIDTH)
         self.components = _checks.whole("components", components, high=_MOST_COMPONENTS)
-        self.linear = Autoregression((length, channels))
+        self.linear, self.ordering = Autoregression((length, channels)), Ordering(channels)
         inputs, outputs = (_GATES + 1) * width, mixture.size(components, channels)
         self.of_label = keras.layers.Embedding(max(labels, 1), inputs, dtype="float32")
         self.of_label.build()
@@ -119,6 +120,7 @@ class SignalGenerator(AdaptiveGenerator):
 
     def adapt(self, examples: np.ndarray, units: SignalCodec) -> None:
         self.linear.fit(examples)
+        self.ordering.fit(units)
         self.ends.assign(units.encode([[*map(units.each_channel, ("low", "high"))]])[0])
 
     def _read_weights(self) -> _Weights:
@@ -204,7 +206,8 @@ class SignalGenerator(AdaptiveGenerator):
         start = _State(*(tf.zeros([tf.shape(noises)[1], size]) for size in sizes))
         times = self.linear.times(count // a_step)
         values = _scanned(advanced, (noises, *times, self._of_time(*times)), start)
-        return tf.transpose(values, [1, 0, 2])
+        signals = tf.transpose(values, [1, 0, 2])
+        return self.ordering(signals) if training else signals
 
     def compute_output_spec(self, inputs: Any, training: bool = False) -> keras.KerasTensor:
         return keras.KerasTensor((None, self.length, self.channels))

@@ -40,9 +40,9 @@ class Likelihood(FirstStage):
     def __init__(
         self,
         steps: int,
-        share: float = 0.7,
+        share: float = 0.55,
         learning_rate: float = 0.01,
-        anchor: float = 1.0,
+        anchor: float = 0.2,
         jitter: float = 0.1,
         weight_decay: float = 0.1,
         **kwargs: Any,

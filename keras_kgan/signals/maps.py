@@ -14,11 +14,13 @@ from keras_kgan.core.layers.map_encoder import MapEncoder, MapRoles
 from keras_kgan.signals import codec
 from keras_kgan.signals.autoregression import Autoregression
 
-_PATCH, _PATH_POINTS, _MOST_BANDS = 4, 12, 6
+_PATCH, _PATH_POINTS, _MOMENTS_APART, _MOST_BANDS = 4, 12, 4, 6
 _HEADS, _HEAD_FEATURES = 4, 8
 # A flat signal's variance counts as this share of the usual one of its steps.
-_FLAT = 1e-3
-_FIXED_MAPS = 5
+_FLAT = 1e-2
+# The last two maps are of plain values. The others are far more sensitive to a change in the signal,
+# and at equal weights would pull the samples' levels and slopes off the data's.
+_FIXED_WEIGHTS = (1.0, 1.0, 1.0, 1.0, 1.0, 30.0, 15.0)
 
 
 def _bands(count: int) -> np.ndarray:
@@ -61,8 +63,8 @@ class SignalMaps(MapEncoder):
     """Turns signals into maps, which the kernel GANs compare one by one.
 
     The fixed maps are each channel's level, spread and spectrum, the same for all channels at once,
-    each channel's path, and the correlations of its steps with the other channels'. The learned
-    map comes from two strided convolutions, averaged over time. Use it with `lipschitz=None`.
+    each channel's path with and without its level, the correlations of its steps with the other
+    channels', and all channels' values at a few moments. The learned map comes from two strided convolutions, averaged over time. Use it with `lipschitz=None`.
 
     Args:
         shape: The (length, channels) of an example.
@@ -71,7 +73,7 @@ class SignalMaps(MapEncoder):
 
     Example:
     >>> len(kgan.networks.SignalMaps((24, 3))(np.zeros((2, 24, 3), "float32")))
-    6
+    8
     """
 
     def __init__(
@@ -82,7 +84,7 @@ class SignalMaps(MapEncoder):
         self.length, self.channels = length, channels = shape
         self.width = _checks.whole("width", width, high=MAX_WIDTH)
         self.learned = _checks.number("learned", learned)
-        self.roles = MapRoles([1.0] * _FIXED_MAPS + [learned], [False] * _FIXED_MAPS + [True])
+        self.roles = MapRoles([*_FIXED_WEIGHTS, learned], [False] * len(_FIXED_WEIGHTS) + [True])
         self.linear = Autoregression((length, channels))
 
         def dense(inputs: int, outputs: int, activation: str | None = "silu") -> keras.Layer:
@@ -133,7 +135,11 @@ class SignalMaps(MapEncoder):
         changes = scaled[..., 1:] - scaled[..., :-1]
         standard = _standardised(changes)
         correlations = tf.matmul(standard, standard, transpose_b=True) / self.length
-        paths = tf.matmul(_centred(values), _means_of_parts(self.length))
+        outlines = tf.matmul(values, _means_of_parts(self.length))
+        paths, moments = (
+            _centred(outlines),
+            tf.transpose(outlines[..., ::_MOMENTS_APART], [0, 2, 1]),
+        )
         levels_and_sizes = tf.concat([traits[..., 0], traits[..., 1]], axis=1)
         together = tf.reshape(traits, [-1, traits.shape[1] * traits.shape[2]])
         moves = tf.concat([tf.pad(changes, [[0, 0], [0, 0], [1, 0]]), innovations], axis=1)
@@ -142,7 +148,7 @@ class SignalMaps(MapEncoder):
         pooled = [tf.reduce_mean(each, axis=1) for each in (first, self.second(_patches(first)))]
         heads = self.heads(self.joined(tf.concat(pooled, axis=1)))
         learned = tf.reshape(heads, [-1, _HEADS, _HEAD_FEATURES])
-        return [traits, together, levels_and_sizes, paths, correlations, learned]
+        return [traits, together, levels_and_sizes, paths, correlations, outlines, moments, learned]
 
     def get_build_config(self) -> dict[str, Any]:
         return {"input_shape": [None, self.length, self.channels]}
