@@ -119,6 +119,11 @@ class SignalGenerator(AdaptiveGenerator):
         return SignalCodec.fitted(examples.reshape(-1, self.length, self.channels))
 
     def adapt(self, examples: np.ndarray, units: SignalCodec) -> None:
+        if not isinstance(units, SignalCodec):
+            raise ValueError(
+                f"A `SignalGenerator` learns signals, but the data was read as {units.modality}. "
+                "Set data.kind=signals."
+            )
         self.linear.fit(examples)
         self.ordering.fit(units)
         self.ends.assign(units.encode([[*map(units.each_channel, ("low", "high"))]])[0])

@@ -321,3 +321,59 @@ def test_the_curl_line_gives_what_is_on_screen_for_awkward_conditions():
         expect(page.locator("#error")).to_contain_text("count")
         page.fill("#count", "5")
         expect(page.locator("#error")).to_be_hidden()
+
+
+@pytest.mark.slow
+def test_the_page_shows_and_saves_both_tables_and_says_what_is_wrong():
+    program = shutil.which("chromium") or small.missing("Debian's chromium is not installed")
+    stored = Path(__file__).parents[1] / "formats/5/calendar"
+    with serving(Watch(stored / "export", print)) as root, sync_playwright() as driver:
+        browser = driver.chromium.launch(executable_path=program, args=[ONLY_LOOPBACK])
+        page = browser.new_page(permissions=["clipboard-read", "clipboard-write"])
+        page.goto(root)
+        parents, rows = page.locator("#samples table").nth(0), page.locator("#samples table").nth(1)
+        expect(parents.locator("tr")).to_have_count(16, timeout=30_000)
+        page.select_option("#suffix", "Excel")
+        saved = []
+        for button in ("#download", "#download-parents"):
+            with page.expect_download() as download:
+                page.click(button)
+            saved.append(pd.read_excel(download.value.path(), engine="openpyxl"))
+        assert rows.locator("tr.first").count() == saved[0]["customer"].nunique()
+        assert (
+            parents.locator("td:first-child").all_text_contents() == saved[1]["customer"].tolist()
+        )
+        assert saved[1]["orders"].sum() == len(saved[0]) == rows.locator("tr").count() - 1
+
+        for typed, asked in (("30-40", "age>=30 && age<=40"), ("≥50", "age>=50")):
+            page.fill("[name=age]", typed)
+            page.press("[name=age]", "Enter")
+            expect(page.locator("#curl")).to_contain_text(f'"{asked}"')
+        page.click("#copy")
+        expect(page.locator("#copy")).to_have_text("Copied")
+
+        page.route("**/page/*.json*", lambda route: route.abort())
+        page.fill("#slider", "0.5")
+        expect(page.locator("#error")).to_contain_text("does not answer")
+        page.unroute("**/page/*.json*")
+        expect(page.locator("#error")).to_be_hidden()
+
+        page.fill("[name=age]", ">5kg")
+        page.press("[name=age]", "Enter")
+        expect(page.locator("#error")).to_contain_text("has no unit")
+        expect(page.locator("#error")).to_be_in_viewport()
+        expect(page.locator("#samples tr")).to_have_count(0)
+
+
+@pytest.mark.slow
+def test_the_page_draws_signals():
+    program = shutil.which("chromium") or small.missing("Debian's chromium is not installed")
+    export = Path(__file__).parents[1] / "formats/5/signals/export"
+    with serving(Watch(export, print)) as root, sync_playwright() as driver:
+        page = driver.chromium.launch(executable_path=program, args=[ONLY_LOOPBACK]).new_page()
+        page.goto(root)
+        expect(page.locator("#samples canvas")).to_have_count(6, timeout=30_000)
+        expect(page.locator("#between canvas")).to_be_visible()
+        with page.expect_download() as download:
+            page.click("#download")
+        assert pd.read_csv(download.value.path())["sample"].nunique() == 6

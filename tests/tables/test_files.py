@@ -24,7 +24,7 @@ from keras_kgan.core.sampling.codecs import Codec
 from keras_kgan.data import read_table
 from keras_kgan.reading import DataSettings
 from keras_kgan.tables.columnwise import filling
-from keras_kgan.tables.io import files, workbooks
+from keras_kgan.tables.io import files, workbook_writing, workbooks
 from keras_kgan.tables.io.source import Source
 
 pytestmark = pytest.mark.filterwarnings("ignore:Column .* looks like")
@@ -103,7 +103,7 @@ def test_fill_gives_a_csv_files_cells_their_types_in_a_workbook(monkeypatch):
     _, first, second = cells_of("out.xlsx")
     assert first == ("cat", 1.5, "00501", 3, "=1+1") and second[2:] == ("10001", None, None)
     assert 0 < second[1] < 20
-    monkeypatch.setattr(workbooks, "MAX_ROWS", 1)
+    monkeypatch.setattr(workbook_writing, "MAX_ROWS", 1)
     with pytest.raises(ValueError, match="A sheet holds 1 rows"):
         fill(PETS, "in.csv", "out.xlsx")
 

@@ -197,7 +197,8 @@ def test_an_export_pads_each_subject_and_the_command_writes_files_that_join(samp
 
 @pytest.mark.slow
 def test_the_verdict_scores_histories(folder):
-    scores = kgan.evaluate(folder / "run", shop(seed=1)[0], n=400)
+    scores = kgan.evaluate(folder / "run", shop(seed=1)[0], parent=shop(seed=1)[1], n=400)
+    assert scores["parents_scored_on"] == "held-out" and scores["parent_detection_auc"] < 0.65
     assert scores["history_detection_auc"] < 0.8 and "no sign of copying" in scores["verdict"]
     assert "membership_auc" in scores and scores["stored_values"]["customer"] == 0
     assert scores["copied_parents"] == 0

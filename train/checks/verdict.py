@@ -5,6 +5,7 @@ Each trial deals real rows or pictures anew into training ones, held-out ones an
 With no argument it tries the four tables.
 """
 
+import functools
 import warnings
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -18,6 +19,7 @@ from absl import flags
 
 import keras_kgan as kgan
 from keras_kgan.core.sampling.codecs import RangeCodec
+from keras_kgan.signals.codec import SignalCodec
 from train.benchmarks import common, dino_cache
 
 # The package and name, a column that depends on others, and a category of about a tenth.
@@ -120,6 +122,34 @@ def picture_trials(name: str, held_out: int, runs: Path) -> Callable[[int], Tria
     return trial
 
 
+def signal_trials(name: str, held_out: int) -> Callable[[int], Trial]:
+    """Pairs of made-up channels that swing slowly or, one in ten, fast."""
+
+    def signals(random: np.random.Generator, count: int, fast: float = 0.1) -> np.ndarray:
+        pace = np.where(random.random((count, 1, 1)) < fast, 1.5, 0.4)
+        swings = np.sin(
+            np.cumsum(random.normal(pace, 0.2, (count, 24, 1)), 1)
+            + random.uniform(0, 7, (count, 1, 1))
+        )
+        return swings * [1, 0.5] + np.cumsum(random.normal(0, 0.1, (count, 24, 2)), 1)
+
+    def trial(seed: int) -> Trial:
+        random = np.random.default_rng(seed)
+        real, fresh, training = (signals(random, n) for n in (held_out, SAMPLES, 4 * held_out))
+        shuffled = np.stack([fresh[..., 0], random.permutation(fresh[..., 1])], axis=2)
+        faulty = {"shuffled": (shuffled, ""), "lost": (signals(random, SAMPLES, 0), "")}
+        copies = training[random.integers(len(training), size=SAMPLES)]
+        copiers = {
+            "five": training[random.integers(5, size=SAMPLES)],
+            "noisy": copies + NOISE * copies.std() * random.normal(size=copies.shape),
+        }
+        sampler = kgan.Sampler(kgan.networks.SignalGenerator((24, 2)), SignalCodec.fitted(training))
+        odd = np.concatenate([100 * real[:1], real[1:]])
+        return Trial(sampler, training, real, odd, fresh, faulty, copiers)
+
+    return trial
+
+
 def judged(trial: Trial) -> Iterator[tuple[str, Scores, bool]]:
     """Each case, its scores, and whether their verdict is right."""
 
@@ -144,11 +174,9 @@ def judged(trial: Trial) -> Iterator[tuple[str, Scores, bool]]:
 
 
 def report(name: str, held_out: int) -> None:
-    dealt = (
-        table_trials(name, held_out)
-        if name in TABLES
-        else picture_trials(name, held_out, common.RUNS.value)
-    )
+    of_pictures = functools.partial(picture_trials, runs=common.RUNS.value)
+    trials = table_trials if name in TABLES else of_pictures if name in PICTURES else signal_trials
+    dealt = trials(name, held_out)
     right: dict[str, int] = {}
     for seed in range(_FIRST_SEED.value, _FIRST_SEED.value + _TRIALS.value):
         for case, scores, is_right in judged(dealt(seed)):
@@ -170,4 +198,4 @@ def main(*names: str) -> None:
 
 
 if __name__ == "__main__":
-    common.run(main, common.RUNS, choices=[*TABLES, *PICTURES])
+    common.run(main, common.RUNS, choices=[*TABLES, *PICTURES, "signals"])

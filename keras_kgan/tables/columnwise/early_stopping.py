@@ -27,7 +27,7 @@ _CHECKED_TRAINING_ROWS = 2000
 # unless their score is more than this share worse than the best.
 _MANY_ROWS, _TOLERANCE = 10_000, 0.005
 # Even a correct model scores better on its training rows, and the more so the fewer they are.
-# So a small table is allowed a gap of this many nats divided by its rows, or the model's own
+# So a small table is allowed a gap of this many nats divided by its subjects, or the model's own
 # `gap_allowance`, up to a limit.
 _GAP_NATS, _LARGEST_GAP = 60, 0.2
 
@@ -76,7 +76,7 @@ def criterion(
     order = np.array(units.layout.order)
     unseen, seen = (_loss_of_shares(bins, own, order[at]) for own, at in (held_back, training))
     by_chance = unseen - seen
-    allowance = max(_GAP_NATS / len(table), gap_allowance / math.sqrt(len(table)))
+    allowance = max(_GAP_NATS / table.subject_count, gap_allowance / math.sqrt(table.subject_count))
     allowed_gap = by_chance + min(allowance, _LARGEST_GAP)
 
     def score() -> float:

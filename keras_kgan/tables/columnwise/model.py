@@ -63,7 +63,7 @@ class Columnwise(GenerativeModel):
         rare_weight: The most that a row counts while it is shown a rare class, such as fraud. With
             1 all rows count alike, and what sets such a class apart is hardly learned.
         gap_allowance: Below 10,000 rows, training stops when the training rows score better than
-            the held-back ones by this many nats over the root of the rows, or by a small minimum.
+            the held-back ones by this many nats over the root of the subjects, or by a minimum.
 
     Example:
     >>> import pandas as pd

@@ -15,7 +15,7 @@ All rows move together. A matrix has a row for each variable and a column for ea
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -35,6 +35,7 @@ MOST_ATTEMPTS, _CHEAP_ROWS = 400, 256
 # A row with no conditions keeps its noise for the columns' bins through so many retries. Wholly new
 # rows would favour those that no rule touches, such as rows with missing cells.
 _SIMILAR_RETRIES = 3
+_RETRIES_WITH_KEPT_NOISE = 50
 # From this attempt on, a row that is being filled is *relaxed*: it may leave the data's range.
 _RELAXED_FROM = 10
 # Drawing gives up early if every row is still pending after this many attempts, and if attempts
@@ -88,10 +89,12 @@ class _Cells(NamedTuple):
 class RowSampler:
     """Make one while tracing, and call it with the generator's input.
 
-    `network` is a `Stepwise`, or anything else with its methods.
+    `network` is a `Stepwise`, or anything else with its methods. The variables in `kept` keep
+    their noise through many retries, so that dead ends do not change their shares.
     """
 
-    def __init__(self, layout: Layout, network: Any) -> None:
+    def __init__(self, layout: Layout, network: Any, kept: Sequence[int] = ()) -> None:
+        self._is_kept = np.isin(np.arange(len(layout.binnings)), kept).repeat(2)
         self._layout, self._network, self._count = layout, network, len(layout.binnings)
 
     def __call__(self, inputs: tf.Tensor) -> tf.Tensor:
@@ -123,7 +126,8 @@ class RowSampler:
             """For each pair of a row and an attempt: the values, and whether a retry could help."""
             seeds = noise.derive(tf.gather(keys, row), number)
             is_similar = tf.gather(is_reused, row) & (number <= _SIMILAR_RETRIES)[:, None]
-            reuses = (number == 0)[:, None] | is_similar
+            is_kept = self._is_kept & (number <= _RETRIES_WITH_KEPT_NOISE)[:, None]
+            reuses = (number == 0)[:, None] | is_similar | is_kept
             uniform = tf.where(reuses, tf.gather(first_noise, row), noise.uniform(seeds, 2 * count))
             least, most = (tf.transpose(tf.gather(end, row)) for end in (low, high))
             is_filling = tf.gather(filling[:, 0], row) > 0

@@ -37,6 +37,7 @@ _STYLED = (
 
 def write(path: Path, parts: Iterable[Source]) -> None:
     import openpyxl
+    from openpyxl.cell.cell import ERROR_CODES
     from openpyxl.utils.datetime import to_excel
 
     book, other_parts = openpyxl.Workbook(), io.BytesIO()
@@ -48,6 +49,8 @@ def write(path: Path, parts: Iterable[Source]) -> None:
     def xml(value: Any) -> str:
         if (value := _as_excel_has_it(value)) is None:
             return "<c/>"
+        if value in ERROR_CODES:
+            return f'<c t="e"><v>{value}</v></c>'
         if isinstance(value, str):
             # Text stays text, even if it starts like a formula.
             text = escape(_NEEDS_ESCAPE.sub(lambda found: f"_x{ord(found[0]):04X}_", value))
@@ -62,7 +65,9 @@ def write(path: Path, parts: Iterable[Source]) -> None:
     def rows(frame: pd.DataFrame) -> bytes:
         columns = []
         for _, column in frame.items():
-            numbers, distinct = pd.factorize(column)
+            # Cells of any type may be lists, or equal but of different types, as 1 and True are.
+            is_mixed = column.dtype == object
+            numbers, distinct = (slice(-1), column) if is_mixed else pd.factorize(column)
             columns.append(np.array([*map(xml, distinct), "<c/>"], object)[numbers])
         return "".join(
             f"<row>{''.join(cells)}</row>" for cells in zip(*columns, strict=True)

@@ -41,7 +41,8 @@ class _RowsOrNone(RowSampler):
     """Once a parent is known to have no rows, their cells are missing, so no rule binds it."""
 
     def __init__(self, units: Histories, network: Predictor) -> None:
-        super().__init__(units.layout, Stepwise(network))
+        kept = [units.history.length] if units.history.restarts else []
+        super().__init__(units.layout, Stepwise(network), kept)
         self._history = units.history
 
     def with_cells(self, rows: Any, *cells: Any) -> Any:

@@ -170,6 +170,10 @@ class Histories(Binned):
         constant = [index for index in self.layout.order if index in history.constant]
         return constant + dated, marks | {history.position: 0}
 
+    def stored_values(self) -> dict[str, int]:
+        worked_out = (self.drawn_columns[total.target].name for total in self.totals)
+        return super().stored_values() | dict.fromkeys(map(str, worked_out), 0)
+
     # Samples.
 
     @property
