@@ -35,6 +35,11 @@ class Channel(NamedTuple):
     levels: list[float]
     at_least: list[int]
 
+    @property
+    def is_discrete(self) -> bool:
+        """Whether it is mostly zero, or has few levels."""
+        return self.gap > 0 or 0 < len(self.levels) <= _FEW_LEVELS
+
 
 def _compressed(values: np.ndarray, knee: float) -> np.ndarray:
     return np.arcsinh(values / knee) if knee else values

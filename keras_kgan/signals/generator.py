@@ -16,6 +16,7 @@ from keras_kgan.core.layers.prior import MAX_LABELS
 from keras_kgan.core.sampling.adaptive import AdaptiveGenerator
 from keras_kgan.signals import autoregression, codec, mixture
 from keras_kgan.signals.autoregression import ORDER, Autoregression, earlier
+from keras_kgan.signals.channels import Channel
 from keras_kgan.signals.codec import SignalCodec
 from keras_kgan.signals.mixture import Mixture
 from keras_kgan.signals.ordering import Ordering
@@ -113,6 +114,7 @@ class SignalGenerator(AdaptiveGenerator):
         self.head_bias = kernel("head_bias", outputs, start="zeros")
         self.of_tails = kernel("of_tails", width, channels, start="zeros")
         self.ends = self.add_weight((2, channels), "zeros", trainable=False, name="ends")
+        self.is_discrete = self.add_weight((channels,), "zeros", trainable=False, name="discrete")
         self.built = True
 
     def codec_for(self, examples: Any) -> SignalCodec:
@@ -126,6 +128,7 @@ class SignalGenerator(AdaptiveGenerator):
             )
         self.linear.fit(examples)
         self.ordering.fit(units)
+        self.is_discrete.assign([Channel(**each).is_discrete for each in units.channels])
         self.ends.assign(units.encode([[*map(units.each_channel, ("low", "high"))]])[0])
 
     def _read_weights(self) -> _Weights:
@@ -212,7 +215,11 @@ class SignalGenerator(AdaptiveGenerator):
         times = self.linear.times(count // a_step)
         values = _scanned(advanced, (noises, *times, self._of_time(*times)), start)
         signals = tf.transpose(values, [1, 0, 2])
-        return self.ordering(signals) if training else signals
+        if not training:
+            return signals
+        # No small move makes an event or a change of state. A GAN would only make them rarer, so
+        # such channels are left to the likelihood.
+        return self.ordering(tf.where(self.is_discrete > 0, tf.stop_gradient(signals), signals))
 
     def compute_output_spec(self, inputs: Any, training: bool = False) -> keras.KerasTensor:
         return keras.KerasTensor((None, self.length, self.channels))

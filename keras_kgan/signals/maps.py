@@ -18,8 +18,8 @@ _PATCH, _PATH_POINTS, _MOMENTS_APART, _MOST_BANDS = 4, 12, 4, 6
 _HEADS, _HEAD_FEATURES = 4, 8
 # A flat signal's variance counts as this share of the usual one of its steps.
 _FLAT = 1e-2
-# The last two maps are of plain values. The others are far more sensitive to a change in the signal,
-# and at equal weights would pull the samples' levels and slopes off the data's.
+# The last two maps are of plain values. The others are far more sensitive to a change in the
+# signal, and at equal weights would pull the samples' levels and slopes off the data's.
 _FIXED_WEIGHTS = (1.0, 1.0, 1.0, 1.0, 1.0, 30.0, 15.0)
 
 
@@ -64,7 +64,8 @@ class SignalMaps(MapEncoder):
 
     The fixed maps are each channel's level, spread and spectrum, the same for all channels at once,
     each channel's path with and without its level, the correlations of its steps with the other
-    channels', and all channels' values at a few moments. The learned map comes from two strided convolutions, averaged over time. Use it with `lipschitz=None`.
+    channels', and all channels' values at a few moments. The learned map comes from two strided
+    convolutions, averaged over time. Use it with `lipschitz=None`.
 
     Args:
         shape: The (length, channels) of an example.

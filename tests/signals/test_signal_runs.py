@@ -50,7 +50,7 @@ def test_a_table_is_learned_by_label_and_drawn_to_any_length(capsys):
         for part in (long[:, :24], long[:, -100:]):
             assert pace_of(part) == pytest.approx(pace, abs=0.15)
             assert part[..., 0].std() == pytest.approx(3.5, rel=0.25)
-            assert np.mean(part[..., 3] == 0) == pytest.approx(0.9, abs=0.05)
+            assert np.mean(part[..., 3] == 0) == pytest.approx(0.9, abs=0.04)
         assert (long[..., 0] == long[..., 1]).all() and (long[..., 2] == 230).all()
     np.testing.assert_allclose(sampler.sample(8, length=30)[:, :12], sampler.sample(8), atol=0.011)
 
