@@ -106,6 +106,10 @@ class Modality:
     def summary(self, count: int) -> str:
         return f"{count:,} {self.name} of shape {'×'.join(map(str, self.units.network_shape))}"
 
+    def effective_count(self, data: Data) -> int:
+        """How many independent examples the data is worth, which a recipe's size is chosen for."""
+        return data.count
+
     def notice(self) -> list[str]:
         """What else was found in the data."""
         return []

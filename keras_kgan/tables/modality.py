@@ -1,6 +1,7 @@
 """Tables as a kind of data."""
 
 import hashlib
+import math
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, ClassVar
@@ -94,6 +95,11 @@ class Tables(Modality):
 
     def summary(self, count: int) -> str:
         return f"{count:,} rows of {len(self.units.columns)} columns"
+
+    def effective_count(self, data: Data) -> int:
+        """A history's rows are alike, so they are worth more than one, and less than them all."""
+        table = data.examples
+        return math.isqrt(data.count * table.subject_count) if table.has_histories else data.count
 
     def notice(self) -> list[str]:
         encoding = self.units.dialect.encoding

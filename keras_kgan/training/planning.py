@@ -73,8 +73,8 @@ def _built(
 
 def _job(request: Request, cluster: Cluster, data: Data, name: str) -> sizes.Job:
     """What the size of a new run is chosen for."""
-    has_preset = request.start is not None
-    job = sizes.Job(data.count, data.is_colour, 0, request.minutes or 0, has_preset, data.shape[0])
+    has_preset, count = request.start is not None, modalities.of(data.units).effective_count(data)
+    job = sizes.Job(count, data.is_colour, 0, request.minutes or 0, has_preset, data.shape[0])
     if not any(each.teraflop for each in schema.size_needs(name).values()):
         return job
     lengths = request.overrides("steps=")

@@ -24,7 +24,7 @@ from keras_kgan.core.sampling.codecs import Codec
 from keras_kgan.data import read_table
 from keras_kgan.reading import DataSettings
 from keras_kgan.tables.columnwise import filling
-from keras_kgan.tables.io import files, workbook_writing, workbooks
+from keras_kgan.tables.io import files, workbook_writing
 from keras_kgan.tables.io.source import Source
 
 pytestmark = pytest.mark.filterwarnings("ignore:Column .* looks like")

@@ -20,7 +20,6 @@ from keras_kgan.tables.subjects import memory, parents
 from keras_kgan.tables.subjects.memory import Past
 
 pytestmark = pytest.mark.filterwarnings("ignore:Column .* looks like")
-NARROW = {"model.generator.width": 48, "batch_size": 128}
 
 
 def shop(count=400, seed=0):
@@ -122,11 +121,9 @@ def folder(tmp_path_factory):
         kgan.train(
             folder / "orders.csv",
             out=folder / "run",
-            steps=900,
             subject="customer",
             order="day",
             parent=folder / "customers.csv",
-            settings=NARROW,
         )
     (folder / "told.txt").write_text("\n".join(str(each.message) for each in told))
     return folder
