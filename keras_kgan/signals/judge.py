@@ -9,11 +9,31 @@ import pandas as pd
 from keras_kgan.modality.examples import Data
 from keras_kgan.modality.exhibits import Exhibit
 from keras_kgan.modality.judge import Judge, Judgement, Score, Scored
-from keras_kgan.scoring import detection, inputs
+from keras_kgan.scoring import detection, inputs, scarcity
+from keras_kgan.scoring.findings import Finding
 from keras_kgan.signals import discriminative, plots, summaries
 from keras_kgan.signals.windows import Series
 
 _MOST_VALUES, _LEAST_TESTED, _LEAST_COUNT = 2**23, 50, 500
+_MOST_GROUPED = 2000
+
+
+def _standardised(*sides: pd.DataFrame) -> list[np.ndarray]:
+    pooled = inputs.weighed(pd.concat(sides, ignore_index=True)).to_numpy()
+    return np.split(pooled, [len(sides[0])])
+
+
+def _scarce_kind(real: pd.DataFrame, made: pd.DataFrame) -> list[Finding]:
+    """A kind that samples lack hardly moves the AUC. It is named by what most sets it apart."""
+    real, made = (
+        each.sample(min(len(each), _MOST_GROUPED), random_state=0) for each in (real, made)
+    )
+    if (group := scarcity.scarcest(*_standardised(real, made))) is None:
+        return []
+    ranks = real.rank(pct=True).iloc[group.members].mean() - 0.5
+    trait = ranks.abs().idxmax()
+    side = "high" if ranks[trait] > 0 else "low"
+    return [group.finding(f"one kind of signal, in which {trait} is {side},")]
 
 
 class SignalsJudge(Judge):
@@ -38,29 +58,26 @@ class SignalsJudge(Judge):
         return self._cells(summaries.without_overlaps(examples.reshape(-1, *self.units.shape)))
 
     def testable(self, x: Any, y: Any) -> list[Any]:
-        cells = self._real_cells(x), self._real_cells(y)
-        weighed = inputs.weighed(pd.concat(cells, ignore_index=True)).to_numpy()
-        return np.split(weighed, [len(cells[0])])
+        return _standardised(self._real_cells(x), self._real_cells(y))
 
     def judged(self, real: Any, generated: Any, training: Any) -> Judgement:
         """A later stretch of a series often differs from the one that trained, as prices do. No
         generator could know that, so the samples are then held to the training data.
         """
-        made, held_out, told = (
-            self._cells(generated),
-            self._real_cells(real),
-            "samples from real signals",
-        )
+        made, held_out = self._cells(generated), self._real_cells(real)
+
+        def against(reference: pd.DataFrame, other: pd.DataFrame | None = None) -> Judgement:
+            scores, findings = detection.scores(reference, made, other, "samples from real signals")
+            return scores, findings + (_scarce_kind(reference, made) if scores else [])
+
         if training is None:
-            return detection.scores(held_out, made, None, told)
+            return against(held_out)
         seen = self._real_cells(training)
-        scores, findings = detection.scores(held_out, made, seen, told)
-        drift = scores.get("real_detection_auc")
-        if drift is not None and drift <= max(
-            0.55, detection.chance(min(len(held_out), len(seen)))
-        ):
+        scores, findings = against(held_out, seen)
+        drift, count = scores.get("real_detection_auc"), min(len(held_out), len(seen))
+        if drift is not None and drift <= max(0.55, detection.chance(count)):
             return scores, findings
-        scores, findings = detection.scores(seen, made, None, told)
+        scores, findings = against(seen)
         return scores | ({} if drift is None else {"held_out_auc": drift}), findings
 
     def scorer(self, real: Any) -> Callable[[Any], dict[str, float]]:

@@ -23,7 +23,7 @@ from keras_kgan.tables.subjects.units import Histories
 from keras_kgan.tables.table import Table, in_units, read_table
 
 _SAVING_SECONDS, _SECONDS_A_VARIABLE = 2.0, 0.035
-_SECONDS_A_POSITION, _LEAST_SUBJECTS = 0.02, 20
+_SECONDS_A_POSITION, _LEAST_SUBJECTS, _FEW_SUBJECTS = 0.02, 20, 1000
 
 
 @intake.admitted.register
@@ -97,9 +97,10 @@ class Tables(Modality):
         return f"{count:,} rows of {len(self.units.columns)} columns"
 
     def effective_count(self, data: Data) -> int:
-        """A history's rows are alike, so they are worth more than one, and less than them all."""
+        """A few subjects are soon learned by heart, however many rows each of them has."""
         table = data.examples
-        return math.isqrt(data.count * table.subject_count) if table.has_histories else data.count
+        are_few = table.has_histories and table.subject_count < _FEW_SUBJECTS
+        return math.isqrt(data.count * table.subject_count) if are_few else data.count
 
     def notice(self) -> list[str]:
         encoding = self.units.dialect.encoding

@@ -11,11 +11,11 @@ import keras_kgan as kgan
 from keras_kgan import modalities
 from keras_kgan.cli.main import run
 from keras_kgan.core.sampling.codecs import RangeCodec
-from keras_kgan.images.scoring import dino, scarcity
+from keras_kgan.images.scoring import dino
 from keras_kgan.modality import exhibits
 from keras_kgan.points.plots import scatter
 from keras_kgan.reports import verdict
-from keras_kgan.scoring import nearness
+from keras_kgan.scoring import nearness, scarcity
 from keras_kgan.scoring.findings import Finding
 from keras_kgan.tables.scoring import scores as table_scores
 

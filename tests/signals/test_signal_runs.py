@@ -92,6 +92,7 @@ def test_okgan_resumes_exactly_and_is_served_at_any_length(unoptimised):
 
 
 @pytest.mark.slow
+@pytest.mark.exhaustive
 def test_two_devices_train_the_same_model(unoptimised):
     windows, shape, trained = (
         kgan.data.read_signals(machines(0, 100), 6, labels="machine"),
@@ -128,3 +129,13 @@ def test_the_verdict_on_samples_whose_truth_is_known(case, monkeypatch):
     scores = kgan.evaluate(sampler, unseen, training=seen, n=200)
     assert scores["quality"] == ("good" if case == "fresh" else "poor")
     assert scores["copies"] == (case == "copied")
+
+
+def test_the_verdict_names_a_kind_of_signal_that_samples_lack(monkeypatch):
+    monkeypatch.setattr("keras_kgan.signals.discriminative.score", lambda *_: 0.0)
+    real, made = np.cumsum(np.random.default_rng(0).normal(size=(2, 500, 16, 2)), axis=2)
+    real[:50] = np.sin(2 * real[:50, :1] + 2.5 * np.arange(16)[:, None])
+    sampler = kgan.Sampler(kgan.networks.SignalGenerator((16, 2)), SignalCodec.fitted(real))
+    sampler.sample = lambda n, seed: made
+    scores = kgan.evaluate(sampler, real, n=500)
+    assert scores["quality"] == "fair" and "one kind of signal" in str(scores["findings"])

@@ -10,6 +10,7 @@ import warnings
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
+from unittest import mock
 
 import keras
 import numpy as np
@@ -19,6 +20,7 @@ from absl import flags
 
 import keras_kgan as kgan
 from keras_kgan.core.sampling.codecs import RangeCodec
+from keras_kgan.signals import discriminative
 from keras_kgan.signals.codec import SignalCodec
 from train.benchmarks import common, dino_cache
 
@@ -191,7 +193,11 @@ def report(name: str, held_out: int) -> None:
 
 def main(*names: str) -> None:
     warnings.simplefilter("ignore")
-    with dino_cache.kept_in(common.RUNS.value):
+    # The discriminative score is slow, and has no part in a verdict.
+    with (
+        dino_cache.kept_in(common.RUNS.value),
+        mock.patch.object(discriminative, "score", lambda *_: 0.0),
+    ):
         for name in names or TABLES:
             for held_out in _HELD_OUT.value:
                 report(name, held_out)

@@ -9,13 +9,12 @@ from keras_kgan.core.kernels.formulas import Gaussian
 from keras_kgan.images import sheets
 from keras_kgan.images.networks.frozen import FrozenFeatures
 from keras_kgan.images.networks.pretrained_weights import DINO
-from keras_kgan.images.scoring import scarcity
-from keras_kgan.scoring import features, mmd
+from keras_kgan.scoring import features, mmd, scarcity
 from keras_kgan.scoring.findings import Finding
 
 COUNT, _BATCH = 1000, 25
 # A scarce kind alone makes samples fair, and a report shows so many of its pictures.
-_SCARCE, _SHOWN = 0.3, 16
+_SHOWN = 16
 
 
 def dino_features(images: np.ndarray, network: str = DINO) -> np.ndarray:
@@ -54,7 +53,5 @@ def dino_scores(
         scores |= {f"{prefix}dino_{name}": value for name, value in found.items()}
     if (scarce := scarcity.scarcest(np.concatenate([x, z]), y)) is None:
         return scores, []
-    shares = f"{scarce.real_share:.1%} of real ones, {scarce.generated_share:.1%} of samples"
     shown = np.concatenate([sides[0], sides[2]])[scarce.members[:_SHOWN]]
-    text, sheet = f"one kind of picture is scarce: {shares}", sheets.sheet(shown, len(shown))
-    return scores, [Finding(_SCARCE + scarce.real_share, text, picture=sheet)]
+    return scores, [scarce.finding("one kind of picture", sheets.sheet(shown, len(shown)))]

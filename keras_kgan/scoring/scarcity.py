@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from keras_kgan.scoring.findings import Finding
 from keras_kgan.scoring.neighbours import distance_blocks
 
 # How large a group is, as a share of all the examples.
@@ -16,6 +17,8 @@ _SIZES = (0.02, 0.04, 0.08)
 _FALSE_ALARMS = 0.03
 # A group is scarce if it has at most this part of its real share.
 _MOST_KEPT = 0.5
+# The size of a finding that makes the verdict fair.
+_FAIR = 0.3
 
 
 class Group(NamedTuple):
@@ -24,6 +27,10 @@ class Group(NamedTuple):
     members: np.ndarray
     real_share: float
     generated_share: float
+
+    def finding(self, name: str, picture: np.ndarray | None = None) -> Finding:
+        shares = f"{self.real_share:.1%} of real ones, {self.generated_share:.1%} of samples"
+        return Finding(_FAIR + self.real_share, f"{name} is scarce: {shares}", picture=picture)
 
 
 def scarcest(real: np.ndarray, generated: np.ndarray) -> Group | None:
