@@ -4,7 +4,7 @@ A lost class hardly moves a distance or the recall. So each real example's neare
 both sides form a group, and Fisher's exact test asks whether too few of them are samples.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -28,7 +28,7 @@ class Group(NamedTuple):
     real_share: float
     generated_share: float
 
-    def finding(self, name: str, picture: np.ndarray | None = None) -> Finding:
+    def finding(self, name: str, picture: Any = None) -> Finding:
         shares = f"{self.real_share:.1%} of real ones, {self.generated_share:.1%} of samples"
         return Finding(_FAIR + self.real_share, f"{name} is scarce: {shares}", picture=picture)
 

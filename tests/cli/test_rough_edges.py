@@ -1,5 +1,6 @@
 """Limits, signals, damage and progress."""
 
+import re
 import shutil
 import signal
 import subprocess
@@ -11,7 +12,8 @@ import pytest
 import small
 
 import keras_kgan as kgan
-from keras_kgan import progress
+from keras_kgan import modalities, progress
+from keras_kgan.cli import listing
 from keras_kgan.cli.main import run
 from keras_kgan.core.sampling import where
 from keras_kgan.modality import exhibits
@@ -74,3 +76,13 @@ def test_a_chart_spells_times_and_has_no_negative_zero():
     assert chart.bars[0][0] == "below 08:40"
     about_zero = pd.DataFrame({"x": [-1e-9, 1.0] * 9})
     assert exhibits.charts(about_zero, about_zero, False)[0].bars[0][0] == "0"
+
+
+def test_the_list_has_scores_marks_the_defaults_and_keeps_the_papers_apart(capsys):
+    assert {each.recipes[0]: each.name for each in modalities.ALL} == listing.DEFAULT_FOR
+    assert run(["list"]) == 0
+    presets, ours, papers = capsys.readouterr().out.split("\n\n")
+    scores = kgan.Sampler.from_preset("okgan-ring").metadata["scores"]
+    assert re.search(f"okgan-ring +{scores['quality']} +AUC {scores['detection_auc']:.2f}", presets)
+    assert set(re.findall(r"^  (\S+) +\*", ours, re.MULTILINE)) == set(listing.DEFAULT_FOR)
+    assert "paper/" not in ours and "paper/mmdgan-cifar10" in papers
