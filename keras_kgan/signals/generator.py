@@ -205,9 +205,11 @@ class SignalGenerator(AdaptiveGenerator):
             found = Mixture.of(weights.outputs(features), *shares)
             tails = tf.tanh(tf.matmul(features, weights.of_tails))
             innovation = is_free * found.drawn(own_noise, tails)
-            value = rule.profile + predicted + tf.matmul(innovation, rule.root)
-            value = tf.clip_by_value(value, low, high)
-            history = tf.concat([history[:, channels:], value - rule.profile], axis=1)
+            step = predicted + tf.matmul(innovation, rule.root)
+            value = tf.clip_by_value(rule.profile + step, low, high)
+            # The history moves with a clipped value, since a kink sets a smooth signal ringing.
+            history = tf.concat([history[:, channels:], step], axis=1)
+            history += tf.tile(value - (rule.profile + step), [1, ORDER])
             return _State(memory, history, value, goes_on * (value - before), innovation)
 
         sizes = self.width, ORDER * channels, channels, channels, channels

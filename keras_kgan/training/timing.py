@@ -55,11 +55,12 @@ def pace(plan: Plan, cluster: Cluster, seconds: float = 0.0) -> Pace:
     gan.seek(1001)
 
     def batch_seconds() -> float:
-        times: list[float] = []
+        # The first call compiles, and the median of three or more passes over it.
+        times = [time.monotonic()]
 
         def tick() -> None:
             times.append(time.monotonic())
-            gan.stop_training = cluster.anyone(len(times) > 2 and times[-1] - times[0] > seconds)
+            gan.stop_training = cluster.anyone(len(times) > 3 and times[-1] - times[1] > seconds)
 
         batches = plan.batches(0)
         gan.fit(batches, steps_per_epoch=10**9, callbacks=Exactly([AfterEachCall(tick)]), verbose=0)

@@ -6,9 +6,11 @@ import scipy.special
 import scipy.stats
 import tensorflow as tf
 
+from keras_kgan import Sampler
 from keras_kgan.networks import SignalGenerator
 from keras_kgan.signals import discriminative, mixture
 from keras_kgan.signals.autoregression import ORDER, Autoregression
+from keras_kgan.signals.codec import SignalCodec
 from keras_kgan.signals.mixture import Mixture
 
 
@@ -85,3 +87,13 @@ def test_the_discriminative_score_is_near_0_for_real_signals_and_near_a_half_for
     x = oscillations(4000, 4)
     assert discriminative.score(x[:2000], x[2000:]) < 0.04
     assert discriminative.score(x[:2000], x[2000:] + 6) > 0.4
+
+
+def test_a_smooth_signal_that_meets_the_end_of_its_range_does_not_ring():
+    frequency, phase = np.random.default_rng(0).uniform(0, 0.1, (2, 1000, 1, 1))
+    waves = np.sin(frequency * np.arange(24)[:, None] + phase)
+    units, generator = SignalCodec.fitted(waves), SignalGenerator((24, 1), width=4)
+    generator.adapt(units.encode(waves).numpy(), units)
+    steps = np.diff(Sampler(generator, units).sample(500)[..., 0])
+    # No real one changes by over 0.1 in a step.
+    assert np.mean(np.abs(steps).max(axis=1) > 0.2) < 0.01
