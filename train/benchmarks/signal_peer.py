@@ -24,7 +24,7 @@ def main(source: str, out: str, minutes: str, seed: str) -> None:
     optimizers = (keras.optimizers.Adam(_RATE) for _ in range(2))
     gan.compile(*optimizers, keras.losses.BinaryCrossentropy())
 
-    def stop_in_time(*_: object) -> None:
+    def stop_in_time(batch: int, logs: object = None) -> None:
         gan.stop_training = time.monotonic() > deadline
 
     batches = tf.data.Dataset.from_tensor_slices(scaled).shuffle(len(scaled)).repeat().batch(_BATCH)
