@@ -1,6 +1,7 @@
 """What each column of a series' table is: a channel, the clock, or what tells recordings apart."""
 
 import re
+import unicodedata
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -38,8 +39,9 @@ def words(cells: pd.Series) -> pd.Series:
         return cells
     texts = pandas_types.as_text(pandas_types.without_arrow(cells))
     spellings = texts.value_counts().index
-    commonest = {each.strip().casefold(): each.strip() for each in spellings[::-1]}
-    return texts.map({each: commonest[each.strip().casefold()] or np.nan for each in spellings})
+    keys = {each: unicodedata.normalize("NFKC", each).strip().casefold() for each in spellings}
+    commonest = {keys[each]: each.strip() for each in spellings[::-1]}
+    return texts.map({each: commonest[keys[each]] or np.nan for each in spellings})
 
 
 def _plain(parsed: Parsed) -> np.ndarray:

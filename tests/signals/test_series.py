@@ -151,3 +151,9 @@ def test_any_output_decodes_to_the_datas_range_grid_zeros_and_order():
     assert (made == made.round(2)).all() and set(made[:, 6]) == {0, 5, 10}
     nearly = units.encode(signals) + 0.1 * RANDOM.normal(size=signals.shape)
     assert ((units.decode(nearly)["samples"][..., 3] == 0) == (signals[..., 3] == 0)).numpy().all()
+
+
+def test_a_label_in_another_case_or_unicode_form_does_not_cut_a_recording():
+    labels = ["caf\u00e9"] * 17 + ["cafe\u0301", "CAF\u00c9 ", "\uff43af\u00e9"]
+    windows = read_signals(pd.DataFrame({"x": np.sin(range(20)), "at": labels}), 4, labels="at")
+    assert list(windows.labels) == ["caf\u00e9"] * 17

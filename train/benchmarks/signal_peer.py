@@ -30,6 +30,7 @@ def main(source: str, out: str, minutes: str, seed: str) -> None:
     batches = tf.data.Dataset.from_tensor_slices(scaled).shuffle(len(scaled)).repeat().batch(_BATCH)
     clock = keras.callbacks.LambdaCallback(on_train_batch_end=stop_in_time)
     gan.fit(batches, steps_per_epoch=10**9, callbacks=[clock], verbose=0)
+    print(f"TSGM made {int(gan.g_optimizer.iterations):,} steps.", file=sys.stderr)
     made = np.concatenate([gan.generate(500) for _ in range(10)])
     np.save(out, (made + 1) / 2 * (high - low) + low)
 
