@@ -19,7 +19,7 @@ import keras_kgan as kgan
 from keras_kgan.cli.main import run
 from keras_kgan.reading import DataSettings, PrivacySettings
 from keras_kgan.tables.io import delimited
-from keras_kgan.tables.private import budget, cells, forms
+from keras_kgan.tables.private import budget, cells, describing, forms
 from keras_kgan.tables.private import training as private
 from keras_kgan.tables.private.opening import Opening
 
@@ -85,6 +85,12 @@ def test_one_more_row_changes_nothing_that_is_not_measured(row):
 def test_nor_does_the_type_that_it_gives_a_frames_column(row):
     without, beside = (opened(pd.read_csv(io.StringIO(BASE + each))) for each in ("", row))
     assert without[1:] == beside[1:]
+
+
+def test_whole_numbers_are_the_same_if_noise_has_their_spelling_measured(monkeypatch):
+    usual, kind_of = opened(BASE.encode()), describing._kind
+    monkeypatch.setattr(describing, "_kind", lambda *a: kind_of(*a).replace("integer", "number"))
+    assert opened(BASE.encode()).columns == usual.columns
 
 
 TEXTS = st.text(alphabet='a1," ;\t\n\0', max_size=6)

@@ -227,6 +227,10 @@ def _column(
     if kind in Numbers.names:
         spelling, decimals = _of_numbers(name, seen, settings.decimal, usual["decimal"], delimiter)
         kind = looks.asked or ("integer" if decimals == 0 else "number")
+        # Noise alone at times has plain whole numbers measured, which must then come out the same.
+        plain = Spelling(decimal=settings.decimal or ".")
+        if kind == "integer" and spelling == dataclasses.replace(plain, places=0, fewest=0):
+            spelling = plain
         return Numbers(name, kind, True, spelling, decimals=0 if kind == "integer" else decimals)
     if KINDS[kind].dimension:
         spelling = _of_times(name, kind, seen, settings, usual["day_first"])
