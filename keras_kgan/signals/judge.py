@@ -15,7 +15,7 @@ from keras_kgan.signals import discriminative, plots, summaries
 from keras_kgan.signals.windows import Series
 
 _MOST_VALUES, _LEAST_TESTED, _LEAST_COUNT = 2**23, 50, 500
-_MOST_GROUPED = 2000
+_MOST_GROUPED, _TOLD = 2000, "samples from real signals"
 
 
 def _standardised(*sides: pd.DataFrame) -> list[np.ndarray]:
@@ -64,21 +64,19 @@ class SignalsJudge(Judge):
         """A later stretch of a series often differs from the one that trained, as prices do. No
         generator could know that, so the samples are then held to the training data.
         """
-        made, held_out = self._cells(generated), self._real_cells(real)
-
-        def against(reference: pd.DataFrame, other: pd.DataFrame | None = None) -> Judgement:
-            scores, findings = detection.scores(reference, made, other, "samples from real signals")
-            return scores, findings + (_scarce_kind(reference, made) if scores else [])
-
-        if training is None:
-            return against(held_out)
-        seen = self._real_cells(training)
-        scores, findings = against(held_out, seen)
-        drift, count = scores.get("real_detection_auc"), min(len(held_out), len(seen))
-        if drift is not None and drift <= max(0.55, detection.chance(count)):
-            return scores, findings
-        scores, findings = against(seen)
-        return scores | ({} if drift is None else {"held_out_auc": drift}), findings
+        made, reference = self._cells(generated), self._real_cells(real)
+        seen = None if training is None else self._real_cells(training)
+        scores, findings = detection.scores(reference, made, seen, _TOLD)
+        drift = scores.get("real_detection_auc")
+        if seen is not None:
+            count = min(len(reference), len(seen))
+            if drift is None or drift > max(0.55, detection.chance(count)):
+                reference = seen
+                scores, findings = detection.scores(reference, made, None, _TOLD)
+        findings += _scarce_kind(reference, made) if scores else []
+        if reference is seen and drift is not None:
+            scores["held_out_auc"] = drift
+        return scores, findings
 
     def scorer(self, real: Any) -> Callable[[Any], dict[str, float]]:
         cells = self._real_cells(real)

@@ -13,7 +13,7 @@ from keras_kgan.scoring import features, mmd, scarcity
 from keras_kgan.scoring.findings import Finding
 
 COUNT, _BATCH = 1000, 25
-# A scarce kind alone makes samples fair, and a report shows so many of its pictures.
+# A report shows so many pictures of a scarce kind.
 _SHOWN = 16
 
 

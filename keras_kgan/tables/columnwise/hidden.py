@@ -14,7 +14,7 @@ from keras_kgan.tables import coding
 from keras_kgan.tables.kinds.quantities import is_limited
 from keras_kgan.tables.kinds.temporal import DAY, WEEK
 from keras_kgan.tables.rules.rule import Relation, Rule, Term, rounding_error
-from keras_kgan.tables.rules.search import Search
+from keras_kgan.tables.rules.search import Search, all_sources
 from keras_kgan.tables.rules.variables import DatePart, Variable
 
 _FIRST_MONDAY = 4 * DAY
@@ -176,12 +176,9 @@ def starts(variables: list[Variable], rules: list[Rule]) -> dict[int, Start]:
 
 def sources(index: int, rules: list[Rule], planned: Mapping[int, Start]) -> set[int]:
     """A variable, and all that it is computed from."""
-    inputs = {rule.target: rule.members for rule in rules if isinstance(rule, Relation)}
-    inputs |= {end: [start.variable] for end, start in planned.items()}
-    found = {index}
-    while more := {each for known in found for each in inputs.get(known, ())} - found:
-        found |= more
-    return found
+    inputs = {rule.target: set(rule.members) for rule in rules if isinstance(rule, Relation)}
+    inputs |= {end: {start.variable} for end, start in planned.items()}
+    return all_sources({index}, inputs)
 
 
 def _follow(variables: list[Variable], rules: list[Rule], end: int, start: int) -> None:

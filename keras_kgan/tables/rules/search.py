@@ -76,7 +76,9 @@ class Search:
         for text, target, terms in itertools.chain(*candidates):
             rule = rules.equation(text, self._variables, target, terms)
             inputs = {other.target: set(other.members) for other in known + found}
-            is_taken = target in inputs or target in _sources(set(rule.members) - {target}, inputs)
+            is_taken = target in inputs or target in all_sources(
+                set(rule.members) - {target}, inputs
+            )
             has_room = len(found) < _MOST_RULES_OF_A_KIND
             if has_room and not is_taken and (text.startswith(_ONE_OF) or self._holds(rule)):
                 found.append(rule)
@@ -303,10 +305,10 @@ def _pairs(known: Iterable[Rule]) -> set[frozenset[int]]:
     return {frozenset(pair) for rule in known for pair in itertools.combinations(rule.members, 2)}
 
 
-def _sources(members: set[int], inputs: dict[int | None, set[int]]) -> set[int]:
+def all_sources(members: set[int], inputs: dict[int | None, set[int]]) -> set[int]:
     """These variables, and all that they are computed from."""
     more = members.union(*(inputs.get(member, ()) for member in members))
-    return members if more == members else _sources(more, inputs)
+    return members if more == members else all_sources(more, inputs)
 
 
 def _signed(weight: float, name: str) -> str:
