@@ -92,7 +92,6 @@ def test_okgan_resumes_exactly_and_is_served_at_any_length(unoptimised):
 
 
 @pytest.mark.slow
-@pytest.mark.exhaustive
 def test_two_devices_train_the_same_model(unoptimised):
     windows, shape, trained = (
         kgan.data.read_signals(machines(0, 100), 6, labels="machine"),
