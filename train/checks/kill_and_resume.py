@@ -32,7 +32,7 @@ _SEED = flags.DEFINE_integer("seed", 0, "Fixes the moments of the kills.")
 
 
 def state(run: Path) -> dict[str, bytes]:
-    """Every array of the newest checkpoint, and the log without its times."""
+    """The log's rows without their times, every array of the newest checkpoint, and the preset."""
     arrays = {}
 
     def keep(name: str, item: object) -> None:
@@ -42,8 +42,11 @@ def state(run: Path) -> dict[str, bytes]:
     with zipfile.ZipFile(max(run.glob("checkpoints/0*.keras"))) as archive:
         h5py.File(archive.open("model.weights.h5")).visititems(keep)
     rows = [line.split(b",") for line in (run / "stats.jsonl").read_bytes().splitlines()]
-    log = b"".join(cell for row in rows for cell in row if b"seconds" not in cell)
-    return arrays | {"log": log, "preset": next(run.glob("preset/*.npz")).read_bytes()}
+    log = {
+        f"row {number} of the log": b"".join(cell for cell in row if b"seconds" not in cell)
+        for number, row in enumerate(rows, 1)
+    }
+    return log | arrays | {"preset": next(run.glob("preset/*.npz")).read_bytes()}
 
 
 def rows_logged(run: Path) -> int:
@@ -80,10 +83,16 @@ def survives(recipe: str, kills: int, chance: random.Random, folder: Path) -> bo
         logging.info(
             "%s: kill %d at row %d, writing %s", recipe, kill + 1, rows_logged(broken), writing
         )
+    resumed_from = max((path.name for path in broken.glob("checkpoints/0*.keras")), default=None)
     subprocess.run([*command, "--out", broken], check=True, capture_output=True)
-    same = state(whole) == state(broken)
-    print(f"{recipe}: weights, optimisers, log and preset {'are the same' if same else 'DIFFER'}")
-    return same
+    expected, found = state(whole), state(broken)
+    differing = [name for name in expected | found if expected.get(name) != found.get(name)]
+    verdict = "DIFFER" if differing else "are the same"
+    print(f"{recipe}: weights, optimisers, log and preset {verdict}")
+    if differing:
+        print(f"It last went on from {resumed_from}. Of {len(expected)} parts, these differ:")
+        print(*differing, sep="\n")
+    return not differing
 
 
 def main(argv: list[str]) -> None:
