@@ -8,16 +8,26 @@ import tensorflow as tf
 from keras_kgan import devices
 from keras_kgan._config import register
 
+_STEPS = 4
+# A step takes each singular value s to a s + b s³ + c s⁵.
+_A, _B, _C = 3.4445, -4.775, 2.0315
+
 
 def newton_schulz(step: tf.Tensor) -> tf.Tensor:
-    """Four Newton–Schulz steps, scaled to the size of Adam's update."""
+    """Four Newton–Schulz steps, scaled to the size of Adam's update.
+
+    Each step multiplies the matrix by a polynomial in its Gram matrix. Kernels are far from square,
+    so the steps are taken on that small matrix alone, and their product is applied once.
+    """
     x = tf.reshape(step, [-1, step.shape[-1]])
-    turned = x.shape[0] > x.shape[1]
-    x = (tf.transpose(x) if turned else x) / (tf.norm(x) + 1e-12)
-    for _ in range(4):
-        gram = tf.matmul(x, x, transpose_b=True)
-        x = 3.4445 * x + tf.matmul(-4.775 * gram + 2.0315 * tf.matmul(gram, gram), x)
-    return 0.2 * x.shape[1] ** 0.5 * tf.reshape(tf.transpose(x) if turned else x, step.shape)
+    x, is_tall = x / (tf.norm(x) + 1e-12), x.shape[0] > x.shape[1]
+    gram, product = tf.matmul(x, x, transpose_a=is_tall, transpose_b=not is_tall), None
+    for _ in range(_STEPS):
+        factor = _A * tf.eye(gram.shape[0], dtype=x.dtype) + _B * gram + _C * (gram @ gram)
+        product = factor if product is None else factor @ product
+        gram = factor @ gram @ factor
+    scale = 0.2 * max(x.shape) ** 0.5
+    return scale * tf.reshape(x @ product if is_tall else product @ x, step.shape)
 
 
 _orthogonal = devices.compiled(newton_schulz)
