@@ -2,9 +2,10 @@
 
 import bisect
 import dataclasses
+import statistics
 import time
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import keras
@@ -42,6 +43,14 @@ def is_worth_timing(plan: Plan) -> bool:
     return bool(plan.gan.first_stage_share) and plan.recipe.steps >= _LEAST_TIMED_STEPS
 
 
+def call_seconds(times: Sequence[float]) -> float:
+    """How long a call usually takes, from the moments before the first and after each.
+
+    The first call compiles. Of two others the faster counts, since a stall only ever adds time.
+    """
+    return float(statistics.median_low(np.diff(times[1:])))
+
+
 def pace(plan: Plan, cluster: Cluster, seconds: float = 0.0) -> Pace:
     """Times some calls of each stage, for about so long, and puts the model back as it was.
 
@@ -55,7 +64,6 @@ def pace(plan: Plan, cluster: Cluster, seconds: float = 0.0) -> Pace:
     gan.seek(1001)
 
     def batch_seconds() -> float:
-        # The first call compiles, and the median of three or more passes over it.
         times = [time.monotonic()]
 
         def tick() -> None:
@@ -64,7 +72,7 @@ def pace(plan: Plan, cluster: Cluster, seconds: float = 0.0) -> Pace:
 
         batches = plan.batches(0)
         gan.fit(batches, steps_per_epoch=10**9, callbacks=Exactly([AfterEachCall(tick)]), verbose=0)
-        return float(np.median(np.diff(times))) / plan.recipe.batches_per_call
+        return call_seconds(times) / plan.recipe.batches_per_call
 
     first = last = batch_seconds()
     if gan.first_stage_share:

@@ -184,6 +184,11 @@ def test_a_signal_saves_first(number):
     assert int(newest().stem) == log("run")[-1]["batches"]
 
 
+@pytest.mark.parametrize("seconds", [(12, 3, 1), (12, 1, 3), (0.5, 1, 3, 0.2)])
+def test_neither_compiling_nor_one_stall_shortens_a_timed_run(seconds):
+    assert timing.call_seconds(np.cumsum([100, *seconds])) == pytest.approx(1)
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize(("seconds_left", "steps"), [(-1, 15), (1e6, 30)])
 def test_the_clock_ends_a_timed_run_near_its_plan(seconds_left, steps, monkeypatch, unoptimised):
