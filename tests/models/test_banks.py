@@ -100,6 +100,7 @@ def test_the_generators_gradient_is_that_of_the_weighted_mmd():
 def test_the_classifiers_coefficients_follow_the_logistic_rule():
     random = np.random.default_rng(0)
     keys, alphas = random.normal(size=(9, 2, 5)).astype("f4"), random.uniform(size=6).astype("f4")
+    keys[:3] += 3
     others = ~np.eye(6, 9, dtype=bool)
     k = kernel_of(keys[:6], keys, others).mean(2)
     f = np.array(
@@ -111,7 +112,17 @@ def test_the_classifiers_coefficients_follow_the_logistic_rule():
     margins = np.repeat([-1, 1], 3) * (f - f.mean()) / f.std()
     sides = map(tf.constant, (keys[:3], keys[3:], alphas))
     found = bank_okgan._new_coefficients(KERNEL.terms(), *sides)
-    np.testing.assert_allclose(found, 1 / (1 + np.exp(margins)), atol=1e-3)
+    assert margins.mean() > 0.2
+    np.testing.assert_allclose(found, 1 / (1 + np.exp(margins * margins.mean())), atol=1e-3)
+
+
+@pytest.mark.parametrize("gap", [0.3, 0.6])
+def test_the_coefficients_leave_a_small_gap_between_the_sides_its_sign(gap):
+    made, real = np.random.default_rng(0).normal(size=(2, 200, 1)).astype("f4")
+    made += real.mean() - made.mean() - gap
+    sides = map(tf.constant, (made, real, np.ones(200, "f4")))
+    betas, alphas = np.split(bank_okgan._new_coefficients(KERNEL.terms(), *sides), 2)
+    assert np.average(made[:, 0], weights=betas) < np.average(real[:, 0], weights=alphas)
 
 
 def test_a_step_sees_one_common_label_or_the_rare_ones_together():

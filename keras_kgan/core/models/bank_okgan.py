@@ -35,7 +35,8 @@ class BankOKGAN(BankGAN):
         `critic_loss`     the heads minimise ℓ(y f) on both sides
 
     ℓ is the logistic loss. No example counts in its own f. Each side's coefficients are scaled to
-    add up to 1, and f is scaled and shifted to a mean of 0 and a deviation of 1 in the batch.
+    add up to 1, and f is scaled and shifted to a mean of 0 and a deviation of 1 in the batch. For
+    the coefficients it is then scaled by the mean of y f, which is 0 once the sides are alike.
 
     Args:
         generator: A Keras model from a vector of noise to an example, such as
@@ -153,7 +154,9 @@ def _new_coefficients(
 ) -> tf.Tensor:
     """−ℓ′(y f) under the widest term. Until then, the samples' coefficients are all alike."""
     margins = _margins(terms[-1], generated, real, tf.ones(generated.shape[0]), alphas)
-    return margin_slope(margins, _LOSS)
+    # At its full scale, an f that hardly tells the sides apart would weight them past each other,
+    # and the generator would settle on samples that are too dark or too bright.
+    return margin_slope(margins * tf.nn.relu(tf.reduce_mean(margins)), _LOSS)
 
 
 def _for_generator(
