@@ -130,11 +130,6 @@ def fashion_folder():
     return files[0].parent if files else missing("needs Debian's dataset-fashion-mnist")
 
 
-def emoji_folder():
-    folder = Path(sys.prefix, "node_modules/emoji-datasource-twitter/img/twitter/64")
-    return folder if folder.is_dir() else missing("needs npm's emoji-datasource-twitter in .venv")
-
-
 def assert_same_variables(one, other, tolerance=0.0):
     def variables(gan):
         return [*gan.weights, *(v for each in gan.all_optimizers() for v in each.variables)]

@@ -40,9 +40,10 @@ def _recipe(name: str) -> dict[str, Any]:
     return {"name": name, "description": description, "default_for": DEFAULT_FOR.get(name)}
 
 
-def _rating(scores: dict[str, Any]) -> str:
+def rating(scores: dict[str, Any]) -> tuple[str, str]:
+    """A preset's quality and its main score. Either is empty if it is not known."""
     figures = [form.format(scores[name]) for name, form in _HEADLINES.items() if scores.get(name)]
-    return f"{scores.get('quality', ''):<5} {''.join(figures[:1]):<9}"
+    return scores.get("quality", ""), "".join(figures[:1])
 
 
 def _print(title: str, lines: Iterable[tuple[dict[str, Any], str]]) -> None:
@@ -59,7 +60,8 @@ def run(args: argparse.Namespace) -> None:
         return
     papers = [each for each in recipes if each["name"].startswith("paper/")]
     ours = sorted((e for e in recipes if e not in papers), key=lambda e: not e["default_for"])
-    _print(f"Presets. {_LEGEND}", ((each, _rating(each["scores"])) for each in presets))
+    marks = ("{:<5} {:<9}".format(*rating(each["scores"])) for each in presets)
+    _print(f"Presets. {_LEGEND}", zip(presets, marks, strict=True))
     _print(
         "\nRecipes. Those with * are the defaults for their kinds of data.",
         ((each, "*" if each["default_for"] else " ") for each in ours),

@@ -7,6 +7,16 @@ from keras_kgan import _checks
 from keras_kgan._files import PathLike
 from keras_kgan.zoo import archive, catalog, download, hub
 
+# Presets that are no longer shipped, and their successors, where they have one.
+RETIRED = {
+    "drift-emoji": None,
+    "drift-fashion-mnist": "mmdgan-fashion-mnist",
+    "drift-mnist-5k": "mmdgan-mnist-5k",
+    "mmdgan-emoji": None,
+    "mmdgan-fashion-mnist-labelled": "mmdgan-fashion-mnist",
+    "mmdgan-penguins": "columnwise-penguins",
+}
+
 
 def folder(name: PathLike, sha256: str | None = None) -> Path:
     """The folder that holds the preset's files. A local preset comes before one of that name."""
@@ -21,6 +31,9 @@ def folder(name: PathLike, sha256: str | None = None) -> Path:
         return _at(entries[text].url, sha256 or entries[text].sha256)
     if path.exists():
         return _at(text, sha256)
+    if text in RETIRED:
+        advice = f"Use {RETIRED[text]!r}." if RETIRED[text] else "`kgan list` shows the others."
+        raise ValueError(f"The preset {text!r} is retired. {advice}")
     hint = "" if os.sep in text else f" {_checks.suggestion(text, entries)}"
     raise ValueError(f"There is no preset or run folder {text!r}.{hint}")
 

@@ -18,7 +18,7 @@ from keras_kgan.serving.exported import ExportedSampler
 
 @pytest.fixture(scope="module")
 def sampler():
-    return kgan.Sampler.from_preset("mmdgan-fashion-mnist-labelled")
+    return kgan.Sampler.from_preset("mmdgan-fashion-mnist")
 
 
 def assert_alike(one, other):

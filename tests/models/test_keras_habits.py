@@ -42,7 +42,7 @@ def test_a_dead_kernel_is_warned_of_and_a_live_one_is_not(name, unoptimised, rec
 
 
 @pytest.mark.parametrize(
-    "name", small.slow_but(["okgan-ring", "drift-mnist-5k", "columnwise-penguins"], "okgan-ring")
+    "name", small.slow_but(["okgan-ring", "mmdgan-mnist-5k", "columnwise-penguins"], "okgan-ring")
 )
 def test_a_sampler_is_pickled_without_its_training_data(name):
     sampler = kgan.Sampler.from_preset(name)

@@ -63,7 +63,7 @@ def test_the_drift_learns_each_label_and_their_shares(folder):
     assert_bars_are_learned(
         kgan.train(
             folder / "bars",
-            str(Path(__file__).parents[2] / "train/drift-presets.json"),
+            str(Path(__file__).with_name("drift.json")),
             steps=250,
             settings=settings,
         ),
@@ -173,7 +173,7 @@ def test_phones_and_browsers_get_the_same_pictures(folder, form):
 
         (found,) = Interpreter("out/model.tflite").get_signature_runner()(**inputs).values()
     np.testing.assert_allclose(found, sampler.from_seeds(range(5), {"label": "top"}), atol=1)
-    assert run(["export", "mmdgan-penguins", "--format", form, "--out", "table"]) == 2
+    assert run(["export", "columnwise-penguins", "--format", form, "--out", "table"]) == 2
 
 
 def staged():
