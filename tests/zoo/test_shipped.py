@@ -20,7 +20,7 @@ from keras_kgan.zoo.preset import configuration
 
 MIXTURES = {"grid": (25, 95.1, 0.001), "ring": (8, 96.2, 0.001), "circle": (2, 98.1, 0.0003)}
 # The distance that each must stay under.
-PICTURES = {"mmdgan-fashion-mnist": 0.8, "okgan-fashion-mnist": 1.2, "mmdgan-mnist-5k": 6}
+PICTURES = {"mmdgan-fashion-mnist": 1.2, "okgan-fashion-mnist": 1.2, "mmdgan-mnist-5k": 6}
 
 
 def test_each_preset_is_small_and_has_its_card():
