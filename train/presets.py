@@ -79,7 +79,7 @@ def cifar10(method: str) -> Preset:
         "CIFAR-10 (Alex Krizhevsky, Learning Multiple Layers of Features from Tiny Images, 2009)",
         "It trained for 55 minutes on two cores, against a network pretrained on ImageNet. "
         "Many samples cannot be named.",
-        "a start for [fine-tuning](../docs/zoo.md#fine-tuning) on photos",
+        "[fine-tuning](../docs/zoo.md#fine-tuning) on photos",
         ("--minutes=55",),
         is_halved=True,
     )
