@@ -46,9 +46,11 @@ def is_worth_timing(plan: Plan) -> bool:
 def call_seconds(times: Sequence[float]) -> float:
     """How long a call usually takes, from the moments before the first and after each.
 
-    The first call compiles. Of two others the faster counts, since a stall only ever adds time.
+    The first call compiles, and counts only if it is alone, as under Keras's limit on steps. Of two
+    others the faster counts, since a stall only ever adds time.
     """
-    return float(statistics.median_low(np.diff(times[1:])))
+    first, *others = np.diff(times)
+    return float(statistics.median_low(others or [first]))
 
 
 def pace(plan: Plan, cluster: Cluster, seconds: float = 0.0) -> Pace:

@@ -184,7 +184,7 @@ def test_a_signal_saves_first(number):
     assert int(newest().stem) == log("run")[-1]["batches"]
 
 
-@pytest.mark.parametrize("seconds", [(12, 3, 1), (12, 1, 3), (0.5, 1, 3, 0.2)])
+@pytest.mark.parametrize("seconds", [(12, 3, 1), (12, 1, 3), (0.5, 1, 3, 0.2), (1,)])
 def test_neither_compiling_nor_one_stall_shortens_a_timed_run(seconds):
     assert timing.call_seconds(np.cumsum([100, *seconds])) == pytest.approx(1)
 
