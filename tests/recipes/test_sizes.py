@@ -68,7 +68,7 @@ def test_the_recipes_with_no_bank_whiten_their_maps_from_medium_on(name, part):
 def test_a_size_is_named_in_a_setting_or_a_file_and_a_wrong_one_is_refused():
     Path("mine.json").write_text('{"extends": "mmdgan-pretrained", "size": "huge", "steps": 7}')
     own = schema.load("mine.json")
-    assert (own.size, own.batch_size, own.steps) == ("huge", 128, 7)
+    assert (own.size, own.batch_size, own.steps) == ("huge", 192, 7)
     assert schema.load("mine.json", ["size=large"]).batch_size == 64
     with pytest.raises(ValueError, match="Did you mean 'large'"):
         schema.load("mine.json", ["size=larg"])
