@@ -11,6 +11,7 @@ from absl import flags
 
 import keras_kgan as kgan
 from keras_kgan import _files
+from keras_kgan.core.layers import prior as priors
 from keras_kgan.reports import packing
 from keras_kgan.zoo.preset import CONFIG, LEAST_HALVED, configuration
 from train import gallery
@@ -130,7 +131,9 @@ def halve(run: Path) -> None:
 def renumber(run: Path, labels: tuple[str, ...]) -> None:
     """A run numbers its labels in the order of the alphabet. This gives them another."""
     sampler = kgan.Sampler.from_preset(run)
-    prior = sampler.generator.layers[-2]
+    parts = priors.parts(sampler.generator)
+    assert parts is not None
+    prior = parts[0]
     prior.ends.assign(prior.ends.numpy()[[0, *(prior.labels.index(each) + 1 for each in labels)]])
     prior.labels, sampler.units.labels = labels, list(labels)
     sampler.save_to_preset(run / "preset")
