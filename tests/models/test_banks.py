@@ -11,6 +11,7 @@ import keras_kgan as kgan
 from keras_kgan.core.layers import feature_bank
 from keras_kgan.core.layers.feature_bank import BankEncoder, FeatureBank
 from keras_kgan.core.layers.map_encoder import MapRoles
+from keras_kgan.core.losses import saturation
 from keras_kgan.core.models import bank_mmdgan, bank_okgan
 from keras_kgan.images.networks import (
     modulated,
@@ -171,6 +172,38 @@ def test_two_devices_train_what_one_does(method, unoptimised):
         gan.fit(*two_blobs(), batch_size=8, steps_per_epoch=3, verbose=0)
     for a, b in zip(one.generator.weights, two.generator.weights, strict=True):
         np.testing.assert_allclose(a.numpy(), b.numpy(), atol=1e-3)
+
+
+@pytest.mark.parametrize(("real", "least"), [([0.0] * 9 + [1.0], 0.3), ([0.0, -1.0], 0.0)])
+def test_a_tanh_has_its_least_slope_unless_the_data_is_at_its_ends(real, least):
+    logits, pulls = np.array([0.2, 2, -2, 5, -5, 5, -5], "f4"), np.array([1, 1, 1, 1, -1, -1, 1])
+    with tf.GradientTape() as tape:
+        tape.watch(inputs := tf.constant(logits))
+        samples = saturation.with_least_slope(tf.tanh(inputs), tf.constant(real), 0.3)
+        loss = tf.reduce_sum(samples * pulls)
+    slopes = 1 - np.tanh(logits.astype(float)) ** 2
+    # The last two are at the ends already, and pulled further out.
+    slopes[:-2] = np.maximum(slopes[:-2], least)
+    np.testing.assert_allclose(samples, np.tanh(logits), rtol=1e-6)
+    np.testing.assert_allclose(tape.gradient(loss, inputs), slopes * pulls, rtol=0.01)
+
+
+@pytest.mark.parametrize(("activation", "start", "gain"), [("tanh", 2.5, 11.3), (None, 0.99, 1)])
+def test_a_step_takes_the_least_slope_only_through_a_tanh(activation, start, gain, unoptimised):
+    """At 2.5 the tanh's slope is 0.0266, which is 11.3 times less than 0.3."""
+
+    def first_step(least_slope):
+        last = keras.layers.Dense(2, activation)
+        generator = keras.Sequential([keras.Input((2,)), last])
+        last.set_weights([0.001 * np.eye(2), np.full(2, start)])
+        options = {"real_rows": 32, "value_range": (-1, 1), "least_slope": least_slope}
+        keras.utils.set_random_seed(0)
+        gan = model("mmdgan", generator, PlainMaps(), **options)
+        gan.compile(keras.optimizers.SGD(1.0))
+        gan.fit(two_blobs()[0], batch_size=16, steps_per_epoch=1, verbose=0)
+        return last.bias.numpy() - start
+
+    np.testing.assert_allclose(first_step(0.3) / first_step(0.0), gain, rtol=0.02)
 
 
 def test_a_matched_prior_draws_only_what_is_like_the_data():

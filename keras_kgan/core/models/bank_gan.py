@@ -11,10 +11,11 @@ from keras_kgan import _checks, noise, replicas
 from keras_kgan.core.feeding import intake
 from keras_kgan.core.layers import label_inputs, prior
 from keras_kgan.core.layers.feature_bank import LEAST_IN_A_GROUP, BankEncoder, Draw, FeatureBank
+from keras_kgan.core.losses import saturation
 from keras_kgan.core.losses.batch import row_seeds
 from keras_kgan.core.models import prior_matching
 from keras_kgan.core.models.gan import GAN
-from keras_kgan.core.sampling import generation
+from keras_kgan.core.sampling import generation, inspection
 
 # The numbers of an update's random streams. They decide how stored runs go on.
 _NOISE, _ROWS, _VIEWS, _DETAILS = range(4)
@@ -58,6 +59,9 @@ class BankGAN(GAN):
             those of any label repel with `guidance`. Samples get easier to name, and more alike.
         match_prior: For a generator that was trained on other data. Before the first step its prior
             is fitted to the Gaussians whose samples are most like the data, label by label.
+        least_slope: If the generator ends in tanh, gradients pass it as if it were at least so
+            steep, so that no sample stays stuck in garish colours. This is left out for data of
+            which over a fifth is pure black or white, such as drawings.
         **options: As for `GAN`.
     """
 
@@ -72,6 +76,7 @@ class BankGAN(GAN):
         real_rows: int,
         guidance: float,
         match_prior: bool,
+        least_slope: float,
         **options: Any,
     ) -> None:
         if not isinstance(encoder, BankEncoder):
@@ -86,6 +91,8 @@ class BankGAN(GAN):
         self.real_rows = _checks.whole("real_rows", real_rows, 2, 4096)
         self.bank = _checks.whole("bank", bank, self.real_rows, _MAX_BANK)
         self.guidance = _checks.number("guidance", guidance)
+        self.least_slope = _checks.number("least_slope", least_slope, 0, 1)
+        self._steepens = bool(least_slope) and inspection.reach(generator)[0] == "tanh"
         self.match_prior = match_prior
         if match_prior and prior.parts(generator) is None:
             raise ValueError(
@@ -117,6 +124,8 @@ class BankGAN(GAN):
         where = noise.derive(seed, _NOISE), real.shape[0], own_labels
         inputs = generation.replicas_inputs(self.generator, self.units, *where)
         samples = tf.cast(self.generator(inputs, training=True), tf.float32)
+        if self._steepens:
+            samples = saturation.with_least_slope(samples, real, self.least_slope)
 
         part = noise.derive(seed, _DETAILS)
         frozen = encoder.frozen_maps(samples, row_seeds(seed, _VIEWS, samples))
@@ -145,6 +154,5 @@ class BankGAN(GAN):
         return own + self.guidance * (own - batch.is_other / self._other_rows)
 
     def _bank_config(self) -> dict[str, Any]:
-        return {
-            name: getattr(self, name) for name in ("bank", "real_rows", "guidance", "match_prior")
-        }
+        names = ("bank", "real_rows", "guidance", "match_prior", "least_slope")
+        return {name: getattr(self, name) for name in names}

@@ -26,6 +26,7 @@ class BankMMDGAN(BankGAN):
         real_rows: How many real examples of their label a step's samples are compared with.
         guidance: With labels, how much examples of any label repel. See `BankGAN`.
         match_prior: Whether a trained generator's prior is first fitted to the data. See `BankGAN`.
+        least_slope: Frees samples that are stuck in the tails of a last tanh. See `BankGAN`.
         **options: As for `GAN`, but with no `lipschitz` by default.
 
     Example:
@@ -44,11 +45,14 @@ class BankMMDGAN(BankGAN):
         real_rows: int = 192,
         guidance: float = 0.0,
         match_prior: bool = False,
+        least_slope: float = 0.0,
         **options: Any,
     ) -> None:
         if not (isinstance(loss, MMDLoss) and loss.kernel.radial and loss.estimator == "unbiased"):
             raise ValueError(f"`loss` must be an unbiased MMDLoss of a radial kernel: {loss!r}.")
-        super().__init__(generator, loss.encoder, bank, real_rows, guidance, match_prior, **options)
+        super().__init__(
+            generator, loss.encoder, bank, real_rows, guidance, match_prior, least_slope, **options
+        )
         self.mmd, self._roles = loss, self.encoder.roles
         self._for_generator = self._roles.compiled(loss.kernel, _for_generator)
         self._for_heads = self._roles.compiled(loss.kernel, _for_heads)

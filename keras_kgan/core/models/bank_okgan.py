@@ -49,6 +49,7 @@ class BankOKGAN(BankGAN):
         real_rows: How many of those, all of the samples' label, stand for the rest in a step.
         guidance: With labels, how much examples of any label repel. See `BankGAN`.
         match_prior: Whether a trained generator's prior is first fitted to the data. See `BankGAN`.
+        least_slope: Frees samples that are stuck in the tails of a last tanh. See `BankGAN`.
         **options: As for `GAN`, but with no `lipschitz` by default.
 
     Example:
@@ -68,9 +69,12 @@ class BankOKGAN(BankGAN):
         real_rows: int = 192,
         guidance: float = 0.0,
         match_prior: bool = False,
+        least_slope: float = 0.0,
         **options: Any,
     ) -> None:
-        super().__init__(generator, encoder, bank, real_rows, guidance, match_prior, **options)
+        super().__init__(
+            generator, encoder, bank, real_rows, guidance, match_prior, least_slope, **options
+        )
         self.kernel, self._roles = checked(kernel or default_kernel(True)), encoder.roles
         if not self.kernel.radial:
             raise ValueError(f"Maps need a radial kernel, not {self.kernel}.")
