@@ -12,9 +12,13 @@ Each comes with the package, and is loaded by its name:
 
     kgan sample mmdgan-fashion-mnist --n 64 --where label=boot --out boots.png
 
-The samples are the first seeds, unpicked. A name leads to its card, which has the data's credit,
-the training command, all [scores](../docs/metrics.md) and the limits. A DINO distance of 0 is
-perfect, and so is a detection AUC of 0.5.
+The samples below are those of the first seeds, and were not picked. Click a name for its card,
+which has the data's credit, the training command, all scores and the limits. Where both GANs have
+learned the same data, take the one with the better score, unless you want to compare the methods.
+
+The verdict is that of [`kgan evaluate`](../docs/metrics.md#the-verdict) on held-out data: good,
+fair or poor. For pictures, a DINO distance of 0 is perfect. For other data, the AUC says how well a
+classifier tells samples from real examples, and 0.5 is perfect. The licence is that of the data.
 
 | samples | preset | verdict | size | licence |
 |---|---|---|---|---|
