@@ -174,23 +174,37 @@ def test_two_devices_train_what_one_does(method, unoptimised):
         np.testing.assert_allclose(a.numpy(), b.numpy(), atol=1e-3)
 
 
-@pytest.mark.parametrize(("real", "least"), [([0.0] * 9 + [1.0], 0.3), ([0.0, -1.0], 0.0)])
-def test_a_tanh_has_its_least_slope_unless_the_data_is_at_its_ends(real, least):
-    logits, pulls = np.array([0.2, 2, -2, 5, -5, 5, -5], "f4"), np.array([1, 1, 1, 1, -1, -1, 1])
+def test_a_tanh_has_its_least_slope_but_pulls_no_value_beyond_its_ends():
+    logits = np.array([0.2, 2, -2, 5, -5, 5, -5, 20], "f4")
+    pulls = np.array([1, 1, 1, 1, -1, -1, 1, 1])
     with tf.GradientTape() as tape:
         tape.watch(inputs := tf.constant(logits))
-        samples = saturation.with_least_slope(tf.tanh(inputs), tf.constant(real), 0.3)
+        samples = saturation.with_least_slope(tf.tanh(inputs), 0.3)
         loss = tf.reduce_sum(samples * pulls)
     slopes = 1 - np.tanh(logits.astype(float)) ** 2
-    # The last two are at the ends already, and pulled further out.
-    slopes[:-2] = np.maximum(slopes[:-2], least)
+    # Two are at the ends and pulled further out, and the last is too far out for float32.
+    slopes[:-3] = np.maximum(slopes[:-3], 0.3)
     np.testing.assert_allclose(samples, np.tanh(logits), rtol=1e-6)
-    np.testing.assert_allclose(tape.gradient(loss, inputs), slopes * pulls, rtol=0.01)
+    np.testing.assert_allclose(tape.gradient(loss, inputs), slopes * pulls, rtol=0.01, atol=1e-6)
 
 
-@pytest.mark.parametrize(("activation", "start", "gain"), [("tanh", 2.5, 11.3), (None, 0.99, 1)])
-def test_a_step_takes_the_least_slope_only_through_a_tanh(activation, start, gain, unoptimised):
+def test_a_white_ground_is_plain_and_an_opaque_alpha_channel_is_not():
+    pictures = np.random.default_rng(0).uniform(-1, 1, (8, 8, 8, 4))
+    pictures[..., 3] = 1
+    assert not saturation.has_plain_ground(pictures)
+    pictures[:, :2] = 1
+    assert saturation.has_plain_ground(pictures)
+
+
+@pytest.mark.parametrize(
+    ("activation", "start", "contrast", "gain"),
+    [("tanh", 2.5, 1, 11.3), ("tanh", 2.5, 2, 1), (None, 0.99, 1, 1)],
+)
+def test_a_step_takes_the_least_slope_only_through_a_tanh_and_off_a_plain_ground(
+    activation, start, contrast, gain, unoptimised
+):
     """At 2.5 the tanh's slope is 0.0266, which is 11.3 times less than 0.3."""
+    data = np.clip(contrast * two_blobs()[0], -1, 1)
 
     def first_step(least_slope):
         last = keras.layers.Dense(2, activation)
@@ -200,7 +214,7 @@ def test_a_step_takes_the_least_slope_only_through_a_tanh(activation, start, gai
         keras.utils.set_random_seed(0)
         gan = model("mmdgan", generator, PlainMaps(), **options)
         gan.compile(keras.optimizers.SGD(1.0))
-        gan.fit(two_blobs()[0], batch_size=16, steps_per_epoch=1, verbose=0)
+        gan.fit(data, batch_size=16, steps_per_epoch=1, verbose=0)
         return last.bias.numpy() - start
 
     np.testing.assert_allclose(first_step(0.3) / first_step(0.0), gain, rtol=0.02)

@@ -20,6 +20,8 @@ from keras_kgan.core.sampling import generation, inspection
 # The numbers of an update's random streams. They decide how stored runs go on.
 _NOISE, _ROWS, _VIEWS, _DETAILS = range(4)
 _MAX_BANK = 2**20
+# About so many examples show whether the data has a plain ground.
+_INSPECTED = 128
 
 
 @dataclasses.dataclass
@@ -60,8 +62,8 @@ class BankGAN(GAN):
         match_prior: For a generator that was trained on other data. Before the first step its prior
             is fitted to the Gaussians whose samples are most like the data, label by label.
         least_slope: If the generator ends in tanh, gradients pass it as if it were at least so
-            steep, so that no sample stays stuck in garish colours. This is left out for data of
-            which over a fifth is pure black or white, such as drawings.
+            steep, so that no sample stays stuck in garish colours. This is left out if over a
+            fifth of the data is pure black or white, as in drawings.
         **options: As for `GAN`.
     """
 
@@ -93,6 +95,8 @@ class BankGAN(GAN):
         self.guidance = _checks.number("guidance", guidance)
         self.least_slope = _checks.number("least_slope", least_slope, 0, 1)
         self._steepens = bool(least_slope) and inspection.reach(generator)[0] == "tanh"
+        # `prepare` sets it from the data. It is no Keras weight, so no file holds it.
+        self._slope_for_the_data = tf.Variable(0.0, trainable=False)
         self.match_prior = match_prior
         if match_prior and prior.parts(generator) is None:
             raise ValueError(
@@ -108,6 +112,10 @@ class BankGAN(GAN):
         some = intake.some_of_each(x, y, self._labels, self.example_shape, self.features.size)
         examples, labels = some[0], np.zeros(len(some[0]), int) if some[1] is None else some[1]
         is_new = self.features.fill(examples, labels, self._for_networks, self.real_rows, self.seed)
+        if is_new and self._steepens:
+            few = self._for_networks(examples[:: max(len(examples) // _INSPECTED, 1)]).numpy()
+            is_plain = saturation.has_plain_ground(few)
+            self._slope_for_the_data.assign(0.0 if is_plain else self.least_slope)
         if is_new and self.match_prior and self.step == 0:
             prior_matching.match(self.generator, self.features, some[2])
 
@@ -125,7 +133,7 @@ class BankGAN(GAN):
         inputs = generation.replicas_inputs(self.generator, self.units, *where)
         samples = tf.cast(self.generator(inputs, training=True), tf.float32)
         if self._steepens:
-            samples = saturation.with_least_slope(samples, real, self.least_slope)
+            samples = saturation.with_least_slope(samples, self._slope_for_the_data.value())
 
         part = noise.derive(seed, _DETAILS)
         frozen = encoder.frozen_maps(samples, row_seeds(seed, _VIEWS, samples))
