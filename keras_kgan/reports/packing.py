@@ -103,12 +103,11 @@ def _card(name: str, sampler: Sampler, description: str, limits: str) -> str:
         length += f" in {about['seconds'] / 60:.1f} minutes"
     facts = {key: about.get(key) for key in ("method", "data", "credit")}
     facts |= {"licence": about.get("licence") or "not stated", "training": length}
-    last_seed = modalities.of(sampler.units).usual_count - 1
     parts = [
         f"# {name}",
         _plain(description),
-        f"![Samples of seeds 0 to {last_seed:,}](samples.png)",
-        f"*Seeds 0 to {last_seed:,}.*",
+        "![Samples](samples.png)",
+        "*Samples of the first seeds, unpicked.*",
         "\n".join(f"- **{key.capitalize()}:** {_plain(v)}" for key, v in facts.items() if v),
     ]
     if "command" in about:
