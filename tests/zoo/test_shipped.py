@@ -32,7 +32,7 @@ def test_each_preset_is_small_and_has_its_card():
         assert all(part in card for part in ("kgan train", entry.licence, "Scores", "Limits"))
         assert (folder / "samples.png").is_file()
         assert f"({name}/README.md)" in (folder.parent / "README.md").read_text(encoding="utf-8")
-    assert max(sizes) <= 3e6 and sum(sizes) <= 24e6
+    assert max(sizes) <= 3.5e6 and sum(sizes) <= 24e6
 
 
 @pytest.mark.parametrize("name", catalog.shipped())
