@@ -63,25 +63,25 @@ def clothes(method: str) -> Preset:
         "MIT",
         "Fashion-MNIST, copyright 2017 Zalando SE (MIT licence)",
         "It trained against a network pretrained on ImageNet. Prints on clothes are only blotches.",
-        "a first look at labels, walks and serving",
+        "a first try of labels and of serving",
         ("--minutes=7",),
         is_halved=True,
         label_order=tuple(real_data.CLOTHES.tolist()),
     )
 
 
-def cifar10(method: str) -> Preset:
+def cifar10(recipe: str, minutes: int) -> Preset:
     return Preset(
-        common.maps_recipe(method),
+        recipe,
         "cifar10.npy",
         "cifar10-held-out.npy",
         "32×32 colour pictures of animals and vehicles, by label.",
         "none stated on the data",
         "CIFAR-10 (Alex Krizhevsky, Learning Multiple Layers of Features from Tiny Images, 2009)",
-        "It trained for 55 minutes on two cores, against a network pretrained on ImageNet. "
+        "It trained on two CPU cores, against features that were pretrained on ImageNet. "
         "Many samples cannot be named.",
         "[fine-tuning](../docs/zoo.md#fine-tuning) on photos",
-        ("--minutes=55",),
+        (f"--minutes={minutes}",),
         is_halved=True,
     )
 
@@ -89,8 +89,8 @@ def cifar10(method: str) -> Preset:
 PRESETS = {
     "mmdgan-fashion-mnist": clothes("mmdgan"),
     "okgan-fashion-mnist": clothes("okgan"),
-    "mmdgan-cifar10": cifar10("mmdgan"),
-    "okgan-cifar10": cifar10("okgan"),
+    "mmdgan-cifar10": cifar10("mmdgan-pretrained", 100),
+    "okgan-cifar10": cifar10(common.maps_recipe("okgan"), 55),
     "mmdgan-mnist-5k": Preset(
         "mmdgan-images",
         "mnist-5k.npy",
@@ -111,7 +111,7 @@ PRESETS = {
         "CC0-1.0",
         "Palmer penguins, collected by Kristen Gorman and Palmer Station Antarctica LTER (CC0)",
         "It saw 275 of the 344 rows, and is scored on the other 69. The rows are no measurements.",
-        "trying `where` and `fill`",
+        "trying how to fix some cells with `where`, and to complete rows with `fill`",
     ),
     "okgan-grid": mixture("grid", "2D points: 25 Gaussians on a grid."),
     "okgan-ring": mixture("ring", "2D points: 8 Gaussians on a ring."),
@@ -193,6 +193,6 @@ if __name__ == "__main__":
         main,
         common.RUNS,
         common.CIFAR,
-        required=[common.FASHION, common.EMOJI],
+        required=[common.FASHION],
         choices=PRESETS,
     )

@@ -1,7 +1,7 @@
 """Our own recipes on CIFAR-10, and the labelled runs' samples beside the nearest training pictures.
 
-An argument is RECIPE:MINUTES, with :labels after it if it learns them, or `real` for training
-pictures. By default they are those of the docs.
+An argument is a preset's name, or RECIPE:MINUTES with :labels after it if it learns them, or `real`
+for training pictures. By default they are those of the docs.
 Run it on an idle machine. Finished runs and their scores are not made again.
 """
 
@@ -16,12 +16,7 @@ from keras_kgan.modality import plots
 from keras_kgan.scoring import neighbours
 from train.benchmarks import cifar_scores, common, images, real_data
 
-RUNS = [
-    "mmdgan-maps:55:labels",
-    "okgan-maps:55:labels",
-    "mmdgan-maps:55",
-    "mmdgan-staged:55",
-]
+RUNS = ["mmdgan-cifar10", "okgan-maps:55:labels", "mmdgan-maps:55"]
 SHOWN = 16
 
 
@@ -45,6 +40,18 @@ def save_sheets(sheets: dict[str, Image.Image], path: Path) -> None:
     common.save(figure, path)
 
 
+def generator(name: str, runs: Path) -> kgan.Sampler:
+    if ":" not in name:
+        return kgan.Sampler.from_preset(name)
+    recipe, minutes, *has_labels = name.split(":")
+    options = [f"--data={runs / 'cifar10.npy'}", f"--minutes={minutes}"]
+    options += [f"--labels={runs / 'cifar10-labels.npy'}"] if has_labels else []
+    if recipe.endswith("-maps"):
+        recipe = common.maps_recipe(recipe.removesuffix("-maps"))
+    run = common.train(recipe, runs / f"cifar10.{name.replace(':', '.')}", *options)
+    return kgan.Sampler.from_preset(run)
+
+
 def main(*names: str) -> None:
     runs, sheets = common.RUNS.value, {}
     real_data.write_set(runs, "cifar10", real_data.cifar10(common.CIFAR.value))
@@ -56,18 +63,9 @@ def main(*names: str) -> None:
             cells = f"{found.inception:.2f} | {found.distance:.0f} | {found.recall:.2f}"
             print(f"| real | | | {cells} | | |")
             continue
-        recipe, minutes, *has_labels = name.split(":")
-        options = [f"--data={runs / 'cifar10.npy'}", f"--minutes={minutes}"]
-        options += [f"--labels={runs / 'cifar10-labels.npy'}"] if has_labels else []
-        if recipe.endswith("-maps"):
-            recipe = common.maps_recipe(recipe.removesuffix("-maps"))
-        run = common.train(recipe, runs / f"cifar10.{name.replace(':', '.')}", *options)
-        sampler = kgan.Sampler.from_preset(run)
-        labels = (
-            f"{images.dino_agreement(sampler, runs, 'cifar10'):.0%}"
-            if sampler.units.signatures
-            else ""
-        )
+        sampler = generator(name, runs)
+        has_labels = bool(sampler.units.signatures)
+        labels = f"{images.dino_agreement(sampler, runs, 'cifar10'):.0%}" if has_labels else ""
         print(f"| {name} | {cifar_scores.row(sampler, runs)} | {labels} |", flush=True)
         if has_labels:
             sheets[name] = beside_nearest(sampler, training)

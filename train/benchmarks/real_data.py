@@ -146,7 +146,6 @@ def write() -> None:
     folder.mkdir(parents=True, exist_ok=True)
     splits = {
         "fashion-mnist": [fashion(common.FASHION.value, split) for split in ("train", "t10k")],
-        "emoji": np.split(emoji(common.EMOJI.value), [-HELD_OUT]),
         "mnist-5k": np.split(digits(), [-HELD_OUT]),
     }
     for name, (training, held_out) in splits.items():
@@ -165,11 +164,11 @@ def write() -> None:
             (digits()[4200:-HELD_OUT], None),
             (digits()[-HELD_OUT:], None),
         ],
-        "emoji-32": emoji_by_family(common.EMOJI.value, 32),
-        "emoji-64": emoji_by_family(common.EMOJI.value, 64),
     }
-    (images, names), *others = labelled["emoji-32"]
-    labelled["emoji-200"] = [(images[:200], names[:200]), *others]
+    if common.EMOJI.value:
+        labelled |= {f"emoji-{n}": emoji_by_family(common.EMOJI.value, n) for n in (32, 64)}
+        (images, names), *others = labelled["emoji-32"]
+        labelled["emoji-200"] = [(images[:200], names[:200]), *others]
     if common.CLIPART.value:
         labelled["clipart"] = clipart(common.CLIPART.value)
     if common.FACES.value:
