@@ -174,6 +174,8 @@ def test_phones_and_browsers_get_the_same_pictures(folder, form):
         (found,) = Interpreter("out/model.tflite").get_signature_runner()(**inputs).values()
     np.testing.assert_allclose(found, sampler.from_seeds(range(5), {"label": "top"}), atol=1)
     assert run(["export", "columnwise-penguins", "--format", form, "--out", "table"]) == 2
+    of_a_gan = Path(__file__).parents[1] / "formats/1/table/run"
+    assert run(["export", str(of_a_gan), "--format", form, "--out", "table"]) == 2
 
 
 def staged():

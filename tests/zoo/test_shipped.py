@@ -42,6 +42,7 @@ def test_a_card_has_the_words_of_its_own_scores_and_none_is_poor_or_copies(name)
     scores = configuration(folder)["metadata"]["scores"]
     assert packing.scores_section(scores) in card and scores["verdict"] in card
     assert scores["quality"] in ("good", "fair") and "Warning" not in scores["verdict"]
+    assert "mostly blobs" not in card
 
 
 @pytest.mark.parametrize(("precision", "has_blobs"), [(0.3, True), (0.5, False)])
