@@ -144,25 +144,21 @@ def write() -> None:
     """Writes each set to --runs, as NAME, NAME-held-out, and perhaps -validation and -labels."""
     folder = common.RUNS.value
     folder.mkdir(parents=True, exist_ok=True)
-    splits = {
-        "fashion-mnist": [fashion(common.FASHION.value, split) for split in ("train", "t10k")],
-        "mnist-5k": np.split(digits(), [-HELD_OUT]),
-    }
-    for name, (training, held_out) in splits.items():
-        np.save(folder / f"{name}.npy", training)
-        np.save(folder / f"{name}-held-out.npy", held_out)
+    pictures = digits()
+    np.save(folder / "mnist-5k.npy", pictures[:-HELD_OUT])
+    np.save(folder / "mnist-5k-held-out.npy", pictures[-HELD_OUT:])
     clothes, numbers = labelled_fashion(common.FASHION.value, "train")
     written = np.random.default_rng(0).permutation(mnist_data()[1])
     labelled: dict[str, list[Labelled]] = {
         "clothes": [
             (clothes[:-1000], CLOTHES[numbers[:-1000]]),
             (clothes[-1000:], None),
-            (splits["fashion-mnist"][1], None),
+            (fashion(common.FASHION.value, "t10k"), None),
         ],
         "digits": [
-            (digits()[:4200], written[:4200]),
-            (digits()[4200:-HELD_OUT], None),
-            (digits()[-HELD_OUT:], None),
+            (pictures[:4200], written[:4200]),
+            (pictures[4200:-HELD_OUT], None),
+            (pictures[-HELD_OUT:], None),
         ],
     }
     if common.EMOJI.value:
