@@ -263,6 +263,17 @@ def test_the_maps_of_any_picture_are_as_small_as_those_of_64_pixels(shape):
     assert size(shape) < 1.6 * size((64, 64, 3))
 
 
+def test_only_the_crop_sees_a_checkerboard_so_its_maps_count_most():
+    encoder = kgan.networks.PictureMaps((128, 128, 3), network=None, transformer_stages=0)
+    flat = np.zeros((1, 128, 128, 3), "f4")
+    checkerboard = flat + np.where(np.indices((128, 128, 1)).sum(0) % 2, 0.1, -0.1).astype("f4")
+    pairs = zip(encoder(flat), encoder(checkerboard), strict=True)
+    sees = np.array([np.median(np.abs(one - other)) > 0.01 for one, other in pairs])
+    weights = np.array(encoder.roles.weights)
+    assert sees.tolist() == [False] * 4 + [True] * 2
+    assert weights[sees].min() > weights[~sees].max()
+
+
 def test_a_grown_generator_begins_with_what_it_drew():
     generator = kgan.networks.modulated_generator((8, 8, 3), code_size=4, width=4, components=2)
     noise = np.random.default_rng(0).normal(size=(4, generator.input_shape[1])).astype("f4")

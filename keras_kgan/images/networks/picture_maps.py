@@ -82,6 +82,8 @@ class PictureMaps(Composite, BankEncoder):
         edges: The weight of the map of edges, which shows grain that the networks miss.
         heads: The weight of each head's map. With 0 there are none.
         labels: The labels' names, so that the heads see each picture's label.
+        crop: The weight of each map of a large picture's crop. Only those see the finest grain,
+            and at a weight of 1 a generator with no anchor draws a checkerboard.
 
     Example:
     >>> encoder = kgan.networks.PictureMaps((16, 16, 3), network=None, transformer_stages=0)
@@ -101,6 +103,7 @@ class PictureMaps(Composite, BankEncoder):
         edges: float = 2.0,
         heads: float = 0.1,
         labels: Sequence[str] = (),
+        crop: float = 4.0,
         **kwargs: Any,
     ) -> None:
         super().__init__(**{**kwargs, "dtype": "float32"})
@@ -122,6 +125,7 @@ class PictureMaps(Composite, BankEncoder):
             "edges": _checks.number("edges", edges),
             "heads": _checks.number("heads", heads),
             "labels": list(labels),
+            "crop": _checks.positive("crop", crop),
         }
         self._is_large = side > _USUAL_SIDE and min(shape[:2]) >= PATCH
         self._shrunk = resizing.sides(shape, _USUAL_SIDE, PATCH) if self._is_large else shape[:2]
@@ -146,7 +150,8 @@ class PictureMaps(Composite, BankEncoder):
             if heads and each.is_deep and each.values.shape.rank > 2
         ]
         self.heads = [Head(found[index].values.shape[-1], len(labels)) for index in self._headed]
-        weights = [each.weight for each in found] + [heads] * len(self.heads) + [1.0] * len(details)
+        weights = [each.weight for each in found]
+        weights += [heads] * len(self.heads) + [crop] * len(details)
         learned = [False] * len(found) + [True] * len(self.heads) + [False] * len(details)
         self.roles = MapRoles(weights, learned, _HEAD_WIDENING)
         self.built = True
