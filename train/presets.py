@@ -86,11 +86,42 @@ def cifar10(method: str) -> Preset:
     )
 
 
+# Flat drawings gain from a long autoencoder stage and a strong anchor. A code of 16 values loses
+# the mouths, and one of 40 gives more samples that lie between two hair styles.
+_FOR_AVATARS = (
+    "data.size=128",
+    "size=tiny",
+    "batch_size=32",
+    "model.generator.code_size=32",
+    "model.first_stage.encoder.features=32",
+    "model.first_stage.encoder.width=32",
+    "model.first_stage.blur=0.35",
+    "model.first_stage.share=0.82",
+    "model.first_stage.anchor=3",
+    "model.bank=4096",
+    "model.real_rows=128",
+    "model.average=0.99",
+    "generator_optimizer.learning_rate.start=0.002",
+)
+
 PRESETS = {
     "mmdgan-fashion-mnist": clothes("mmdgan"),
     "okgan-fashion-mnist": clothes("okgan"),
     "mmdgan-cifar10": cifar10("mmdgan"),
     "okgan-cifar10": cifar10("okgan"),
+    "mmdgan-personas": Preset(
+        "mmdgan-pretrained",
+        "personas.npy",
+        "personas-held-out.npy",
+        "128×128 cartoon avatars.",
+        "CC-BY-4.0",
+        "Personas by Draftbit (CC BY 4.0), in random combinations drawn by DiceBear",
+        "It saw 6,000 avatars, which show no real person. Some samples blend two hair styles or "
+        "two mouths.",
+        "larger pictures, and walks from one sample to another",
+        ("--minutes=45", *(f"--set={each}" for each in _FOR_AVATARS)),
+        is_halved=True,
+    ),
     "mmdgan-mnist-5k": Preset(
         "mmdgan-images",
         "mnist-5k.npy",
@@ -206,6 +237,7 @@ if __name__ == "__main__":
         main,
         common.RUNS,
         common.CIFAR,
+        common.PERSONAS,
         common.PACKAGES,
         required=[common.FASHION],
         choices=PRESETS,

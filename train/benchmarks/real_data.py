@@ -191,6 +191,8 @@ def write() -> None:
         labelled["emoji-200"] = [(images[:200], names[:200]), *others]
     if common.CLIPART.value:
         labelled["clipart"] = clipart(common.CLIPART.value)
+    if common.PERSONAS.value:
+        labelled["personas"] = personas(common.PERSONAS.value)
     if common.FACES.value:
         labelled["faces"] = faces(common.FACES.value)
     if common.CIFAR.value:
