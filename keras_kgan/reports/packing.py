@@ -13,7 +13,7 @@ from keras_kgan.reports import evaluation, verdict
 from keras_kgan.sampler import Sampler
 from keras_kgan.zoo import archive, catalog
 
-_BLOBS = "The samples are mostly blobs: under half as many look like a real picture as should."
+_FLAWED = "Most samples have flaws: under half as many look like a real picture as should."
 
 
 def pack(
@@ -73,11 +73,11 @@ def scores_section(scores: dict[str, Any]) -> str:
     """A card's part on its scores, in Markdown."""
     rows = [f"| {' | '.join(each)} |" for each in verdict.figures(scores)]
     findings = [f"- {_plain(each)}" for each in scores.get("findings", [])]
-    has_blobs = scores.get("dino_precision", 1) < scores.get("real_dino_precision", 0) / 2
+    is_flawed = scores.get("dino_precision", 1) < scores.get("real_dino_precision", 0) / 2
     parts = [
         "## Scores",
         _plain(scores.get("verdict", "")),
-        _BLOBS if has_blobs else "",
+        _FLAWED if is_flawed else "",
         "\n".join(findings),
         f"`kgan evaluate` on {scores['samples']:,} samples, against {_plain(scores['data'])}:",
         "\n".join(["| score | samples | real data | better |", "|---|---|---|---|", *rows]),

@@ -42,14 +42,15 @@ def test_a_card_has_the_words_of_its_own_scores_and_none_is_poor_or_copies(name)
     scores = configuration(folder)["metadata"]["scores"]
     assert packing.scores_section(scores) in card and scores["verdict"] in card
     assert scores["quality"] in ("good", "fair") and "Warning" not in scores["verdict"]
-    assert "mostly blobs" not in card
+    # The avatars are all recognisable, but DINO tells most from the crisp originals.
+    assert ("Most samples have flaws" in card) == (name == "mmdgan-personas")
 
 
-@pytest.mark.parametrize(("precision", "has_blobs"), [(0.3, True), (0.5, False)])
-def test_a_card_owns_up_to_blobs(precision, has_blobs):
+@pytest.mark.parametrize(("precision", "is_flawed"), [(0.3, True), (0.5, False)])
+def test_a_card_owns_up_to_flaws(precision, is_flawed):
     scores = configuration(Path(catalog.shipped()["mmdgan-cifar10"].url))["metadata"]["scores"]
     scores |= {"dino_precision": precision, "real_dino_precision": 0.8}
-    assert ("mostly blobs" in packing.scores_section(scores)) == has_blobs
+    assert ("Most samples have flaws" in packing.scores_section(scores)) == is_flawed
 
 
 @pytest.mark.parametrize(("name", "successor"), locate.RETIRED.items())
