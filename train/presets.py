@@ -102,6 +102,7 @@ _FOR_AVATARS = (
     "model.real_rows=128",
     "model.average=0.99",
     "generator_optimizer.learning_rate.start=0.002",
+    "model.loss.encoder.crop=4",
 )
 
 PRESETS = {
@@ -117,7 +118,7 @@ PRESETS = {
         "CC-BY-4.0",
         "Personas by Draftbit (CC BY 4.0), in random combinations drawn by DiceBear",
         "It saw 6,000 avatars, which show no real person. Some samples blend two hair styles or "
-        "two mouths.",
+        "two mouths. Beards are missing, and moustaches come out as smudges.",
         "larger pictures, and walks from one sample to another",
         ("--minutes=45", *(f"--set={each}" for each in _FOR_AVATARS)),
         is_halved=True,

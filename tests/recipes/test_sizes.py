@@ -49,6 +49,14 @@ def test_the_size_follows_from_the_work(name, device, count, shape, length, size
     assert chosen(name, count, shape, **length).size == size
 
 
+@pytest.mark.parametrize("name", ["mmdgan-pretrained", "okgan-pretrained"])
+@pytest.mark.parametrize("size", ["tiny-grey", "tiny", "tiny-wide", "small-grey", "small", "huge"])
+def test_only_a_size_with_an_anchor_lowers_the_weight_of_the_crop(name, size):
+    model = schema.load(name, [f"size={size}"]).model
+    encoder = model.get("loss", model)["encoder"]
+    assert encoder.get("crop") == (1 if model["first_stage"]["anchor"] else None)
+
+
 @pytest.mark.parametrize("name", ["mmdgan", "okgan"])
 def test_batch_width_and_steps_grow_with_the_size(name):
     names = ["small", "medium", "large", "huge"]
